@@ -51,6 +51,39 @@ pub fn build_line(object: ObjectRef<'_>, lookup: &mut (impl Lookup + ?Sized)) ->
     }
 }
 
+/// [`build`], but a way that lacks nodes is the line through those that it has. A way that is meant to be an area
+/// stays broken, as does one with fewer than two points left.
+pub fn build_partial(object: ObjectRef<'_>, lookup: &mut (impl Lookup + ?Sized)) -> Result<Outcome> {
+    let is_meant_as_area = || object.way_nodes().next() == object.way_nodes().last() && has_area_tags(object);
+    match build(object, lookup)? {
+        whole if is_meant_as_area() => Ok(whole),
+        whole => bridge_gaps(whole, object, lookup),
+    }
+}
+
+/// [`build_line`], but through the nodes that the data has.
+pub fn build_partial_line(object: ObjectRef<'_>, lookup: &mut (impl Lookup + ?Sized)) -> Result<Outcome> {
+    let whole = build_line(object, lookup)?;
+    bridge_gaps(whole, object, lookup)
+}
+
+/// Puts the line of the nodes that exist in the place of a way that is broken for a missing one.
+fn bridge_gaps(whole: Outcome, object: ObjectRef<'_>, lookup: &mut (impl Lookup + ?Sized)) -> Result<Outcome> {
+    if !matches!(whole, Outcome::Broken(Broken::MissingNode(_))) {
+        return Ok(whole);
+    }
+    let mut present = Vec::new();
+    for node in object.way_nodes() {
+        if lookup.location(node)?.is_some() {
+            present.push(node);
+        }
+    }
+    match settle(locate(present.len(), present, lookup).and_then(line))? {
+        Outcome::Broken(Broken::TooFewPoints) => Ok(whole),
+        partial => Ok(partial),
+    }
+}
+
 /// A way or a relation as an area, whatever its tags. A node is shapeless.
 pub fn build_area(object: ObjectRef<'_>, lookup: &mut (impl Lookup + ?Sized)) -> Result<Outcome> {
     match object.id().kind {

@@ -13,6 +13,6 @@ mod segment;
 
 pub use area_tags::has_area_tags;
 pub use broken::Broken;
-pub use build::{Lookup, Outcome, bounds, build, build_area, build_line};
+pub use build::{Lookup, Outcome, bounds, build, build_area, build_line, build_partial, build_partial_line};
 pub use geometry::{Geometry, Polygon};
 pub use region::Region;

@@ -1,6 +1,6 @@
 //! What each kind of object becomes, why one is broken, and how geometry is written.
 
-use osmtide_geometry::{Geometry, Lookup, Outcome, bounds, build};
+use osmtide_geometry::{Broken, Geometry, Lookup, Outcome, bounds, build, build_partial};
 use osmtide_model::{Error, ErrorKind, Location, Result};
 
 use crate::support::{Index, file, opl, osmium};
@@ -124,4 +124,19 @@ fn wkb_is_what_osmium_writes() {
         geometry(text).write_wkb(&mut wkb);
         assert_eq!(hex::encode(wkb), expected, "{text}");
     }
+}
+
+#[test]
+fn a_partial_line_passes_over_missing_nodes_but_an_area_stays_broken() {
+    let partial = |text: &str| {
+        let objects = opl(&format!("{NODES}{text}\n"));
+        build_partial(objects.get(objects.len() - 1), &mut Index::of(&objects)).unwrap()
+    };
+    let missing = Outcome::Broken(Broken::MissingNode(90));
+    assert_eq!(partial("w1 Nn90,n1,n91,n9,n2,n92"), outcome("w1 Nn1,n2"));
+    assert_eq!(partial("w1 Thighway=path Nn1,n2,n90,n3,n1"), outcome("w1 Nn1,n2,n3,n1"));
+    assert_eq!(partial("w1 Tbuilding=yes Nn1,n2,n90,n3,n1"), missing);
+    assert_eq!(partial("w1 Nn1,n90,n9"), missing);
+    assert_eq!(partial("w1 Nn1,n2,n90,n3,n1\nr1 Ttype=multipolygon Mw1@"), missing);
+    assert_eq!(partial(AREA), outcome(AREA));
 }
