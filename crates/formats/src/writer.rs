@@ -7,7 +7,7 @@ use std::sync::Arc;
 use osmtide_model::{Error, Object, ObjectList, ObjectRef, ObjectType, Result};
 
 use crate::compression::{Destination, Packer, Piece};
-use crate::{Content, Encoding, Format, Header, Pipeline, Sink, WriteOptions, opl, pbf, xml};
+use crate::{Compression, Content, Encoding, Format, Header, PbfFile, Pipeline, Sink, WriteOptions, opl, pbf, xml};
 
 /// A selection that is smaller than this share of its list is copied, so that the list can be freed.
 const SPARSE_SELECTION: usize = 8;
@@ -138,6 +138,23 @@ impl Writer {
             self.block.selections.push((Arc::clone(list), indexes[..taken].to_vec()));
             indexes = &indexes[taken..];
         }
+        Ok(())
+    }
+
+    /// Writes all of `list`, which is the block `index` of `file`. Its bytes are copied where they fit this format.
+    pub fn copy_block(&mut self, file: &PbfFile, index: usize, list: &Arc<ObjectList>) -> Result<()> {
+        let fits = self.format.encoding == Encoding::Pbf
+            && self.format.options == WriteOptions::default()
+            && self.content == file.header().content
+            && !file.header().locations_on_ways
+            && (self.content != Content::Snapshot || list.iter().all(|object| object.meta().visible));
+        let frame = if fits { file.portable_frame(index)? } else { None };
+        let Some(frame) = frame else { return self.write_list(Arc::clone(list)) };
+        self.submit()?;
+        if self.pipeline.is_full() {
+            self.write_oldest()?;
+        }
+        self.pipeline.push(move || Piece::new(frame, Compression::None));
         Ok(())
     }
 

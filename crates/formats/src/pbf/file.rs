@@ -14,6 +14,9 @@ use super::blob::{self, Blob, Frame};
 use super::{decode, header, patch, probe};
 use crate::{BlobCompression, Content, Header, OrderCheck, Pipeline, Survey};
 
+/// The length, and a `BlobHeader` of only a type and a size.
+const LONGEST_PLAIN_HEAD: u32 = 18;
+
 /// An open PBF. Opening reads the header and each block's size, but no objects. Cloning is cheap.
 ///
 /// Searching by id is right only in a sorted file, which [`Self::survey`] checks.
@@ -90,6 +93,17 @@ impl PbfFile {
         let mut bytes = vec![0; block.frame.blob as usize];
         self.read_at(&mut bytes, block.blob().start)?;
         Ok(bytes)
+    }
+
+    /// A block's whole frame, if it can stand in any other PBF: every reader can unpack it, and its header holds no
+    /// index of some other tool.
+    pub(crate) fn portable_frame(&self, index: usize) -> Result<Option<Vec<u8>>> {
+        let Block { offset, frame, .. } = &self.0.blocks[index];
+        let mut bytes = vec![0; (frame.head + frame.blob) as usize];
+        self.read_at(&mut bytes, *offset)?;
+        let blob = Blob::parse(&bytes[frame.head as usize..]).map_err(|error| self.in_block(error, index))?;
+        let is_portable = blob.compression == BlobCompression::Zlib && frame.head <= LONGEST_PLAIN_HEAD;
+        Ok(is_portable.then_some(bytes))
     }
 
     /// Reads and decodes a block on the calling thread.
