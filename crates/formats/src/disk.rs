@@ -101,7 +101,7 @@ impl Draft {
             let name = entry.file_name();
             let rest = name.as_encoded_bytes().strip_prefix(prefix.as_encoded_bytes());
             let random = rest.and_then(|rest| rest.strip_suffix(DRAFT_SUFFIX.as_bytes())).unwrap_or_default();
-            if random.len() == DRAFT_RANDOM_LENGTH && random.iter().all(u8::is_ascii_alphanumeric) {
+            if is_random_part(random) {
                 fs::remove_file(entry.path()).map_err(|error| Error::io("remove", &entry.path(), error))?;
             }
         }
@@ -175,7 +175,25 @@ pub fn refuse_existing(path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn folder_of(path: &Path) -> &Path {
+/// The outcome of an attempt to `verb` a file that may be absent.
+pub fn if_present<T>(result: io::Result<T>, verb: &str, path: &Path) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some).map_err(|error| Error::io(verb, path, error)),
+    }
+}
+
+/// Whether this is the name of some file's draft.
+pub(crate) fn is_draft(name: &str) -> bool {
+    let parts = name.strip_prefix('.').and_then(|name| name.strip_suffix(DRAFT_SUFFIX)?.rsplit_once('.'));
+    parts.is_some_and(|(_, random)| is_random_part(random.as_bytes()))
+}
+
+fn is_random_part(part: &[u8]) -> bool {
+    part.len() == DRAFT_RANDOM_LENGTH && part.iter().all(u8::is_ascii_alphanumeric)
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

@@ -1,7 +1,8 @@
 //! The files of OpenStreetMap: PBF and its splicing, OSM XML, OsmChange, OPL and state files.
 //!
 //! [`Reader`] and [`Writer`] stream any format, with the heavy work on a thread pool. Call them from outside that
-//! pool: they wait for it. [`PbfFile`] gives access by block, and splices. [`Draft`] writes a file atomically.
+//! pool: they wait for it. [`PbfFile`] gives access by block, and splices. [`Draft`] writes a file atomically,
+//! and [`OutputFolder`] several.
 
 mod compression;
 mod digest;
@@ -14,6 +15,7 @@ pub mod limits;
 mod lock;
 mod opl;
 mod order;
+mod output_folder;
 pub mod parquet;
 mod pbf;
 mod pipeline;
@@ -21,21 +23,24 @@ pub mod poly;
 mod reader;
 mod sink;
 mod state;
+mod stored;
 pub mod text_file;
 mod writer;
 mod xml;
 
 pub use digest::{Digest, HashingWriter};
-pub use disk::{Disk, Draft, RealDisk, make_folder, refuse_existing};
+pub use disk::{Disk, Draft, RealDisk, if_present, make_folder, refuse_existing};
 pub use format::{Attributes, BlobCompression, Compression, Content, Encoding, Format, WriteOptions};
 pub use header::{GENERATOR, Header, HeaderBounds};
 pub use inventory::{Checksum, Inventory};
 pub use lock::Lock;
 pub use order::{OrderCheck, Survey};
+pub use output_folder::{OutputFolder, Staged};
 pub use pbf::{PbfFile, Splice, Spliced};
 pub use pipeline::Pipeline;
 pub use reader::{Input, Reader};
 pub use sink::Sink;
 pub use state::State;
+pub use stored::{StateFile, Stored, check_format};
 pub use writer::{Output, Writer};
 pub use xml::{attribute as xml_attribute, read_published_diff};

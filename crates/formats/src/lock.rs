@@ -22,6 +22,14 @@ impl Lock {
         }
     }
 
+    /// Locks a file that serves only as a lock, and is created if need be.
+    pub fn file(path: &Path) -> Result<Self> {
+        // Locking needs no write access, so a lock file that another user left is no obstacle.
+        let created = File::options().append(true).create(true).open(path);
+        let file = created.or_else(|error| File::open(path).or(Err(error)));
+        Self::new(file.map_err(|error| Error::io("create the lock", path, error))?, path)
+    }
+
     /// Locks a folder that exists.
     pub fn folder(path: &Path) -> Result<Self> {
         Self::new(File::open(path).map_err(|error| Error::io("open the folder", path, error))?, path)

@@ -54,9 +54,8 @@ pub(crate) fn read(session: &mut Session<'_>, catalog: &Catalog) -> Result<Found
     }
     if catalog.column_type(TABLE, "format") == Some("integer") {
         let row = session.transaction.query_one(&format!("SELECT max(format) FROM {table}"), &[]).map_err(fault)?;
-        if let Some(format) = row.get::<_, Option<i32>>(0).filter(|format| *format > FORMAT) {
-            let message = format_args!("{table} has format {format}, and this osmtide reads up to {FORMAT}");
-            return Err(Error::input(message).with_hint("upgrade osmtide"));
+        if let Some(format) = row.get::<_, Option<i32>>(0) {
+            osmtide_formats::check_format(&table, format, FORMAT)?;
         }
     }
     if !COLUMNS.iter().all(|&(name, kind)| catalog.column_type(TABLE, name) == Some(kind)) {

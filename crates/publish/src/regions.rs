@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use osmtide_export::{Strategy, read_region};
-use osmtide_formats::text_file;
+use osmtide_formats::{check_format, text_file};
 use osmtide_model::{Error, Result};
 use serde::Deserialize;
 use toml::Spanned;
@@ -49,10 +49,8 @@ pub fn read_regions(file: &Path, output: &Path) -> Result<Vec<Target>> {
     let mistake = |error: toml::de::Error| {
         at(error.span().map_or(0, |span| span.start), Error::input(error.message()).with_hint(hint))
     };
-    if let Some(format) = toml::from_str::<Version>(text).map_err(mistake)?.format.filter(|&format| format != FORMAT) {
-        let message = format_args!("{} has format {format}, and this osmtide reads format {FORMAT}", file.display());
-        return Err(Error::input(message).with_hint("upgrade osmtide"));
-    }
+    let Version { format } = toml::from_str(text).map_err(mistake)?;
+    check_format(file.display(), format.unwrap_or(FORMAT), FORMAT)?;
     let entries = toml::from_str::<Regions>(text).map_err(mistake)?.region;
     if entries.is_empty() {
         return Err(Error::input(format_args!("{} lists no region", file.display()))

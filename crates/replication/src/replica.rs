@@ -1,11 +1,10 @@
 //! What the update loop needs of a replica, and what all replicas share.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use osmtide_formats::{Header, Lock, State};
 use osmtide_model::merge::Keep;
-use osmtide_model::{Bounds, Error, Position, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
+use osmtide_model::{Bounds, Position, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::{Entry, Event};
@@ -134,8 +133,5 @@ pub fn beside(replica: &Path, ending: &str) -> PathBuf {
 ///
 /// The lock file stays in place: removing it would let two processes lock two different files.
 pub fn lock(replica: &Path) -> Result<Lock> {
-    let path = beside(replica, "lock");
-    // Locking needs no write access, so a lock file that another user left is no obstacle.
-    let file = File::options().append(true).create(true).open(&path).or_else(|error| File::open(&path).or(Err(error)));
-    Lock::new(file.map_err(|error| Error::io("create the lock", &path, error))?, &path)
+    Lock::file(&beside(replica, "lock"))
 }

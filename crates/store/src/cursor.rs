@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use osmtide_formats::Digest;
+use osmtide_formats::{Digest, check_format};
 use osmtide_model::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -93,14 +93,10 @@ impl FromStr for Cursor {
 
     fn from_str(text: &str) -> Result<Self> {
         let parts = text.trim_start_matches('\u{feff}').trim().split_once(':');
-        match parts.and_then(|(format, rest)| Some((format.parse::<u32>().ok()?, Self::parse(rest)))) {
-            Some((FORMAT, Some(cursor))) => Ok(cursor),
-            Some((format, _)) if format > FORMAT => {
-                Err(Error::input(format_args!("the cursor has format {format}, and this osmtide reads up to {FORMAT}"))
-                    .with_hint("upgrade osmtide"))
-            }
-            _ => Err(Error::input(format_args!("{text:?} is not a cursor"))),
-        }
+        let unreadable = || Error::input(format_args!("{text:?} is not a cursor"));
+        let (format, rest) = parts.ok_or_else(unreadable)?;
+        check_format("the cursor", format.parse::<u32>().map_err(|_| unreadable())?, FORMAT)?;
+        Self::parse(rest).ok_or_else(unreadable)
     }
 }
 

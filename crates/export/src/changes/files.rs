@@ -3,20 +3,18 @@
 //! A file is written under a hidden name, the state is saved, and only then is the file renamed. So after a crash no
 //! change is in two files or in none, even if a consumer has removed the earlier files.
 
-use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use osmtide_formats::{Disk, Draft, Lock, RealDisk, make_folder};
-use osmtide_model::{Error, Result};
+use osmtide_formats::{Disk, Draft, OutputFolder, RealDisk, Staged, Stored};
+use osmtide_model::{Error, ErrorKind, Result};
 use osmtide_store::{Change, Cursor, Follower, RebuildReason, View};
 use serde::{Deserialize, Serialize};
 
 use crate::{Step, TileOptions, expired_tiles, write_augmented_diff};
 
-const FORMAT: u64 = 1;
 /// Hidden, so that a consumer's `rm *` does not take the cursor with the files.
 const STATE: &str = ".state.json";
 const GAP: &str = "gap";
@@ -61,7 +59,6 @@ impl Report {
 
 #[derive(Serialize, Deserialize)]
 struct State {
-    format: u64,
     kind: String,
     cursor: Cursor,
     /// The last file's number. It is the folder's own count, because a restored store uses its revisions again.
@@ -70,15 +67,20 @@ struct State {
     zoom: Option<String>,
 }
 
+impl Stored for State {
+    const FORMAT: u32 = 1;
+    const WHAT: &str = "the state of a folder of reports";
+    const REMEDY: &str = "restore the file, or start with an empty folder";
+    const UNREADABLE: ErrorKind = ErrorKind::Input;
+}
+
 /// A folder of reports, `000000001.tiles` or `000000001.adiff` and on. It is locked for as long as this lives.
 ///
 /// It starts at the revision of its first sync. Where it loses its place in the feed, it writes a `.gap` file under
 /// the next number, and goes on from the newest revision.
 pub struct ReportFolder {
-    folder: PathBuf,
+    folder: OutputFolder<State>,
     report: Report,
-    disk: Arc<dyn Disk>,
-    _lock: Lock,
 }
 
 impl ReportFolder {
@@ -98,91 +100,48 @@ impl ReportFolder {
         if let Report::Tiles(options) = report {
             options.check()?;
         }
-        make_folder(&*disk, folder)?;
-        let lock = Lock::folder(folder)?;
-        Ok(Self { folder: folder.to_owned(), report, disk, _lock: lock })
+        Ok(Self { folder: OutputFolder::open(disk, folder, STATE)?, report })
     }
 
     /// Reads the state, and completes or undoes what a crash interrupted.
     fn recover(&self) -> Result<Option<State>> {
-        let path = self.folder.join(STATE);
-        Draft::remove_leftovers(&path)?;
-        let text = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return self.refuse_old_files().map(|()| None),
-            text => text.map_err(|error| Error::io("read", &path, error))?,
-        };
-        let state = self.parse(&text).map_err(|error| error.at(path.display()))?;
-        for ending in [self.report.ending(), GAP] {
-            self.reveal(state.number, ending)?;
-            let (unsaved, _) = self.paths(state.number.saturating_add(1), ending);
-            Draft::remove_leftovers(&unsaved)?;
-            ignoring_absence(fs::remove_file(&unsaved)).map_err(|error| Error::io("remove", &unsaved, error))?;
+        let Some(state) = self.folder.load()? else { return self.refuse_old_files().map(|()| None) };
+        let kind = self.report.ending();
+        if state.kind != kind {
+            let folder = self.folder.path().display();
+            return Err(Error::usage(format_args!("{folder}: the folder is for {:?}, not {kind:?}", state.kind))
+                .with_hint("give each follower a folder of its own"));
+        }
+        for ending in [kind, GAP] {
+            self.folder.reveal(&numbered(state.number, ending))?;
+            self.folder.discard(&numbered(state.number.saturating_add(1), ending))?;
         }
         Ok(Some(state))
     }
 
-    fn parse(&self, text: &str) -> Result<State> {
-        let unreadable = |error| Error::input(error).with_hint("restore the file, or start with an empty folder");
-        let state: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(unreadable)?;
-        if let Some(format) = state["format"].as_u64().filter(|&format| format > FORMAT) {
-            return Err(Error::input(format_args!("it has format {format}, and this osmtide reads up to {FORMAT}"))
-                .with_hint("upgrade osmtide"));
-        }
-        let state: State = serde_json::from_value(state).map_err(unreadable)?;
-        if state.kind != self.report.ending() {
-            return Err(Error::usage(format_args!(
-                "the folder is for {:?}, not {:?}",
-                state.kind,
-                self.report.ending()
-            ))
-            .with_hint("give each follower a folder of its own"));
-        }
-        Ok(state)
-    }
-
     /// Without a state the numbers start again, and would replace files that may not have been read.
     fn refuse_old_files(&self) -> Result<()> {
-        let entries = fs::read_dir(&self.folder).map_err(|error| Error::io("list", &self.folder, error))?;
-        let is_ours = |path: &PathBuf| path.extension().is_some_and(|end| end == self.report.ending() || end == GAP);
-        let Some(old) = entries.flatten().map(|entry| entry.path()).find(is_ours) else { return Ok(()) };
-        Err(Error::usage(format_args!("{} exists, but the folder has no {STATE}", old.display()))
+        let is_ours =
+            |name: &String| name.rsplit_once('.').is_some_and(|(_, end)| [self.report.ending(), GAP].contains(&end));
+        let Some(old) = self.folder.list("")?.into_iter().find(is_ours) else { return Ok(()) };
+        Err(Error::usage(format_args!("{} exists, but the folder has no {STATE}", self.folder.join(old).display()))
             .with_hint("start with an empty folder"))
     }
 
-    /// A file's hidden and final path.
-    fn paths(&self, number: u64, ending: &str) -> (PathBuf, PathBuf) {
-        let name = format!("{number:09}.{ending}");
-        (self.folder.join(format!(".{name}.next")), self.folder.join(name))
-    }
-
-    fn reveal(&self, number: u64, ending: &str) -> Result<()> {
-        let (hidden, path) = self.paths(number, ending);
-        let renamed = self.disk.rename(&hidden, &path).and_then(|()| self.disk.sync_folder_of(&path));
-        ignoring_absence(renamed).map_err(|error| Error::io("write", &path, error))
-    }
-
-    fn save(&self, view: &View, number: u64) -> Result<()> {
-        let state = State {
-            format: FORMAT,
-            kind: self.report.ending().to_owned(),
-            cursor: view.cursor(),
-            number,
-            zoom: self.report.zoom(),
-        };
-        let text = serde_json::to_string(&state).map_err(io::Error::from)? + "\n";
-        Draft::save(Arc::clone(&self.disk), &self.folder.join(STATE), text.as_bytes())
+    fn state(&self, view: &View, number: u64) -> State {
+        State { kind: self.report.ending().to_owned(), cursor: view.cursor(), number, zoom: self.report.zoom() }
     }
 
     fn add_file(&self, view: &View, ending: &str, write: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
         let (number, zoom) = self.recover()?.map_or((1, None), |state| (state.number.saturating_add(1), state.zoom));
         if let Some((old, new)) = zoom.zip(self.report.zoom()).filter(|(old, new)| old != new) {
-            tracing::warn!("{}: its lists were for zoom {old}, and are for {new} from now on", self.folder.display());
+            let folder = self.folder.path().display();
+            tracing::warn!("{folder}: its lists were for zoom {old}, and are for {new} from now on");
         }
-        let mut draft = Draft::create(Arc::clone(&self.disk), &self.paths(number, ending).0)?;
-        write(&mut draft)?;
-        draft.publish()?;
-        self.save(view, number)?;
-        self.reveal(number, ending)
+        let file = numbered(number, ending);
+        self.folder.stage(&file, write)?;
+        self.folder.commit(&self.state(view, number), &file)?;
+        self.folder.sync("")
     }
 }
 
@@ -193,10 +152,10 @@ impl Follower for ReportFolder {
 
     fn rebuild(&mut self, view: &View, reason: RebuildReason) -> Result<()> {
         if self.recover()?.is_none() {
-            return self.save(view, 0);
+            return self.folder.save(&self.state(view, 0));
         }
         let notice = format!("changes up to revision {} are missing: {reason}", view.revision());
-        tracing::warn!("{}: {notice}", self.folder.display());
+        tracing::warn!("{}: {notice}", self.folder.path().display());
         self.add_file(view, GAP, |file| Ok(writeln!(file, "{notice}")?))
     }
 
@@ -205,6 +164,6 @@ impl Follower for ReportFolder {
     }
 }
 
-fn ignoring_absence(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+fn numbered(number: u64, ending: &str) -> Staged {
+    Staged::named(&format!("{number:09}.{ending}"))
 }

@@ -58,10 +58,7 @@ impl Mapping {
 
     fn parse(text: &str) -> Result<Self> {
         let Versioned { format } = from_toml(text)?;
-        if format != FORMAT {
-            let message = format_args!("the mapping has format {format}, and this osmtide reads format {FORMAT}");
-            return Err(Error::input(message).with_hint("upgrade osmtide"));
-        }
+        osmtide_formats::check_format("the mapping", format, FORMAT)?;
         let mut mapping: Self = from_toml(text)?;
         if mapping.tables.is_empty() {
             return Err(Error::input("the mapping has no table").with_hint("start each with the line [[table]]"));

@@ -1,6 +1,6 @@
 //! The hash chain: writing an entry as a line, and checking that a line follows the one before it.
 
-use osmtide_formats::Digest;
+use osmtide_formats::{Digest, check_format};
 use osmtide_model::{Error, ErrorKind, Result, Timestamp};
 use serde::Deserialize;
 use sha2::{Digest as _, Sha256};
@@ -62,16 +62,14 @@ pub fn parse_line(line: &[u8]) -> Result<Entry> {
     struct Version {
         format: u32,
     }
-    match serde_json::from_slice::<Entry>(line) {
-        Ok(entry) if entry.format == FORMAT => Ok(entry),
-        _ => Err(match serde_json::from_slice(line) {
-            Ok(Version { format }) if format > FORMAT => {
-                damage(format_args!("the ledger has format {format}, and this osmtide reads up to {FORMAT}"))
-                    .with_hint("upgrade osmtide; if no newer one wrote this ledger, restore it from a backup")
-            }
-            _ => damage("a line is not a ledger entry"),
-        }),
+    if let Some(entry) = serde_json::from_slice::<Entry>(line).ok().filter(|entry| entry.format == FORMAT) {
+        return Ok(entry);
     }
+    if let Ok(Version { format: format @ 1.. }) = serde_json::from_slice(line) {
+        let hint = "upgrade osmtide; if no newer one wrote this ledger, restore it from a backup";
+        check_format("the ledger", format, FORMAT).map_err(|error| damage(error).with_hint(hint))?;
+    }
+    Err(damage("a line is not a ledger entry"))
 }
 
 pub(super) fn damage(what: impl std::fmt::Display) -> Error {

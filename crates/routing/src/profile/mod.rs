@@ -99,9 +99,8 @@ fn unknown(name: &str) -> Error {
 fn resolve(text: &str) -> Result<Value> {
     let unreadable = |error: toml::de::Error| Error::input(error.to_string().trim_end());
     let own: Value = toml::from_str(text).map_err(unreadable)?;
-    if let Some(format) = own["format"].as_u64().filter(|&format| format > rules::FORMAT.into()) {
-        let message = format!("the profile has format {format}, and this osmtide reads up to {}", rules::FORMAT);
-        return Err(Error::input(message).with_hint("upgrade osmtide"));
+    if let Some(format) = own["format"].as_u64().filter(|&format| format > 0) {
+        osmtide_formats::check_format("the profile", format, rules::FORMAT)?;
     }
     // Read as rules too, for errors that show their line.
     let rules: Rules = toml::from_str(text).map_err(unreadable)?;
