@@ -7,11 +7,11 @@ use osmtide_formats::{
     Content, Draft, Encoding, Header, Input, PbfFile, Reader, RealDisk, Splice, WriteOptions, Writer,
 };
 use osmtide_model::merge::{self, Keep, Step};
-use osmtide_model::{ChangeSet, Diff, Error, ObjectId, ObjectList, ObjectRef, Progress, Result, Tally};
+use osmtide_model::{ChangeSet, Diff, Doubts, Error, ObjectId, ObjectList, ObjectRef, Progress, Result, Tally};
 
 use crate::Target;
 use crate::files::{readers, seekable_pbf};
-use crate::select::{Doubts, Outcome};
+use crate::select::Outcome;
 
 const WRITE_BUFFER: usize = 512 << 10;
 

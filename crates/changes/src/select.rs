@@ -2,7 +2,7 @@
 
 use osmtide_formats::Writer;
 use osmtide_model::merge::{supersedes, winner};
-use osmtide_model::{ObjectId, ObjectRef, Result};
+use osmtide_model::{Doubts, ObjectRef, Result};
 
 use crate::sorter::{Record, Sorter};
 
@@ -17,24 +17,6 @@ pub(crate) enum Selection {
     Versions,
     /// The record that has the effect of all files, one at a time.
     Last,
-}
-
-/// Objects of which the user must hear, and one of them as an example.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Doubts(Option<(ObjectId, u64)>);
-
-impl Doubts {
-    pub(crate) fn note(&mut self, id: ObjectId) {
-        self.0.get_or_insert((id, 0)).1 += 1;
-    }
-
-    pub(crate) fn warn(self, what: &str) {
-        match self.0 {
-            None => {}
-            Some((id, 1)) => tracing::warn!("{id} {what}"),
-            Some((id, count)) => tracing::warn!("{id} (like {} more) {what}", count - 1),
-        }
-    }
 }
 
 /// What comes of each file's winner for one object, when the files take effect one at a time.

@@ -27,7 +27,7 @@ impl FromStr for Step {
     fn from_str(text: &str) -> Result<Self> {
         let has_fraction =
             |span: &Span| [span.get_milliseconds(), span.get_microseconds(), span.get_nanoseconds()] != [0; 3];
-        let span = text.parse().ok().filter(|span: &Span| span.is_positive() && !has_fraction(span)).map(Self);
+        let span = osmtide_model::parse_span(text).filter(|span| span.is_positive() && !has_fraction(span)).map(Self);
         span.ok_or_else(|| Error::usage(format_args!("{text:?} is not a step like 1y, 3mo, 2w, 7d or 12h")))
     }
 }

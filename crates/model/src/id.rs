@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, id_list};
 
 /// Node, way or relation, in the order of a sorted file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -109,14 +109,15 @@ impl PartialOrd for ObjectId {
     }
 }
 
+/// Reads `n1`, `N1`, `node/1`, `node 1`, or the URL of the object's page.
 impl FromStr for ObjectId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let parse = |(kind, id): (&str, &str)| Some(Self::new(kind.parse().ok()?, id.parse().ok()?));
-        text.split_at_checked(1)
-            .and_then(parse)
-            .ok_or_else(|| Error::input(format_args!("{text:?} is not an id like n123, w45 or r6")))
+        match id_list::parse(text, None)?[..] {
+            [id] => Ok(id),
+            _ => Err(id_list::not_an_id(text)),
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
+use crate::redact::starts_with_password;
 
 /// The number of a diff and of the state after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -51,7 +52,9 @@ impl StreamUrl {
     /// Takes the URL as it is, but for any `user:password@`, which must not reach headers, ledgers or logs.
     pub fn new(url: &str) -> Self {
         let Some((scheme, rest)) = url.split_once("://") else { return Self(url.to_owned()) };
+        // A password that was not percent-encoded can hold a slash.
         let authority = rest.split('/').next().unwrap_or_default();
+        let authority = if starts_with_password(rest) && !authority.contains('@') { rest } else { authority };
         Self(format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..]))
     }
 
@@ -98,6 +101,8 @@ mod tests {
         let url = StreamUrl::new("https://me:p@ss@example.org/a@b/");
         assert_eq!(url.as_str(), "https://example.org/a@b/");
         assert_eq!(url, StreamUrl::new("http://example.org/a@b"));
+        assert_eq!(StreamUrl::new("http://me:se/cret@host/a").as_str(), "http://host/a");
+        assert_eq!(StreamUrl::new("http://host:80/a@b").as_str(), "http://host:80/a@b");
         assert_ne!(url, StreamUrl::new("https://example.org/a"));
     }
 }

@@ -1,4 +1,4 @@
-//! Instants in whole seconds, and durations as people type them.
+//! Instants in whole seconds.
 
 use std::fmt;
 use std::num::NonZeroU64;
@@ -78,14 +78,21 @@ fn not_a_time(text: &str) -> Error {
     Error::input(format_args!("{text:?} is not a time like 2021-08-01T20:21:40Z"))
 }
 
-/// Reads RFC 3339, or a date, which means midnight UTC.
+/// Reads RFC 3339, also as state files, file names and databases spell it. A date, a month or a year means its start
+/// in UTC.
 impl FromStr for Timestamp {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        match Date::strptime("%Y-%m-%d", text) {
+        let text = text.trim().trim_start_matches("timestamp=").replace("\\:", ":");
+        let text = text.replace(" +", "+").replace(" -", "-");
+        let text = text.strip_suffix("UTC").map_or_else(|| text.clone(), |time| format!("{}Z", time.trim_end()));
+        // Other numbers of four digits are more likely sequences.
+        let year = (text.len() == 4 && text.starts_with("20")).then(|| format!("{text}-01-01"));
+        let month = (text.len() == "2021-08".len()).then(|| format!("{text}-01"));
+        match Date::strptime("%Y-%m-%d", year.or(month).as_ref().unwrap_or(&text)) {
             Ok(date) => Self::parse_rfc3339(&format!("{date}T00:00:00Z")),
-            Err(_) => Self::parse_rfc3339(text),
+            Err(_) => Self::parse_rfc3339(&text),
         }
     }
 }
@@ -125,29 +132,6 @@ impl fmt::Debug for Timestamp {
     }
 }
 
-/// Reads a duration like `90s`, `10m`, `1h30m` or `7d`. A day has 24 hours.
-pub fn parse_duration(text: &str) -> Result<Duration> {
-    if text == "0" {
-        return Ok(Duration::ZERO);
-    }
-    let days_of_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
-    text.parse::<jiff::Span>()
-        .and_then(|span| span.to_duration(days_of_24_hours))
-        .and_then(Duration::try_from)
-        .map_err(|_| Error::usage(format_args!("{text:?} is not a duration like 90s, 10m or 7d")))
-}
-
-/// Writes a duration in its two largest units, as in `3d 4h`.
-pub fn format_duration(duration: Duration) -> String {
-    match duration.as_secs() {
-        s @ 86_400.. => format!("{}d {}h", s / 86_400, s % 86_400 / 3600),
-        s @ 3600.. => format!("{}h {}m", s / 3600, s % 3600 / 60),
-        s @ 60.. => format!("{}m {}s", s / 60, s % 60),
-        0 if !duration.is_zero() => format!("{}ms", duration.as_millis()),
-        s => format!("{s}s"),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -163,10 +147,21 @@ mod tests {
     }
 
     #[test]
-    fn durations_need_a_unit() {
-        assert_eq!(parse_duration("1h30m").unwrap().as_secs(), 5400);
-        assert_eq!(parse_duration("7d").unwrap().as_secs(), 604_800);
-        assert_eq!(parse_duration("250ms").unwrap().as_millis(), 250);
-        assert!(["90", "-5s", "1y", ""].iter().all(|text| parse_duration(text).is_err()));
+    fn a_time_is_read_as_our_own_files_and_names_spell_it() {
+        for text in [
+            r"2021-08-01T20\:21\:40Z",
+            r"timestamp=2021-08-01T20\:21\:40Z",
+            "2021-08-01T202140Z",
+            "20210801T202140Z",
+            "2021-08-01 20:21:40+00",
+            " 2021-08-01 20:21:40 UTC\r",
+            "2021-08-01 22:21:40 +0200",
+            "2021-08-01t20:21:40z",
+        ] {
+            assert_eq!(text.parse::<Timestamp>().unwrap().to_string(), "2021-08-01T20:21:40Z", "{text}");
+        }
+        assert_eq!("2021-08".parse::<Timestamp>().unwrap().to_string(), "2021-08-01T00:00:00Z");
+        assert_eq!("2021".parse::<Timestamp>().unwrap().to_string(), "2021-01-01T00:00:00Z");
+        assert!(["3076", "2021-13", "01/08/2021", "2021-02-30"].iter().all(|text| text.parse::<Timestamp>().is_err()));
     }
 }

@@ -10,7 +10,6 @@ mod board;
 mod config;
 pub mod followers;
 mod recorder;
-mod redact;
 mod replica;
 mod series;
 mod service;
@@ -21,7 +20,7 @@ mod web;
 mod webhook;
 
 pub use config::{Config, LogFormat, Table, listen_address};
-pub use redact::redact;
+pub use osmtide_model::redact;
 pub use replica::read_claim;
 pub use service::{Control, Service, follow_once};
 pub use systemd::{Unit, UnitOptions, units};

@@ -45,7 +45,7 @@ fn parse(piece: &[u8], first_line: usize) -> Result<ObjectList> {
 fn parse_line(line: &str, list: &mut ObjectList) -> Result<()> {
     let mut words = line.split_ascii_whitespace();
     let Some(first) = words.next().filter(|first| !first.starts_with('#')) else { return Ok(()) };
-    let id: ObjectId = first.parse()?;
+    let id = parse_id(first)?;
     let (mut meta, mut user, mut x, mut y) = (Meta::default(), StringId::EMPTY, None, None);
     let mut seen = 0_u64;
     for word in words {
@@ -73,6 +73,12 @@ fn parse_line(line: &str, list: &mut ObjectList) -> Result<()> {
     }
     list.finish_object(id, meta, user, fields::location(x, y)?);
     Ok(())
+}
+
+fn parse_id(text: &str) -> Result<ObjectId> {
+    let parse = |(kind, id): (&str, &str)| Some(ObjectId::new(kind.parse().ok()?, id.parse().ok()?));
+    let id = text.split_at_checked(1).and_then(parse);
+    id.ok_or_else(|| Error::input(format_args!("{text:?} is not an id like n123, w45 or r6")))
 }
 
 fn each(items: &str, limit: limits::Limit, mut parse: impl FnMut(&str) -> Result<()>) -> Result<()> {
@@ -107,7 +113,7 @@ fn parse_member(member: &str, list: &mut ObjectList) -> Result<()> {
     let (id, role) =
         member.split_once('@').ok_or_else(|| Error::input(format_args!("the member {member:?} has no @")))?;
     let role = list.add_string(&unescape(role)?);
-    list.add_member(id.parse()?, role);
+    list.add_member(parse_id(id)?, role);
     Ok(())
 }
 

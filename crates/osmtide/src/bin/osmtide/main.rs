@@ -11,8 +11,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
-use clap::error::{ContextKind, ContextValue};
-use osmtide_model::Error;
+use osmtide_model::{Error, redact};
 
 use crate::commands::Command;
 use crate::terminal::{Terminal, TerminalOptions};
@@ -44,7 +43,7 @@ enum Answer {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| without_password(error).exit());
+    let cli = Cli::try_parse().unwrap_or_else(|error| exit_without_password(&error));
     let terminal = Terminal::new(cli.terminal);
     match cli.command.run(&terminal) {
         Ok(Answer::Done) => ExitCode::SUCCESS,
@@ -64,13 +63,13 @@ fn exit_code(error: &Error) -> u8 {
     }
 }
 
-/// An address in the wrong place would be quoted, password and all.
-fn without_password(mut error: clap::Error) -> clap::Error {
-    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
-        let has_password = |text: String| text.contains("password=") || (text.contains("://") && text.contains('@'));
-        if error.get(kind).map(ToString::to_string).is_some_and(has_password) {
-            error.insert(kind, ContextValue::String("(an address with a password)".to_owned()));
-        }
+/// An address in the wrong place is quoted, password and all.
+fn exit_without_password(error: &clap::Error) -> ! {
+    let text = error.to_string();
+    let clean = redact(&text);
+    if clean == text || !error.use_stderr() {
+        error.exit();
     }
-    error
+    eprint!("{clean}");
+    std::process::exit(error.exit_code())
 }

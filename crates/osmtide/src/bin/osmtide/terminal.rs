@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use osmtide_model::{Error, ErrorKind, Progress, Result};
+use osmtide_model::{Error, ErrorKind, Progress, Result, redact};
 use serde::Serialize;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::format::Writer;
@@ -94,7 +94,8 @@ impl Terminal {
             return tracing::error!(hint = error.hint(), "{error}");
         }
         let hint = error.hint().map_or_else(String::new, |hint| format!("hint: {hint}\n"));
-        let _nowhere_to_say_it = io::stderr().write_all(printable(&format!("error: {error}\n{hint}")).as_bytes());
+        let text = redact(&format!("error: {error}\n{hint}"));
+        let _nowhere_to_say_it = io::stderr().write_all(printable(&text).as_bytes());
     }
 
     fn clear_bar(&self) {
@@ -158,7 +159,8 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'stat
             _ if self.verbose => {}
             _ => return Ok(()),
         }
-        context.format_fields(out.by_ref(), event)?;
-        writeln!(out)
+        let mut text = String::new();
+        context.format_fields(Writer::new(&mut text), event)?;
+        writeln!(out, "{}", printable(&redact(&text)))
     }
 }

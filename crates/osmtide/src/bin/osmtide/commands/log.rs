@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use osmtide_history::log::{Action, Entry, ListChange, Log, Move};
-use osmtide_model::{ObjectId, Result};
+use osmtide_model::{ObjectId, ObjectType, Result, parse_ids};
 
 use crate::Answer;
 use crate::arguments::InputArguments;
@@ -15,9 +15,9 @@ use crate::terminal::{Terminal, counted, one_line, or_unknown};
 pub struct Arguments {
     /// The history file
     history: PathBuf,
-    /// The objects, like n123, w45 or r6
+    /// The objects, like n123, w45,r6, way/45 or a URL
     #[arg(required = true, value_name = "ID")]
-    ids: Vec<ObjectId>,
+    ids: Vec<String>,
     #[command(flatten)]
     input: InputArguments,
 }
@@ -25,9 +25,10 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let input = self.input.input(&self.history)?;
-        let log = Log::read(&input, &self.ids, &terminal.progress())?;
+        let ids = parse_ids(&self.ids.join(" "), ObjectType::Node)?;
+        let log = Log::read(&input, &ids, &terminal.progress())?;
         let mut answer = Answer::Done;
-        for id in self.ids {
+        for id in ids {
             let entries = log.entries(id);
             entries.iter().try_for_each(|entry| terminal.result(entry, Lines(entry)))?;
             if entries.is_empty() {

@@ -1,5 +1,10 @@
 //! Choosing objects by their tags, in the syntax of `osmium tags-filter`.
 
+mod foreign;
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use crate::{Body, Error, Object, ObjectRef, ObjectType, Result};
 
 /// The values of a relation's `type` tag that make it an area.
@@ -22,9 +27,21 @@ pub struct TagFilter {
 
 impl TagFilter {
     /// Parses the expressions. With none, nothing matches.
+    ///
+    /// One that looks like another syntax is still taken as it is written, since a tag may hold any text, with a warning.
     pub fn new(expressions: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let parse = |text: &str| Expression::parse(text).map_err(|error| error.at(format_args!("filter {text:?}")));
-        Ok(Self { expressions: expressions.into_iter().map(|text| parse(text.as_ref())).collect::<Result<_>>()? })
+        let mut parsed = Vec::new();
+        for text in expressions {
+            let text = text.as_ref();
+            let doubt = foreign::likely_mistake(text);
+            let expression = Expression::parse(text)
+                .map_err(|error| doubt.into_iter().fold(error, Error::with_hint).at(format_args!("filter {text:?}")))?;
+            if let Some(doubt) = doubt {
+                warn_once(format!("filter {text:?} is matched letter for letter: {doubt}"));
+            }
+            parsed.push(expression);
+        }
+        Ok(Self { expressions: parsed })
     }
 
     /// Whether the object matches.
@@ -67,6 +84,14 @@ impl TagFilter {
                 (by_type || expression.areas) && expression.fits(key, value) && (by_type || is_area())
             })
         })
+    }
+}
+
+/// A service reads its filters again for each run.
+fn warn_once(warning: String) {
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if GIVEN.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
+        tracing::warn!("{warning}");
     }
 }
 
