@@ -7,6 +7,7 @@
 mod compression;
 mod digest;
 mod disk;
+pub mod external;
 mod fields;
 mod format;
 mod header;

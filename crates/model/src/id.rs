@@ -93,6 +93,21 @@ impl ObjectId {
     fn rank(self) -> u64 {
         self.id.unsigned_abs() | u64::from(self.id > 0) << 63
     }
+
+    /// A number that sorts as the id does within its type. A positive id is its own key.
+    #[doc(hidden)]
+    #[inline]
+    pub fn key(self) -> i64 {
+        if self.id > 0 { self.id } else { i64::MIN.wrapping_sub(self.id) }
+    }
+
+    /// The inverse of [`Self::key`].
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_key(kind: ObjectType, key: i64) -> Self {
+        // The mapping happens to be its own inverse.
+        Self::new(kind, Self::new(kind, key).key())
+    }
 }
 
 impl Ord for ObjectId {

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::path::Path;
 
-use osmtide_formats::{Content, Encoding, Format, Input, Reader};
+use osmtide_formats::{Content, Reader};
 use osmtide_model::merge::Keep;
 use osmtide_model::{Difference, Error, Meta, ObjectId, ObjectList, ObjectRef, Progress, Result, compare};
 use osmtide_replication::Claim;
 use serde::Serialize;
 
-use crate::Store;
+use crate::AnyReplica;
 use crate::page::sorted;
 use crate::query::same_shape;
 
@@ -93,13 +93,7 @@ impl Against {
 
     /// Gives `each` every object on which the two disagree, in order.
     pub fn compare(self, replica: &Path, each: impl FnMut(Disagreement) -> Result<()>) -> Result<()> {
-        if Store::is_store(replica) {
-            let view = Store::open(replica)?.latest()?;
-            return self.compare_with(view.scan(), Content::Snapshot, &view.claim(), each);
-        }
-        let ours = Reader::open(&Input { path: Some(replica.to_owned()), format: Format::new(Encoding::Pbf) })?;
-        let (content, claim) = (ours.header().content, Claim::from(ours.header()));
-        self.compare_with(ours, content, &claim, each)
+        AnyReplica::at(replica).read_objects(|ours, content, claim| self.compare_with(ours, content, &claim, each))
     }
 
     fn compare_with(

@@ -174,6 +174,13 @@ impl Database {
         ))
     }
 
+    /// The size of the file without its free space.
+    pub fn used_bytes(&self) -> Result<u64> {
+        let sql = "SELECT (page_count - freelist_count) * page_size
+            FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        Ok(self.row(sql, [], |row| row.get::<_, i64>(0))?.unwrap_or_default() as u64)
+    }
+
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
         self.row("SELECT value FROM settings WHERE name = ?", [name], |row| row.get(0))
     }

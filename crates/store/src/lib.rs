@@ -4,6 +4,8 @@
 //! the [`Change`]s between two, and [`Follower`]s kept in step. `docs/store.md` gives the format and its reasons.
 
 mod against;
+mod any_replica;
+mod budget;
 mod cursor;
 mod database;
 mod derive;
@@ -24,13 +26,15 @@ mod view;
 mod write;
 
 pub use against::{Against, Disagreement, Drift};
+pub use any_replica::AnyReplica;
+pub use budget::Work;
 pub use cursor::{Cursor, StoreId};
-pub use feed::{Action, Change};
-pub use follower::{Follower, RebuildReason, Standing, SyncOptions, Synced};
+pub use feed::{Action, Change, Step};
+pub use follower::{Follower, Hold, Holder, RebuildReason, Standing, SyncOptions, Synced};
 pub use import::{ImportOptions, Imported, import};
 pub use page::recode_page;
 pub use recovery::open_to_repair;
-pub use replica::{StoreReplica, WriteOptions, open_replica};
+pub use replica::{StoreReplica, WriteOptions, open_replica, open_replica_with};
 pub use retention::Retention;
 pub use revision::{Point, Revision, RevisionInfo};
 pub use store::Store;

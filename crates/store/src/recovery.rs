@@ -10,6 +10,7 @@ use osmtide_replication::{
     EachDifference, Holdings, OpenOptions, PbfReplica, Repairable, Replacement, Replica, Settings, push_replacement,
 };
 
+use crate::budget::Budget;
 use crate::database::Database;
 use crate::page::Pages;
 use crate::view::BOUNDS_SETTING;
@@ -56,7 +57,7 @@ impl Repairable for StoreReplica {
 
 /// A view has its own connection, so it does not see what is staged meanwhile.
 fn committed(replica: &StoreReplica) -> Result<View> {
-    View::open(replica.path(), Some(replica.current().revision))
+    View::open(replica.path(), Some(replica.current().revision), Budget::default())
 }
 
 fn compare_view(view: &View, snapshot: &PbfFile, progress: &Progress, each: &mut EachDifference<'_>) -> Result<()> {

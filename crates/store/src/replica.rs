@@ -14,8 +14,10 @@ use osmtide_replication::{
     Batch, Claim, Clock, Holdings, OpenOptions, PbfReplica, Replica, Settings, SystemClock, lock,
 };
 
+use crate::budget::Budget;
 use crate::database::Database;
 use crate::page::{Pages, Table};
+use crate::retention::FOLLOWER_LIMIT_SETTING;
 use crate::view::{BOUNDS_SETTING, parse_bounds};
 use crate::write::Writer;
 use crate::{Retention, Revision, RevisionInfo, Store, ledger, recovery, retention, revision};
@@ -31,9 +33,18 @@ pub fn open_replica(
     options: OpenOptions,
     retention: Option<Retention>,
 ) -> Result<Box<dyn Replica + Send>> {
+    open_replica_with(path, options, WriteOptions { retention, ..WriteOptions::default() })
+}
+
+/// Opens a PBF or a store for an update. Of `for_store`, the clock and `read_only` give way to those of `options`.
+pub fn open_replica_with(
+    path: &Path,
+    options: OpenOptions,
+    for_store: WriteOptions,
+) -> Result<Box<dyn Replica + Send>> {
     let name = path.display();
     if !Store::is_store(path) {
-        if retention.is_some() {
+        if for_store.retention.is_some() {
             return Err(Error::usage(format_args!("--retain is for a store, and {name} is not one")));
         }
         return Ok(Box::new(PbfReplica::open(path, options)?));
@@ -46,7 +57,7 @@ pub fn open_replica(
         return Err(Error::usage(format_args!("--rebase is for a PBF, and {name} is a store")));
     }
     let OpenOptions { read_only, clock, .. } = options;
-    Ok(Box::new(StoreReplica::open(path, WriteOptions { retention, read_only, clock })?))
+    Ok(Box::new(StoreReplica::open(path, WriteOptions { read_only, clock, ..for_store })?))
 }
 
 /// How to open a store for writing.
@@ -54,6 +65,10 @@ pub fn open_replica(
 pub struct WriteOptions {
     /// A new retention, which the store remembers from the next commit on.
     pub retention: Option<Retention>,
+    /// A new limit on how long followers' holds keep a revision. It is remembered too.
+    pub follower_limit: Option<Retention>,
+    /// Told how far a migration has come.
+    pub progress: Progress,
     /// Take no lock and change nothing. Such a replica can only be planned for.
     pub read_only: bool,
     /// The time for ledger entries and retention.
@@ -62,7 +77,13 @@ pub struct WriteOptions {
 
 impl Default for WriteOptions {
     fn default() -> Self {
-        Self { retention: None, read_only: false, clock: Arc::new(SystemClock) }
+        Self {
+            retention: None,
+            follower_limit: None,
+            progress: Progress::default(),
+            read_only: false,
+            clock: Arc::new(SystemClock),
+        }
     }
 }
 
@@ -95,15 +116,16 @@ impl StoreReplica {
             ledger::check_end(&database, current.chain)?;
             ledger::read(&database, current.chain, CHECKED_AT_START, |_| Ok(())).map(|()| current)
         })?;
-        let retention = options.retention.map(|new| (Retention::SETTING.to_owned(), Some(new.to_setting())));
+        let limits = [(Retention::SETTING, options.retention), (FOLLOWER_LIMIT_SETTING, options.follower_limit)];
+        let settings = limits.into_iter().filter_map(|(name, new)| Some((name.to_owned(), Some(new?.to_setting()))));
         Ok(Self {
-            pages: Pages::new(database, None),
+            pages: Pages::new(database, None, Budget::default()),
             path: path.to_owned(),
             file: identity(path),
             clock: options.clock,
             current,
             staged: Vec::new(),
-            settings: retention.into_iter().collect(),
+            settings: settings.collect(),
             hold: None,
             _lock: lock,
         })

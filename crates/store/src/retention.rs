@@ -7,7 +7,12 @@ use std::time::Duration;
 use osmtide_model::{Error, Result, Timestamp, format_duration, parse_duration};
 
 use crate::database::Database;
-use crate::revision::{self, Revision};
+use crate::follower::hold;
+use crate::{Cursor, Revision, StoreId, revision};
+
+/// The setting that says how long a follower's hold may keep a revision.
+pub(crate) const FOLLOWER_LIMIT_SETTING: &str = "follower_limit";
+const DEFAULT_FOLLOWER_LIMIT: Retention = Retention::For(Duration::from_hours(30 * 24));
 
 /// How long after a revision was applied the state before it stays readable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,13 +66,28 @@ impl fmt::Display for Retention {
     }
 }
 
-/// Drops the revisions that have run out. With a `hold`, that revision and later ones get at least its retention.
-pub(crate) fn prune(database: &Database, hold: Option<(Revision, Retention)>, now: Timestamp) -> Result<()> {
-    let (retention, first) = (Retention::of(database)?, revision::oldest(database)?);
+pub(crate) fn follower_limit(database: &Database) -> Result<Retention> {
+    let limit = database.parsed_setting(FOLLOWER_LIMIT_SETTING, |text| text.parse().ok())?;
+    Ok(limit.unwrap_or(DEFAULT_FOLLOWER_LIMIT))
+}
+
+/// Drops the revisions that have run out. Those that a follower holds get the follower limit, if that is longer.
+///
+/// `also_held` is a revision to keep besides, with a limit of its own.
+pub(crate) fn prune(database: &Database, also_held: Option<(Revision, Retention)>, now: Timestamp) -> Result<()> {
+    let retention = Retention::of(database)?;
+    let first = revision::oldest(database)?;
+    let mut holds = None;
     let mut kept = first.clone();
     while let Some(next) = revision::select(database, "WHERE revision = ?", [kept.revision.next().row()])?.pop() {
-        let held = hold.filter(|&(needed, _)| kept.revision >= needed);
-        if !held.map_or(retention, |(_, limit)| limit.max(retention)).has_run_out(next.applied_at, now) {
+        if !retention.has_run_out(next.applied_at, now) {
+            break;
+        }
+        if holds.is_none() {
+            holds = Some([oldest_hold(database, first.revision)?, also_held]);
+        }
+        let mut limits = holds.iter().flatten().flatten().filter(|(needed, _)| kept.revision >= *needed);
+        if limits.any(|(_, limit)| !limit.has_run_out(next.applied_at, now)) {
             break;
         }
         kept = next;
@@ -77,4 +97,21 @@ pub(crate) fn prune(database: &Database, hold: Option<(Revision, Retention)>, no
         database.execute("DELETE FROM feed WHERE number <= ?", [kept.feed_end])?;
     }
     Ok(())
+}
+
+/// The oldest revision that a follower needs, with the limit. One that has lost its place needs none.
+fn oldest_hold(database: &Database, oldest: Revision) -> Result<Option<(Revision, Retention)>> {
+    let store = StoreId::of(database)?;
+    let needed = match hold::read_all(database.path()) {
+        Ok(holds) => {
+            let own = holds.into_iter().map(|(_, saved)| saved.cursor).filter(|cursor| cursor.store() == store);
+            own.map(Cursor::revision).filter(|&revision| revision >= oldest).min()
+        }
+        Err(error) => {
+            tracing::warn!(hint = error.hint(), "the whole feed is kept, up to the follower limit: {error}");
+            Some(oldest)
+        }
+    };
+    let limit = follower_limit(database)?;
+    Ok(needed.map(|revision| (revision, limit)))
 }

@@ -7,8 +7,9 @@ use osmtide_formats::Format;
 use osmtide_model::{Error, ErrorKind, Result};
 use osmtide_replication::ledger::Entry;
 
+use crate::budget::{Budget, Work};
 use crate::database::Database;
-use crate::{Change, Point, Retention, Revision, RevisionInfo, StoreId, View, ledger, revision};
+use crate::{Change, Point, Retention, Revision, RevisionInfo, StoreId, View, ledger, retention, revision};
 
 /// A store, open for reading. It takes no lock, and sees what other processes commit.
 #[derive(Debug)]
@@ -16,6 +17,7 @@ pub struct Store {
     path: PathBuf,
     id: StoreId,
     database: Mutex<Database>,
+    budget: Budget,
 }
 
 impl Store {
@@ -23,7 +25,21 @@ impl Store {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let database = Database::open_to_read(path.as_ref())?;
         database.snapshot(|| ledger::check_end(&database, revision::newest(&database)?.chain))?;
-        Ok(Self { path: path.as_ref().to_owned(), id: StoreId::of(&database)?, database: Mutex::new(database) })
+        let id = StoreId::of(&database)?;
+        Ok(Self { path: path.as_ref().to_owned(), id, database: Mutex::new(database), budget: Budget::default() })
+    }
+
+    /// Gives each view a cache of this many bytes instead of 48 MB, and scales chunks and buffers with it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_memory(self, bytes: usize) -> Self {
+        Self { budget: Budget::new(bytes), ..self }
+    }
+
+    /// What all of its views have read so far.
+    #[doc(hidden)]
+    pub fn work(&self) -> Work {
+        self.budget.work()
     }
 
     /// Whether the path names a store: by its `.tide` ending or, if no ending tells its format, by its first bytes.
@@ -61,7 +77,7 @@ impl Store {
     }
 
     fn open_view(&self, revision: Option<Revision>) -> Result<View> {
-        let view = View::open(&self.path, revision)?;
+        let view = View::open(&self.path, revision, self.budget.clone())?;
         if view.cursor().store() == self.id { Ok(view) } else { Err(replaced(&self.path)) }
     }
 
@@ -96,6 +112,12 @@ impl Store {
         Retention::of(&self.database())
     }
 
+    /// How long a follower's hold may keep revisions past the retention.
+    #[doc(hidden)]
+    pub fn follower_limit(&self) -> Result<Retention> {
+        retention::follower_limit(&self.database())
+    }
+
     /// A named setting, as of the newest revision.
     #[doc(hidden)]
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
@@ -107,6 +129,10 @@ impl Store {
     pub fn read_ledger(&self, visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
         let view = self.latest()?;
         ledger::read(&view.pages.database, view.info().chain, u64::MAX, visit)
+    }
+
+    pub(crate) fn budget(&self) -> &Budget {
+        &self.budget
     }
 
     pub(crate) fn database(&self) -> MutexGuard<'_, Database> {

@@ -7,6 +7,7 @@ use osmtide_geometry::Lookup;
 use osmtide_model::{Bounds, Coordinate, Location, Object, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_replication::Claim;
 
+use crate::budget::Budget;
 use crate::database::Database;
 use crate::page::{Pages, Table, key_of, sorted};
 use crate::query::find;
@@ -31,11 +32,12 @@ pub struct View {
 
 impl View {
     /// Opens a revision, or else the newest.
-    pub(crate) fn open(path: &Path, revision: Option<Revision>) -> Result<Self> {
+    pub(crate) fn open(path: &Path, revision: Option<Revision>, budget: Budget) -> Result<Self> {
         let database = Database::open_to_read(path)?;
         let info = revision.map_or_else(|| revision::newest(&database), |at| revision::find(&database, at))?;
         let (store, header_bounds) = (StoreId::of(&database)?, database.parsed_setting(BOUNDS_SETTING, parse_bounds)?);
-        Ok(Self { pages: Pages::new(database, Some((info.revision, info.feed_end))), info, store, header_bounds })
+        let pages = Pages::new(database, Some((info.revision, info.feed_end)), budget);
+        Ok(Self { pages, info, store, header_bounds })
     }
 
     /// Its revision.
@@ -64,10 +66,22 @@ impl View {
         self.header_bounds
     }
 
+    /// The bytes that a reader of this view should hold in each of its own buffers.
+    #[doc(hidden)]
+    pub fn buffer_size(&self) -> usize {
+        self.pages.budget.buffer()
+    }
+
+    /// The objects that a reader of this view should work on at a time.
+    #[doc(hidden)]
+    pub fn chunk_length(&self) -> usize {
+        self.pages.budget.chunk()
+    }
+
     /// Another view of the same revision, for another thread.
     pub fn try_clone(&self) -> Result<Self> {
         let path = self.pages.database.path();
-        Some(Self::open(path, Some(self.revision()))?)
+        Some(Self::open(path, Some(self.revision()), self.pages.budget.clone())?)
             .filter(|view| view.cursor() == self.cursor())
             .ok_or_else(|| replaced(path))
     }

@@ -4,6 +4,7 @@
 //! Failures panic. Most tests of a command start from a [`Scene`].
 
 mod daemon;
+pub mod heap;
 mod http;
 pub mod model;
 pub mod print;

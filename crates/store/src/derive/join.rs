@@ -1,8 +1,8 @@
 //! Sorted references, joined with the nodes and then with the ways' places.
 
+use osmtide_formats::external::{Sorted, Sorter};
 use osmtide_model::{Bounds, Location, ObjectList, ObjectType, Result};
 
-use super::sorter::{Sorted, Sorter};
 use super::{Index, Indexes, Places, References, Scratch};
 use crate::page::{BUCKET_BITS, Key, Pages, Table, key_of};
 use crate::place::{Place, cell_of};

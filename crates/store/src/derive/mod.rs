@@ -4,15 +4,14 @@
 
 mod join;
 mod references;
-mod sorter;
 
 use std::path::Path;
 
+use osmtide_formats::external::Sorter;
 use osmtide_model::{ObjectType, Result};
 
 pub(crate) use self::join::derive;
 pub(crate) use self::references::{ListReferences, References};
-use self::sorter::Sorter;
 use crate::page::{Key, Pair, Table};
 use crate::place::Place;
 

@@ -1,9 +1,9 @@
 //! The references of ways and relations, gathered for sorting by what they refer to.
 
+use osmtide_formats::external::Sorter;
 use osmtide_model::{ObjectList, ObjectRef, ObjectType, Result};
 
 use super::Scratch;
-use super::sorter::Sorter;
 use crate::page::{BUCKET_BITS, key_of, sorted};
 
 /// The references of all objects.

@@ -14,6 +14,7 @@ use osmtide_replication::ledger::{Base, BaseReason, Chain, Event};
 use osmtide_replication::{Claim, Clock, SystemClock, lock};
 use serde::Serialize;
 
+use crate::budget::Budget;
 use crate::database::Database;
 use crate::derive::{References, SORT_MEMORY, Scratch, derive};
 use crate::page::Pages;
@@ -85,7 +86,7 @@ pub fn import(file: &Path, store: &Path, options: &ImportOptions) -> Result<Impo
     }
     Draft::remove_leftovers(&target)?;
     let draft = Draft::create(Arc::clone(&options.disk), &target)?;
-    let pages = Pages::new(Database::create(draft.path(), store)?, None);
+    let pages = Pages::new(Database::create(draft.path(), store)?, None, Budget::default());
 
     let scratch = Scratch { folder: draft.path().parent().unwrap_or(Path::new(".")), memory: options.sort_memory };
     let mut references = References::new(scratch);

@@ -26,13 +26,13 @@ pub(crate) const BUCKET_BITS: u32 = 6;
 /// A number that sorts as the id does in a file. A positive id is its own key.
 #[inline]
 pub(crate) fn key_of(id: i64) -> Key {
-    if id > 0 { id } else { i64::MIN.wrapping_sub(id) }
+    ObjectId::node(id).key()
 }
 
-/// The inverse of [`key_of`], which happens to be its own.
+/// The inverse of [`key_of`].
 #[inline]
 pub(crate) fn id_of(kind: ObjectType, key: Key) -> ObjectId {
-    ObjectId::new(kind, key_of(key))
+    ObjectId::from_key(kind, key)
 }
 
 /// The items in order, each once.

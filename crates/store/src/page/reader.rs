@@ -13,15 +13,12 @@ use osmtide_model::{Error, Result};
 use rayon::prelude::*;
 
 use super::{Content, Frame, Key, Table};
+use crate::budget::Budget;
 use crate::database::Database;
 use crate::revision::{self, Revision};
 
-/// The pages that are read in one transaction, and unpacked together.
-const BATCH: usize = 512;
 /// The fewest pages that are worth handing to another thread.
 const PAGES_PER_JOB: usize = 8;
-/// The bytes of unpacked pages in each of the cache's two generations.
-const GENERATION: usize = 24 << 20;
 
 /// An unpacked page.
 #[derive(Debug)]
@@ -71,6 +68,7 @@ struct Cache {
 /// The pages of a store as of one revision.
 pub(crate) struct Pages {
     pub database: Database,
+    pub budget: Budget,
     /// The revision and the last of its records in the feed. The writer has `None`, and sees what it has written.
     as_of: Option<(Revision, i64)>,
     cache: RefCell<Cache>,
@@ -79,13 +77,13 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
-    pub fn new(database: Database, as_of: Option<(Revision, i64)>) -> Self {
+    pub fn new(database: Database, as_of: Option<(Revision, i64)>, budget: Budget) -> Self {
         let mut selects: [String; Table::CODES] = Default::default();
         for table in Table::all() {
             selects[usize::from(table.code())] =
                 format!("SELECT first, page FROM {} WHERE first <= ? ORDER BY first DESC LIMIT 1", table.name());
         }
-        Self { database, as_of, cache: RefCell::default(), selects }
+        Self { database, budget, as_of, cache: RefCell::default(), selects }
     }
 
     /// The page that answers for `key`.
@@ -110,7 +108,7 @@ impl Pages {
         while next < count {
             let (mut found, mut shares) = (Vec::new(), Vec::new());
             self.database.snapshot(|| {
-                while next < count && found.len() < BATCH {
+                while next < count && found.len() < self.budget.batch() {
                     let page = self.cached::<C>(table, key_at(next)).map(Found::Cached);
                     let page = page.map_or_else(|| self.stored(table, key_at(next)).map(Found::Stored), Ok)?;
                     let last = match &page {
@@ -161,7 +159,7 @@ impl Pages {
     fn batch_from<C: Content>(&self, table: Table, first: Key) -> Result<(Vec<C>, Option<Key>)> {
         let (mut batch, mut next) = (Vec::new(), Some(first));
         self.database.snapshot(|| {
-            while let Some(key) = next.filter(|_| batch.len() < BATCH) {
+            while let Some(key) = next.filter(|_| batch.len() < self.budget.batch()) {
                 let stored = self.stored(table, key)?;
                 if *stored.frame.keys.start() != key {
                     return Err(self.unreadable(table, key));
@@ -181,9 +179,10 @@ impl Pages {
         let frame = self.database.row(&self.selects[usize::from(table.code())], [key], read)?.flatten();
         let frame = frame.filter(|frame| frame.table == table && frame.keys.contains(&key));
         let frame = frame.ok_or_else(|| self.unreadable(table, key))?;
+        self.budget.count_page();
         let (mut undos, mut number) = (Vec::new(), frame.undo);
-        while self.as_of.is_some_and(|(_, feed_end)| number > feed_end) {
-            let undo = self.record(number)?;
+        while let Some((revision, _)) = self.as_of.filter(|&(_, feed_end)| number > feed_end) {
+            let undo = self.record_after(revision, number)?;
             if undo.table != table || undo.undo >= number {
                 return Err(self.unreadable(table, key));
             }
@@ -193,15 +192,14 @@ impl Pages {
         Ok(Stored { frame, undos })
     }
 
-    /// A record of the feed that is later than this revision.
-    pub fn record(&self, number: i64) -> Result<Frame> {
+    /// A record of the feed that is later than `revision`. If it is gone, that revision may have expired.
+    pub fn record_after(&self, revision: Revision, number: i64) -> Result<Frame> {
+        self.budget.count_record();
         let read = |row: &rusqlite::Row<'_>| Ok(Frame::open(number, row.get_ref(0)?.as_blob()?));
         if let Some(Some(frame)) = self.database.row("SELECT record FROM feed WHERE number = ?", [number], read)? {
             return Ok(frame);
         }
-        if let Some((revision, _)) = self.as_of {
-            revision::find(&self.database, revision)?;
-        }
+        revision::find(&self.database, revision)?;
         Err(self.unreadable_record(number))
     }
 
@@ -224,7 +222,7 @@ impl Pages {
 
     fn remember<C: Content>(&self, table: Table, page: &Arc<Page<C>>) {
         let cache = &mut *self.cache.borrow_mut();
-        if cache.young_memory > GENERATION {
+        if cache.young_memory > self.budget.generation() {
             (cache.old, cache.young_memory) = (std::mem::take(&mut cache.young), 0);
         }
         cache.young_memory += page.content.memory() + size_of::<Page<C>>();

@@ -97,6 +97,7 @@ mod tests {
     use osmtide_model::{ErrorKind, Progress};
 
     use super::*;
+    use crate::budget::Budget;
     use crate::database::Database;
     use crate::page::{Frame, Packed};
     use crate::{ImportOptions, Store, import};
@@ -112,7 +113,7 @@ mod tests {
         let (file, store) = (folder.path().join("town.opl"), folder.path().join("town.tide"));
         std::fs::write(&file, TOWN).unwrap();
         import(&file, &store, &ImportOptions::default()).unwrap();
-        let pages = Pages::new(Database::open_to_write(&store).unwrap(), None);
+        let pages = Pages::new(Database::open_to_write(&store).unwrap(), None, Budget::default());
         let verify_with = |table, pairs: &[Pair]| {
             let packed = Packed::new::<Pairs>(pairs);
             pages.put(&Frame { table, keys: Key::MIN..=Key::MAX, undo: 0, packed }).unwrap();

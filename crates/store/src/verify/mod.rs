@@ -65,7 +65,7 @@ impl Store {
 }
 
 fn check_record(view: &View, number: i64) -> Result<()> {
-    let record = view.pages.record(number)?;
+    let record = view.pages.record_after(view.revision(), number)?;
     let unpacks = match record.table {
         Table::Objects(_) | Table::Deletes(_) => record.unpack::<ObjectList>().is_some(),
         _ => record.unpack::<Pairs>().is_some(),

@@ -3,7 +3,6 @@
 mod arguments;
 mod commands;
 mod recovery_arguments;
-mod replica;
 mod selection;
 mod service_log;
 mod terminal;

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use osmtide_model::{ByType, Result};
 use osmtide_replication::ledger::{BaseReason, Check, Entry, Event, Notice, Source};
+use osmtide_store::AnyReplica;
 
+use crate::Answer;
 use crate::terminal::{Terminal, counted, or_unknown, printable};
-use crate::{Answer, replica};
 
 /// List what went into a replica: its base, its licence and each diff
 #[derive(clap::Args)]
@@ -21,15 +22,16 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
+        let replica = AnyReplica::at(&self.replica);
         if self.notice {
-            let mut notice = Notice::new(replica::claim(&self.replica)?);
-            replica::read_ledger(&self.replica, |entry| {
+            let mut notice = Notice::new(replica.claim()?);
+            replica.read_ledger(|entry| {
                 notice.note(entry);
                 Ok(())
             })?;
             return terminal.result(&notice, printable(&notice.to_string())).map(|()| Answer::Done);
         }
-        replica::read_ledger(&self.replica, |entry| terminal.result(&entry, Line(&entry)))?;
+        replica.read_ledger(|entry| terminal.result(&entry, Line(&entry)))?;
         Ok(Answer::Done)
     }
 }

@@ -5,6 +5,7 @@ mod cat;
 mod changes;
 mod completions;
 mod derive_changes;
+mod drop_follower;
 mod export;
 mod extract;
 mod fileinfo;
@@ -44,6 +45,7 @@ pub enum Command {
     Ledger(ledger::Arguments),
     Verify(verify::Arguments),
     Follow(follow::Arguments),
+    DropFollower(drop_follower::Arguments),
     Systemd(systemd::Arguments),
     Repair(repair::Arguments),
     Replay(replay::Arguments),
@@ -81,6 +83,7 @@ impl Command {
             Self::Ledger(arguments) => arguments.run(terminal),
             Self::Verify(arguments) => arguments.run(terminal),
             Self::Follow(arguments) => arguments.run(terminal),
+            Self::DropFollower(arguments) => arguments.run(terminal),
             Self::Systemd(arguments) => arguments.run(terminal),
             Self::Repair(arguments) => arguments.run(terminal),
             Self::Replay(arguments) => arguments.run(terminal),

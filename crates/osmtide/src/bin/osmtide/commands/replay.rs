@@ -6,11 +6,11 @@ use osmtide_formats::Format;
 use osmtide_model::{Result, Sequence};
 use osmtide_replication::ledger::{Entry, read_copy};
 use osmtide_replication::{ReplayOptions, replay};
-use osmtide_store::Store;
+use osmtide_store::{AnyReplica, Store};
 
+use crate::Answer;
 use crate::arguments::{StreamArguments, refuse_source};
 use crate::terminal::{Terminal, counted, or_unknown};
-use crate::{Answer, replica};
 
 /// Rebuild a replica's data as of a ledgered sequence, checking the hash of the base and of each diff
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ fn read_entries(path: &Path) -> Result<Vec<Entry>> {
         return read_copy(path);
     }
     let mut entries = Vec::new();
-    replica::read_ledger(path, |entry| {
+    AnyReplica::at(path).read_ledger(|entry| {
         entries.push(entry);
         Ok(())
     })?;

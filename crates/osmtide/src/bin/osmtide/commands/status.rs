@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use osmtide_model::{Error, Result, format_duration, parse_duration};
 use osmtide_replication::{Clock, Status, SystemClock};
+use osmtide_store::{AnyReplica, Hold};
+use serde::Serialize;
 
+use crate::Answer;
 use crate::arguments::StreamArguments;
-use crate::terminal::{Terminal, or_unknown};
-use crate::{Answer, replica};
+use crate::terminal::{Terminal, counted, or_unknown, printable};
 
 /// Show a replica's position, and how far it is behind its stream
 #[derive(clap::Args)]
@@ -22,10 +24,21 @@ pub struct Arguments {
     stream: StreamArguments,
 }
 
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    status: &'a Status,
+    /// Only a store has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    followers: Option<Vec<Hold>>,
+}
+
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let mut status = Status::new(replica::claim(&self.replica)?, SystemClock.now());
-        if let Some(server) = replica::catching_up_to(&self.replica, &status.claim) {
+        let replica = AnyReplica::at(&self.replica);
+        let mut status = Status::new(replica.claim()?, SystemClock.now());
+        if let Some(catch_up) = replica.settings().unwrap_or_default().unfinished_catch_up(&status.claim) {
+            let server = &catch_up.server;
             tracing::warn!("the replica is on a coarser stream; `osmtide update` takes it on to {server}");
         }
         let stream = self.stream.open(status.claim.server.as_ref());
@@ -43,7 +56,7 @@ impl Arguments {
         let lag = status.lag_seconds.map(Duration::from_secs);
         let head =
             status.head_sequence.zip(status.head_timestamp).map(|(sequence, time)| format!("{sequence} ({time})"));
-        let lines = [
+        let mut lines = vec![
             format!("Server:    {}", or_unknown(status.claim.server.as_ref())),
             format!("Sequence:  {}", or_unknown(status.claim.sequence)),
             format!("Timestamp: {}", or_unknown(status.claim.timestamp)),
@@ -52,7 +65,9 @@ impl Arguments {
             format!("Lag:       {}", or_unknown(lag.map(format_duration))),
             format!("Expiry:    {}", expiry.as_deref().unwrap_or("none known")),
         ];
-        terminal.result(&status, lines.join("\n"))?;
+        let followers = replica.store()?.map(|store| store.holds()).transpose()?;
+        lines.extend(followers.iter().flatten().map(describe));
+        terminal.result(&Report { status: &status, followers }, lines.join("\n"))?;
         compared?;
         match (lag, self.max_lag) {
             (Some(lag), Some(most)) if lag > most => Ok(Answer::No),
@@ -62,4 +77,13 @@ impl Arguments {
             _ => Ok(Answer::Done),
         }
     }
+}
+
+fn describe(hold: &Hold) -> String {
+    let standing = match (hold.lost, hold.behind) {
+        (Some(reason), _) => format!("lost, because {reason}"),
+        (None, Some(revisions @ 1..)) => format!("{} behind", counted(revisions, "revision")),
+        (None, _) => "current".to_owned(),
+    };
+    printable(&format!("Follower:  {} at rev:{}, {standing} ({})", hold.holder.name, hold.revision, hold.holder.output))
 }

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use osmtide_model::Result;
-use osmtide_replication::verify_pbf;
-use osmtide_store::{Against, Disagreement, Drift, Store};
+use osmtide_store::{Against, AnyReplica, Disagreement, Drift};
 
 use crate::Answer;
 use crate::terminal::{Terminal, counted, or_unknown};
@@ -23,10 +22,7 @@ impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let progress = terminal.progress();
         let against = self.against.as_deref().map(|snapshot| Against::open(snapshot, &progress)).transpose()?;
-        let verified = match Store::is_store(&self.replica) {
-            true => Store::open(&self.replica)?.verify(&progress),
-            false => verify_pbf(&self.replica, &progress),
-        }?;
+        let verified = AnyReplica::at(&self.replica).verify(&progress)?;
         let ledger = match verified.ledger_entries {
             0 => "It has no ledger, so nothing vouches for its origin".to_owned(),
             1 => "Its ledger of 1 entry is intact, and ends with it".to_owned(),

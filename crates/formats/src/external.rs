@@ -16,7 +16,7 @@ use rayon::slice::ParallelSliceMut;
 const BUFFER: usize = 32 << 10;
 
 /// Takes records of `N` numbers in any order.
-pub(crate) struct Sorter<const N: usize> {
+pub struct Sorter<const N: usize> {
     folder: PathBuf,
     capacity: usize,
     records: Vec<[i64; N]>,
@@ -31,6 +31,7 @@ impl<const N: usize> Sorter<N> {
         Self { folder: folder.to_owned(), capacity, records: Vec::new(), file: None, runs: Vec::new() }
     }
 
+    /// Adds a record.
     #[inline]
     pub fn push(&mut self, record: [i64; N]) -> Result<()> {
         if self.records.len() == self.capacity {
@@ -63,6 +64,7 @@ impl<const N: usize> Sorter<N> {
         Ok(())
     }
 
+    /// Sorts the records. Repeats stay.
     pub fn finish(mut self) -> Result<Sorted<N>> {
         if self.file.is_some() {
             self.spill().map_err(|error| failed(&self.folder, error))?;
@@ -81,7 +83,7 @@ impl<const N: usize> Sorter<N> {
 }
 
 /// The records in order: from memory if they all fitted, and otherwise from the runs.
-pub(crate) struct Sorted<const N: usize> {
+pub struct Sorted<const N: usize> {
     folder: PathBuf,
     records: std::vec::IntoIter<[i64; N]>,
     file: Option<File>,
@@ -110,6 +112,15 @@ impl<const N: usize> Sorted<N> {
             None => drop(PeekMut::pop(head)),
         }
         Ok(Some(record))
+    }
+}
+
+impl<const N: usize> Iterator for Sorted<N> {
+    type Item = Result<[i64; N]>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_up_to(i64::MAX).transpose()
     }
 }
 
