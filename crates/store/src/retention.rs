@@ -71,6 +71,24 @@ pub(crate) fn follower_limit(database: &Database) -> Result<Retention> {
     Ok(limit.unwrap_or(DEFAULT_FOLLOWER_LIMIT))
 }
 
+/// About how many bytes the retained records take, from evenly spaced ones.
+pub(crate) fn feed_bytes(database: &Database) -> Result<u64> {
+    const SAMPLES: u64 = 512;
+    const ROW_OVERHEAD: u64 = 10;
+    database.snapshot(|| {
+        let numbers = revision::oldest(database)?.feed_end + 1..revision::newest(database)?.feed_end + 1;
+        let count = (numbers.end - numbers.start) as u64;
+        let stride = count.div_ceil(SAMPLES).max(1);
+        let mut sampled = 0;
+        for number in numbers.step_by(stride as usize) {
+            let sql = "SELECT length(record) FROM feed WHERE number = ?";
+            let length: Option<u32> = database.row(sql, [number], |row| row.get(0))?;
+            sampled += u64::from(length.unwrap_or_default()) + ROW_OVERHEAD;
+        }
+        Ok(sampled * stride)
+    })
+}
+
 /// Drops the revisions that have run out. Those that a follower holds get the follower limit, if that is longer.
 ///
 /// `also_held` is a revision to keep besides, with a limit of its own.

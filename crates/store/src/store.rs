@@ -118,6 +118,12 @@ impl Store {
         retention::follower_limit(&self.database())
     }
 
+    /// About how many bytes of the file the feed takes. It looks at a sample of the records.
+    #[doc(hidden)]
+    pub fn feed_bytes(&self) -> Result<u64> {
+        retention::feed_bytes(&self.database())
+    }
+
     /// A named setting, as of the newest revision.
     #[doc(hidden)]
     pub fn setting(&self, name: &str) -> Result<Option<String>> {

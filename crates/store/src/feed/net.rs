@@ -39,7 +39,16 @@ struct Suspect {
     delete_record: Option<i64>,
 }
 
-pub(super) fn changes(old: &View, new: &View) -> Result<ChangeList> {
+/// How far a change is followed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    /// To the object itself.
+    Direct,
+    /// To all whose geometry changes with it.
+    Parents,
+}
+
+pub(super) fn changes(old: &View, new: &View, reach: Reach) -> Result<ChangeList> {
     let budget = &new.pages.budget;
     let sorter = || Sorter::new(&std::env::temp_dir(), budget.buffer());
     let mut suspects = Suspects([sorter(), sorter(), sorter()]);
@@ -52,12 +61,14 @@ pub(super) fn changes(old: &View, new: &View) -> Result<ChangeList> {
         while reasons.next_key().is_some() {
             let chunk = next_chunk(kind, &mut reasons, budget.chunk())?;
             let outlines = compare(old, new, &chunk)?;
-            if kind == ObjectType::Relation {
-                relations.extend(outlines.into_iter().map(|outline| (outline.id, outline)));
-                continue;
-            }
-            for parent in new.parents_of_all(&reshaped(&outlines))? {
-                suspects.add(parent, RESHAPED_MEMBER)?;
+            if reach == Reach::Parents {
+                if kind == ObjectType::Relation {
+                    relations.extend(outlines.into_iter().map(|outline| (outline.id, outline)));
+                    continue;
+                }
+                for parent in new.parents_of_all(&reshaped(&outlines))? {
+                    suspects.add(parent, RESHAPED_MEMBER)?;
+                }
             }
             outlines.into_iter().try_for_each(|outline| list.push(outline))?;
         }

@@ -5,8 +5,9 @@ use std::cell::OnceCell;
 use osmtide_model::{ByType, Error, ErrorKind, Result};
 use osmtide_replication::ledger::{Chain, Event};
 
+use super::Change;
 use super::list::ChangeList;
-use super::{Change, net};
+use super::net::{self, Reach};
 use crate::database::Database;
 use crate::{View, ledger};
 
@@ -29,6 +30,7 @@ pub struct Step<'a> {
     size: u64,
     is_large: bool,
     changes: OnceCell<Result<ChangeList>>,
+    direct_changes: OnceCell<Result<ChangeList>>,
 }
 
 impl<'a> Step<'a> {
@@ -39,7 +41,7 @@ impl<'a> Step<'a> {
         let size = size_of_entries(database, old.info().chain, new.info().chain)?;
         let fills_a_chunk = size > new.pages.budget.chunk() as u64;
         let is_large = fills_a_chunk && size * LARGE_SHARE > database.used_bytes()? / BYTES_PER_OBJECT;
-        Ok(Self { old, new, size, is_large, changes: OnceCell::new() })
+        Ok(Self { old, new, size, is_large, changes: OnceCell::new(), direct_changes: OnceCell::new() })
     }
 
     /// How often an object was created, modified or deleted on the way. It does not work out the changes.
@@ -56,7 +58,17 @@ impl<'a> Step<'a> {
     ///
     /// Each call starts from the first, and only the first call works them out.
     pub fn chunks(&self) -> impl Iterator<Item = Result<Vec<Change>>> + '_ {
-        let (list, failure) = match self.changes.get_or_init(|| net::changes(self.old, self.new)) {
+        self.chunks_of(self.changes.get_or_init(|| net::changes(self.old, self.new, Reach::Parents)))
+    }
+
+    /// The same without what follows from them: nothing is indirect, and only an object's own location, nodes or
+    /// members count as its geometry. It looks up no parent, and so costs much less.
+    pub fn direct_chunks(&self) -> impl Iterator<Item = Result<Vec<Change>>> + '_ {
+        self.chunks_of(self.direct_changes.get_or_init(|| net::changes(self.old, self.new, Reach::Direct)))
+    }
+
+    fn chunks_of<'s>(&'s self, list: &'s Result<ChangeList>) -> impl Iterator<Item = Result<Vec<Change>>> + 's {
+        let (list, failure) = match list {
             Ok(list) => (Some(list), None),
             Err(error) => (None, Some(Err(error.clone()))),
         };
@@ -74,7 +86,7 @@ impl<'a> Step<'a> {
 
     /// The number of changes if they were worked out, and otherwise the size.
     pub(crate) fn count(&self) -> u64 {
-        match self.changes.get() {
+        match self.changes.get().or(self.direct_changes.get()) {
             Some(Ok(list)) => list.len(),
             _ => self.size,
         }
