@@ -14,5 +14,5 @@ pub use extract::{Extract, Strategy, with_members};
 pub use features::{
     Batch, Export, Exported, Feature, FeatureFormat, FeatureWriter, Parts, PartsLookup, for_each_batch, is_feature,
 };
-pub use region_file::read_region;
+pub use region_file::{choose_region, read_region};
 pub use scope::Scope;

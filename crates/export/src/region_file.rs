@@ -4,7 +4,16 @@ use std::path::Path;
 
 use osmtide_formats::{poly, text_file};
 use osmtide_geometry::Region;
-use osmtide_model::Result;
+use osmtide_model::{Error, Result};
+
+/// The region that a box as `W,S,E,N` or a file gives, if either is there.
+pub fn choose_region(bbox: Option<&str>, polygon: Option<&Path>) -> Result<Option<Region>> {
+    match (bbox, polygon) {
+        (Some(_), Some(_)) => Err(Error::input("a region has a `bbox` or a `polygon`, not both")),
+        (Some(bbox), None) => bbox.parse().map(Some),
+        (None, polygon) => polygon.map(read_region).transpose(),
+    }
+}
 
 /// The region in a `.poly` or GeoJSON file. The content tells which it is.
 pub fn read_region(path: &Path) -> Result<Region> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use osmtide_export::{Strategy, read_region};
+use osmtide_export::{Strategy, choose_region};
 use osmtide_formats::{check_format, text_file};
 use osmtide_model::{Error, Result};
 use serde::Deserialize;
@@ -78,12 +78,8 @@ impl Entry {
         if name.is_empty() || name.len() > 64 || !name.chars().all(is_plain) {
             return Err(Error::input(format_args!("{name:?} is not 1 to 64 letters, digits, hyphens and underscores")));
         }
-        let region = match (bbox, polygon) {
-            (Some(_), Some(_)) => return Err(Error::input("a region has a `bbox` or a `polygon`, not both")),
-            (Some(bbox), None) => Some(bbox.parse()?),
-            (None, Some(polygon)) => Some(read_region(&beside.join(polygon))?),
-            (None, None) => None,
-        };
+        let polygon = polygon.as_ref().map(|polygon| beside.join(polygon));
+        let region = choose_region(bbox.as_deref(), polygon.as_deref())?;
         Ok(Target { name: Some(name.clone()), ..Target::new(output.join(name), region, *strategy, filter)? })
     }
 }

@@ -56,7 +56,7 @@ pub enum RegionChoice {
 }
 
 /// The choices for one update. The default brings the replica to the stream's head.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct UpdateOptions {
     /// Where the data stands, overriding its own position and the position check.
@@ -65,8 +65,8 @@ pub struct UpdateOptions {
     pub until: Option<Mark>,
     /// Stop once this many bytes of unpacked diffs are applied.
     pub size: Option<u64>,
-    /// The margin for a start from a timestamp.
-    pub wind_back: Duration,
+    /// The margin for a start from a timestamp. By default that of an unfinished catch-up, or [`DEFAULT_WIND_BACK`].
+    pub wind_back: Option<Duration>,
     /// The addresses of coarser streams of the same data, in any order, to use while far behind.
     pub catch_up: Vec<String>,
     /// The region to keep to.
@@ -84,6 +84,10 @@ pub struct UpdateOptions {
 }
 
 impl UpdateOptions {
+    pub(crate) fn margin(&self) -> Duration {
+        self.wind_back.unwrap_or(DEFAULT_WIND_BACK)
+    }
+
     /// The region that an update of this replica keeps to.
     pub fn region_for(&self, replica: &dyn Replica) -> Result<Option<Clip>> {
         let region = match &self.region {
@@ -102,23 +106,5 @@ impl UpdateOptions {
             return Err(Error::usage(message).with_hint("longitudes come first: W,S,E,N"));
         }
         Ok(region)
-    }
-}
-
-impl Default for UpdateOptions {
-    fn default() -> Self {
-        Self {
-            from: None,
-            until: None,
-            size: None,
-            wind_back: DEFAULT_WIND_BACK,
-            catch_up: Vec::new(),
-            region: RegionChoice::Remembered,
-            strict: false,
-            accept_gaps: false,
-            batch_memory: None,
-            progress: Progress::default(),
-            watcher: None,
-        }
     }
 }

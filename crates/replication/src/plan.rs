@@ -47,7 +47,7 @@ pub fn plan(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions)
             let (check, timestamp) = position.run(sequence, replica, &options.progress)?;
             (Origin::OwnSequence, check, State { sequence, timestamp })
         }
-        _ => return plan_from_time(stream, head, data_time(replica, options)?, options.wind_back, options.until),
+        _ => return plan_from_time(stream, head, data_time(replica, options)?, options.margin(), options.until),
     };
     let ordinary = check == Check::Passed && claim.server.as_ref() == Some(stream.url());
     let entry = (!ordinary).then(|| Start { server: stream.url().clone(), sequence: start.sequence, origin, check });

@@ -9,7 +9,7 @@ use osmtide_model::{Error, ErrorKind, Result, Timestamp};
 use crate::ledger::{Check, Origin};
 use crate::plan::{data_time, plan_from_time};
 use crate::position_check::ASSUMED_STEP;
-use crate::{CatchUp, DEFAULT_WIND_BACK, Mark, Plan, Replica, Stream, UpdateOptions, plan};
+use crate::{CatchUp, Mark, Plan, Replica, Stream, UpdateOptions, plan};
 
 /// The part of an update that is on one stream.
 #[derive(Clone, Debug)]
@@ -73,7 +73,7 @@ pub fn route(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions
     };
     let planner = Planner { stream, head, goal: goal(stream, head, options.until)?, options };
     let planned = match planned {
-        Ok(plan) if own.is_none() && planner.goal.since(time) <= options.wind_back => return Ok(direct(plan)),
+        Ok(plan) if own.is_none() && planner.goal.since(time) <= options.margin() => return Ok(direct(plan)),
         planned => planned,
     };
     let start = Standing { time, origin, check, on: planned.ok().map(|plan| Leg { stream: first.clone(), plan }) };
@@ -83,7 +83,7 @@ pub fn route(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions
         _ => Err(error),
     })?;
     let via = coarse.iter().map(|other| other.url().clone()).collect();
-    let wind_back_seconds = options.wind_back.as_secs();
+    let wind_back_seconds = options.margin().as_secs();
     let catch_up = (!legs.is_empty()).then(|| CatchUp { server: stream.url().clone(), via, wind_back_seconds });
     Ok(Route { coarse: legs, catch_up, ..direct(plan) })
 }
@@ -93,9 +93,7 @@ fn with_remembered(replica: &dyn Replica, stream: &Stream, options: &UpdateOptio
     let (settings, mut options) = (replica.settings()?, options.clone());
     if let Some(catch_up) = settings.unfinished_catch_up(&replica.claim()).filter(|it| it.server == *stream.url()) {
         options.catch_up.extend(catch_up.via.iter().map(ToString::to_string));
-        if options.wind_back == DEFAULT_WIND_BACK {
-            options.wind_back = Duration::from_secs(catch_up.wind_back_seconds);
-        }
+        options.wind_back.get_or_insert(Duration::from_secs(catch_up.wind_back_seconds));
     }
     Ok(options)
 }
@@ -175,7 +173,7 @@ impl Planner<'_> {
             };
             let is_on_final = standing.on.as_ref().is_some_and(|leg| leg.stream.url() == self.stream.url());
             // Leaving the final stream costs an overlap on the way back.
-            let pays = !is_on_final || end.timestamp.since(standing.time) > self.options.wind_back;
+            let pays = !is_on_final || end.timestamp.since(standing.time) > self.options.margin();
             if choice == Choice::Any || (pays && plan.last > plan.overlap_end.unwrap_or(plan.start).sequence) {
                 legs.push(Leg { stream: stream.clone(), plan });
                 standing = Standing { time: end.timestamp, origin: Origin::OwnTime, check: Check::Searched, on: None };
@@ -209,7 +207,7 @@ impl Planner<'_> {
             return Ok(own.plan.clone());
         }
         let Standing { time, origin, check, .. } = *standing;
-        let plan = plan_from_time(stream, head, (time, origin, check), self.options.wind_back, until)?;
+        let plan = plan_from_time(stream, head, (time, origin, check), self.options.margin(), until)?;
         stream.refuse_expired(plan.start.sequence, head.sequence)?;
         Ok(plan)
     }

@@ -114,7 +114,8 @@ pub(crate) struct Rules {
 
 impl Rules {
     pub(crate) fn new(config: &Config) -> Self {
-        let &Config { max_lag, alert_after, expiry_warning, follower_limit, .. } = config;
+        let crate::ServiceArguments { max_lag, alert_after, expiry_warning, .. } = config.arguments;
+        let follower_limit = config.arguments.update.follower_limit.unwrap_or(Duration::from_hours(30 * 24));
         Self { max_lag, alert_after, expiry_warning, follower_limit, held_since: HashMap::new(), generation: 0 }
     }
 
@@ -195,6 +196,11 @@ mod tests {
 
     const HOUR: Duration = Duration::from_hours(1);
 
+    fn rules() -> Rules {
+        let (alert_after, expiry_warning, follower_limit) = (HOUR / 4, HOUR * 24 * 14, HOUR * 24 * 30);
+        Rules { max_lag: None, alert_after, expiry_warning, follower_limit, held_since: HashMap::new(), generation: 0 }
+    }
+
     /// A state of a daily stream whose head, 500, is of this moment.
     fn daily(sequence: u32) -> State {
         State { sequence: Sequence(sequence), timestamp: now().saturating_sub(HOUR * 24 * (500 - sequence)) }
@@ -202,7 +208,7 @@ mod tests {
 
     /// The alerts at each hour, for a replica that is at these sequences of a stream that keeps 90 days.
     fn alerts_each_hour(sequences: &[u32]) -> Vec<String> {
-        let (mut rules, mut facts) = (Rules::new(&Config::new("x".into())), Facts::new(Vec::new()));
+        let (mut rules, mut facts) = (rules(), Facts::new(Vec::new()));
         let (start, states) = (Instant::now(), Vec::from_iter((0..=500).map(daily)));
         (facts.head, facts.last_poll) = (Some(states[500]), Some(now()));
         facts.horizon = Some((Horizon { oldest: states[410], head: states[500] }, start));

@@ -5,23 +5,24 @@
 //! [`followers`].
 
 mod alerts;
+pub mod arguments;
 mod back_off;
 mod board;
 mod config;
 pub mod followers;
 mod recorder;
 mod replica;
-mod series;
+mod runner;
 mod service;
 mod supervisor;
 mod systemd;
+mod task;
 mod updater;
 mod web;
 mod webhook;
 
-pub use config::{Config, LogFormat, Table, listen_address};
+pub use config::{Config, LogFormat, ServiceArguments};
 pub use osmtide_model::redact;
 pub use replica::read_claim;
 pub use service::{Control, Service, follow_once};
 pub use systemd::{Unit, UnitOptions, units};
-pub use webhook::webhook_url;

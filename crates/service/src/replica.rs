@@ -18,9 +18,16 @@ pub(crate) enum Locked {
 }
 
 impl Locked {
-    pub(crate) fn open(Config { replica: path, retain, .. }: &Config) -> Result<Self> {
+    pub(crate) fn open(config: &Config) -> Result<Self> {
+        let path = &config.replica;
+        let retain = &config.arguments.update.retain;
         if !Store::is_store(path) {
-            return open_replica(path, OpenOptions::default(), *retain).map(Self::File);
+            return open_replica(
+                path,
+                OpenOptions { rebase: config.arguments.update.rebase, ..OpenOptions::default() },
+                *retain,
+            )
+            .map(Self::File);
         }
         let options = WriteOptions { retention: *retain, ..WriteOptions::default() };
         Ok(Self::Store(Box::new(StoreReplica::open(path, options)?)))

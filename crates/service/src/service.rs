@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use osmtide_formats::{Lock, RealDisk, make_folder};
 use osmtide_model::{Error, ErrorKind, Result};
-use osmtide_replication::{Claim, lock};
+use osmtide_replication::{Claim, Ending, lock};
 use sd_notify::NotifyState;
 
 use crate::Config;
-use crate::board::{Board, Phase};
-use crate::followers::{FollowerFacts, Runner};
+use crate::board::{Board, FollowerFacts, Phase};
+use crate::runner::Runner;
 use crate::supervisor::{Supervisor, notify};
 use crate::updater::Updater;
 use crate::web::Site;
@@ -62,7 +62,7 @@ impl Service {
     /// A mistake in the setup is an error. A fault that needs a person is not: the service will run, halted.
     pub fn new(mut config: Config) -> Result<Self> {
         let _lock = lock_service(&config)?;
-        let site = config.listen.map(|address| Site::bind(address, &config)).transpose()?;
+        let site = config.arguments.listen.map(|address| Site::bind(address, &config)).transpose()?;
         let (board, mut runners) = assemble(&mut config);
         let supervisor = Supervisor::new(&config);
         let mut updater = Updater::new(config, Arc::clone(&board));
@@ -127,7 +127,7 @@ impl Service {
 /// Brings the replica to the stream's head and then each follower to the replica, without waiting or listening.
 ///
 /// The followers run even after a failed update, for what it did commit. The first error is the result.
-pub fn follow_once(mut config: Config) -> Result<Claim> {
+pub fn follow_once(mut config: Config) -> Result<(Claim, Ending)> {
     let _lock = lock_service(&config)?;
     let (board, mut runners) = assemble(&mut config);
     let mut updater = Updater::new(config, Arc::clone(&board));
@@ -136,9 +136,9 @@ pub fn follow_once(mut config: Config) -> Result<Claim> {
     let updated = updater.round();
     let threads: Vec<_> = runners.into_iter().map(|runner| thread::spawn(|| runner.run_once())).collect();
     let outcomes: Vec<_> = threads.into_iter().map(JoinHandle::join).collect();
-    updated?;
+    let ending = updated?;
     outcomes.into_iter().try_for_each(|outcome| outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))?;
-    Ok(board.lock().claim.clone())
+    Ok((board.lock().claim.clone(), ending))
 }
 
 /// The service has a lock of its own, since it lets go of the replica's while halted and its followers run on.
@@ -151,7 +151,7 @@ fn lock_service(config: &Config) -> Result<Lock> {
 
 fn assemble(config: &mut Config) -> (Arc<Board>, Vec<Runner>) {
     let followers = std::mem::take(&mut config.followers);
-    let board = Arc::new(Board::new(followers.iter().map(FollowerFacts::new).collect()));
+    let board = Arc::new(Board::new(followers.iter().map(|(it, _)| FollowerFacts::new(it.name(), &it.kind)).collect()));
     let runner = |(index, follower)| Runner::new(follower, index, config, Arc::clone(&board));
     let runners = followers.into_iter().enumerate().map(runner).collect();
     (board, runners)

@@ -64,7 +64,8 @@ pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
         None => config.replica.metadata().or_else(|_| config_file.metadata())?.uid().to_string(),
     };
     let replica_folder = config.folder().parent().map(Path::to_owned);
-    let folders: BTreeSet<_> = config.followers.iter().flat_map(|it| it.task.writes()).chain(replica_folder).collect();
+    let folders: BTreeSet<_> =
+        config.followers.iter().flat_map(|(_, task)| task.writes.clone()).chain(replica_folder).collect();
 
     let (program, file) = (quoted(&options.program)?, quoted(&config_file)?.replace('$', "$$"));
     let mut text = format!(
@@ -90,7 +91,7 @@ pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
     let mut needed = folders.iter().chain([&options.program, &config_file]);
     let uses_tmp = needed.any(|path| path.starts_with("/tmp") || path.starts_with("/var/tmp"));
     text += if uses_tmp { "" } else { "PrivateTmp=yes\n" };
-    let binds_low_port = config.listen.is_some_and(|address| (1..1024).contains(&address.port()));
+    let binds_low_port = config.arguments.listen.is_some_and(|address| (1..1024).contains(&address.port()));
     let capabilities = if binds_low_port { "CAP_NET_BIND_SERVICE" } else { "" };
     text += &format!("CapabilityBoundingSet={capabilities}\nAmbientCapabilities={capabilities}\n{HARDENING}");
 
@@ -98,7 +99,7 @@ pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
     if !options.timer {
         return Ok(vec![service(text + "\n[Install]\nWantedBy=multi-user.target\n")]);
     }
-    let seconds = config.interval.as_secs().max(1);
+    let seconds = config.arguments.interval.as_secs().max(1);
     let text_of_timer = format!(
         "[Unit]\nDescription=Update an OpenStreetMap replica ({name})\n\n\
          [Timer]\nOnActiveSec=1s\nOnUnitInactiveSec={seconds}s\nAccuracySec=1s\n\n[Install]\nWantedBy=timers.target\n"

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use osmtide_formats::State;
 use osmtide_model::{Error, ErrorKind, Progress, Result, StreamUrl, format_duration};
-use osmtide_replication::{Claim, NodesOutside, Status, Stream, Update};
+use osmtide_replication::{Claim, Ending, NodesOutside, Status, Stream, StreamOptions, Update};
 use osmtide_store::Revision;
 
 use crate::Config;
@@ -46,6 +46,7 @@ enum Woken {
 
 pub(crate) struct Updater {
     config: Config,
+    stream_options: StreamOptions,
     board: Arc<Board>,
     held: Option<Held>,
     /// The replica's files when the lock was let go.
@@ -62,12 +63,14 @@ pub(crate) struct Updater {
 impl Updater {
     pub(crate) fn new(mut config: Config, board: Arc<Board>) -> Self {
         let (recorder, beating) = (Arc::new(Recorder(Arc::clone(&board))), Arc::clone(&board));
-        config.stream.watcher = Some(recorder.clone());
+        let mut stream_options = config.arguments.update.stream.options();
+        stream_options.watcher = Some(recorder.clone());
         config.update.watcher = Some(recorder);
         config.update.progress = Progress::new(move |_, _, _| beating.lock().heartbeat = Instant::now());
-        let back_off = BackOff::new(config.interval, config.max_back_off);
+        let back_off = BackOff::new(config.arguments.interval, config.arguments.max_back_off);
         Self {
             config,
+            stream_options,
             board,
             held: None,
             released: None,
@@ -108,9 +111,9 @@ impl Updater {
             }
             self.survey_if_due();
             let woken = match outcome {
-                Ok(()) => {
+                Ok(_) => {
                     self.board.change(|facts| facts.failure = None);
-                    self.wait(self.config.interval.saturating_sub(began.elapsed()))
+                    self.wait(self.config.arguments.interval.saturating_sub(began.elapsed()))
                 }
                 // A person is at work on the replica. The fault stands until they are done.
                 Err(error) if error.kind() == ErrorKind::Locked && self.released.is_some() && self.is_alerted() => {
@@ -126,7 +129,7 @@ impl Updater {
     }
 
     /// Polls the root state, and applies whatever is new.
-    pub(crate) fn round(&mut self) -> Result<()> {
+    pub(crate) fn round(&mut self) -> Result<Ending> {
         // The lock does not bind `mv`, `cp` or `rm`.
         if self.held.take_if(|held| held.files != Fingerprint::of(&self.config.replica, None)).is_some() {
             tracing::warn!("another program changed {}, so it is opened again", self.config.replica.display());
@@ -134,16 +137,19 @@ impl Updater {
         if self.held.is_none() {
             self.open()?;
         }
-        let Some(Held { locked, stream, checked, files }) = &mut self.held else { return Ok(()) };
+        let Some(Held { locked, stream, checked, files }) = &mut self.held else { return Ok(Ending::Reached) };
         let own = locked.replica().claim().state();
         let head = stream.head(own)?;
         note_head(&self.board, head);
         if *checked && own == Some(head) {
-            return Ok(());
+            return Ok(Ending::Reached);
         }
         // A follower that has not told its cursor yet may need all that there is.
         let needed = self.board.lock().followers.iter().map(|it| it.revision.unwrap_or(Revision(0))).min();
-        locked.keep_for_followers(needed, self.config.follower_limit);
+        locked.keep_for_followers(
+            needed,
+            self.config.arguments.update.follower_limit.unwrap_or(Duration::from_hours(30 * 24)),
+        );
         let mut update = Update::new(locked.replica(), stream, &self.config.update);
         let outcome = update.run();
         *files = Fingerprint::of(&self.config.replica, None);
@@ -154,16 +160,16 @@ impl Updater {
         }
         self.board.change(|facts| facts.committing = None);
         *checked = outcome.is_ok();
-        outcome.map(drop)
+        outcome
     }
 
     fn stream(&self, own: Option<&StreamUrl>) -> Result<Stream> {
-        let address = self.config.server.as_deref().or(own.map(StreamUrl::as_str));
+        let address = self.config.arguments.update.stream.server.as_deref().or(own.map(StreamUrl::as_str));
         let address = address.ok_or_else(|| {
             Error::usage(format_args!("{} names no stream", self.config.replica.display()))
                 .with_hint("give --server URL, or `server` in the config; there is no default one")
         })?;
-        let stream = Stream::open(address, &self.config.stream)?;
+        let stream = Stream::open(address, &self.stream_options)?;
         self.board.lock().server = Some(stream.url().clone());
         Ok(stream)
     }
@@ -174,7 +180,7 @@ impl Updater {
 
     fn back_off(&mut self, error: &Error) -> Woken {
         let wait = self.back_off.after_failure().max(error.retry_after().unwrap_or_default().min(LONGEST_RETRY_AFTER));
-        let at_cap = self.back_off.is_at_cap() || wait >= self.config.max_back_off;
+        let at_cap = self.back_off.is_at_cap() || wait >= self.config.arguments.max_back_off;
         let keeps_lock = match error.kind() {
             ErrorKind::Network | ErrorKind::StreamBehind => true,
             // A diff that stays bad can only be passed by a repair.
@@ -234,7 +240,7 @@ impl Updater {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.config.replica, self.config.stream.cookie_jar.as_deref())
+        Fingerprint::of(&self.config.replica, self.stream_options.cookie_jar.as_deref())
     }
 
     fn note_failure(&self, failure: Failure) {
@@ -276,7 +282,7 @@ impl Updater {
     fn survey_if_due(&mut self) {
         let facts = self.board.lock();
         let (head, pause) =
-            (facts.head, if facts.horizon.is_some() { SURVEY_INTERVAL } else { self.config.max_back_off });
+            (facts.head, if facts.horizon.is_some() { SURVEY_INTERVAL } else { self.config.arguments.max_back_off });
         drop(facts);
         let is_due = self.survey.as_ref().is_none_or(|(thread, began)| thread.is_finished() && began.elapsed() > pause);
         let (true, Some(held), Some(head)) = (is_due, &self.held, head) else { return };

@@ -1,38 +1,103 @@
 //! The follower of kind `postgis`.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use osmtide_model::Result;
-use osmtide_postgis::{Database, Mapping, Retries, Sync};
+use osmtide_postgis::{Database, Mapping, Name, Retries, Srid, Sync};
 
-use super::{Done, Task, Turn};
-use crate::Table;
+use crate::arguments::{Checked, Mistake, duration};
+use crate::task::{Done, Task, Turn};
 
-/// Enough for a server to restart. After that the service's back-off takes over, and shows the failure.
-const RETRIES: Retries = Retries { count: 3, wait: Duration::from_millis(500) };
-
-pub(super) fn read(table: &mut Table) -> Result<Box<dyn Task>> {
-    let address = table.get::<String>("database")?.unwrap_or_default();
-    let database = Database::new(&address).map_err(|error| table.mistake("database", error))?;
-    let schema = table.get("schema")?.map_or_else(|| "osm".parse(), Ok)?;
-    let (file, srid) = (table.path("mapping")?, table.get("srid")?);
-    let mapping = Mapping::load(file.as_deref(), srid).map_err(|error| table.mistake("mapping", error))?;
-    Ok(Box::new(Sync { database, schema, mapping, rebuild: false, patience: Duration::from_secs(5), retries: RETRIES }))
+/// Which tables, and how to reach them.
+#[derive(clap::Args)]
+pub struct DatabaseArguments {
+    /// A postgresql:// URL, key=value words or a database's name; the PG* variables fill in the rest
+    #[arg(short, long, value_name = "URL")]
+    database: Option<String>,
+    /// The schema that holds the tables
+    #[arg(long, value_name = "NAME", default_value = "osm")]
+    pub schema: Name,
+    /// Further attempts when the database cannot be reached, or the connection is lost [default: 5]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
+    /// The first wait between attempts, which then doubles
+    #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = duration)]
+    retry_wait: Duration,
 }
 
-impl Task for Sync {
-    fn run(&mut self, turn: &Turn) -> Result<Done> {
-        let summary = Self::run(self, &turn.store()?)?;
-        for (table, rows) in &summary.tables {
-            turn.count("postgis_rows_written_total", "Rows put into a table.", &[("table", table)], rows.written);
-            turn.count("postgis_rows_deleted_total", "Rows taken out of a table.", &[("table", table)], rows.deleted);
-        }
-        for (fault, &count) in &summary.omissions.broken {
-            turn.count("postgis_broken_total", "Objects left out for a broken geometry.", &[("fault", fault)], count);
-        }
-        for (column, &count) in &summary.omissions.unparsed {
-            turn.count("postgis_unparsed_total", "Values that did not parse.", &[("column", column)], count);
-        }
-        Ok(Done::at(summary.synced.revision))
+/// The options of `postgis sync` and of the follower.
+#[derive(clap::Args)]
+pub struct SyncArguments {
+    #[command(flatten)]
+    target: DatabaseArguments,
+    /// A TOML file that defines the tables [default: points, lines, polygons and relations]
+    #[arg(long, value_name = "FILE")]
+    mapping: Option<PathBuf>,
+    /// The coordinate system [default: the mapping's, or 4326]
+    #[arg(long, value_name = "4326|3857")]
+    srid: Option<Srid>,
+    /// How long to wait for another sync of the same schema [default: 1m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    wait: Option<Duration>,
+}
+
+/// The defaults of `retries` and `wait`.
+#[derive(Clone, Copy)]
+pub struct Patience {
+    retries: u32,
+    wait: Duration,
+}
+
+impl Patience {
+    /// For a command, which nobody will run again.
+    pub const BY_HAND: Self = Self { retries: 5, wait: Duration::from_mins(1) };
+    /// Enough for a server to restart. After that the service's back-off takes over, and shows the failure.
+    const IN_A_SERVICE: Self = Self { retries: 3, wait: Duration::from_secs(5) };
+}
+
+impl DatabaseArguments {
+    /// The database. It is not connected to yet.
+    pub fn database(&self) -> Checked<Database> {
+        Database::new(self.database.as_deref().unwrap_or_default()).map_err(Mistake::of("database"))
     }
+
+    /// How often to try again.
+    pub fn retries(&self, default: Patience) -> Retries {
+        Retries { count: self.retries.unwrap_or(default.retries), wait: self.retry_wait }
+    }
+}
+
+impl SyncArguments {
+    /// The sync, with its mapping read.
+    pub fn sync(&self, default: Patience) -> Checked<Sync> {
+        Ok(Sync {
+            mapping: Mapping::load(self.mapping.as_deref(), self.srid).map_err(Mistake::of("mapping"))?,
+            database: self.target.database()?,
+            schema: self.target.schema.clone(),
+            rebuild: false,
+            patience: self.wait.unwrap_or(default.wait),
+            retries: self.target.retries(default),
+        })
+    }
+}
+
+pub(super) fn task(arguments: SyncArguments, _: &Path) -> Checked<Task> {
+    let mut sync = arguments.sync(Patience::IN_A_SERVICE)?;
+    Ok(Task::new(move |turn| run(&mut sync, turn)))
+}
+
+fn run(sync: &mut Sync, turn: &Turn) -> Result<Done> {
+    let summary = sync.run(&turn.store()?)?;
+    for (table, rows) in &summary.tables {
+        turn.count("postgis_rows_written_total", "Rows put into a table.", &[("table", table)], rows.written);
+        turn.count("postgis_rows_deleted_total", "Rows taken out of a table.", &[("table", table)], rows.deleted);
+    }
+    for (fault, &count) in &summary.omissions.broken {
+        turn.count("postgis_broken_total", "Objects left out for a broken geometry.", &[("fault", fault)], count);
+    }
+    for (column, &count) in &summary.omissions.unparsed {
+        turn.count("postgis_unparsed_total", "Values that did not parse.", &[("column", column)], count);
+    }
+    Ok(Done::at(summary.synced.revision))
 }

@@ -2,53 +2,98 @@
 
 use std::path::{Path, PathBuf};
 
-use osmtide_export::read_region;
-use osmtide_model::{Result, TagFilter};
-use osmtide_publish::{Options, Published, Target, publish, read_regions};
+use osmtide_export::Strategy;
+use osmtide_model::{Error, Result};
+use osmtide_publish::{BaseUrl, Cadence, Options, Published, Target, publish, read_regions};
+use osmtide_store::Retention;
 
-use super::{Done, Task, Turn};
-use crate::Table;
+use crate::arguments::{Checked, FilterArguments, Mistake, RegionArguments};
+use crate::task::{Done, Task, Turn};
 
-struct Publish {
+/// The options of `publish` and of the follower.
+#[derive(clap::Args)]
+pub struct PublishArguments {
+    /// The folder for latest.osm.pbf and updates/, or with --regions for a folder of each region
+    #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// When to publish a diff: revision, hourly or daily
+    #[arg(long, value_name = "CADENCE", default_value_t = Options::default().cadence)]
+    cadence: Cadence,
+    /// When to bring latest.osm.pbf up to the stream: revision, hourly or daily
+    #[arg(long, value_name = "CADENCE", default_value_t = Options::default().refresh)]
+    refresh: Cadence,
+    /// How long to keep a diff, or `forever` [default: 90d]
+    #[arg(long, value_name = "DURATION")]
+    retain: Option<Retention>,
+    /// The public URL of the output folder, from which the header of latest.osm.pbf names its stream
+    #[arg(long, value_name = "URL")]
+    base_url: Option<BaseUrl>,
+    #[command(flatten)]
+    region: RegionArguments,
+    /// What a region takes besides its nodes: simple, complete_ways or smart, as in osmium [default: complete_ways]
+    #[arg(short, long, value_name = "STRATEGY")]
+    strategy: Option<Strategy>,
+    #[command(flatten)]
+    filter: FilterArguments,
+    /// Publish each [[region]] of this TOML file, in one pass
+    #[arg(long, value_name = "FILE")]
+    regions: Option<PathBuf>,
+    /// Of those regions, only this one. Can be repeated
+    #[arg(long, value_name = "NAME", requires = "regions")]
+    only: Vec<String>,
+}
+
+impl PublishArguments {
+    /// The choices that all targets share.
+    pub fn options(&self) -> Options {
+        let defaults = Options::default();
+        Options {
+            cadence: self.cadence,
+            refresh: self.refresh,
+            retain: self.retain.unwrap_or(defaults.retain),
+            base_url: self.base_url.clone(),
+            ..defaults
+        }
+    }
+
+    /// The extracts, with their regions read.
+    pub fn targets(&self) -> Checked<Vec<Target>> {
+        let region = self.region.region().map_err(Mistake::of(self.region.key()))?;
+        let filter = &self.filter.filter;
+        let Some(file) = &self.regions else {
+            let target = Target::new(self.output.clone(), region, self.strategy.unwrap_or_default(), filter);
+            return Ok(vec![target.map_err(Mistake::of("filter"))?]);
+        };
+        if region.is_some() || self.strategy.is_some() || !filter.is_empty() {
+            let error = Error::usage("with --regions, --bbox, --polygon, --strategy and --filter belong in that file");
+            return Err(Mistake::new("regions", error));
+        }
+        let mut targets = read_regions(file, &self.output).map_err(Mistake::of("regions"))?;
+        if let Some(name) = self.only.iter().find(|name| !targets.iter().any(|target| target.name() == Some(name))) {
+            let error = Error::usage(format_args!("{} has no region named {name:?}", file.display()));
+            return Err(Mistake::new("only", error));
+        }
+        targets.retain(|target| self.only.is_empty() || self.only.iter().any(|name| target.name() == Some(name)));
+        Ok(targets)
+    }
+}
+
+pub(super) fn task(arguments: PublishArguments, folder: &Path) -> Checked<Task> {
+    let real = |path: &Path| path.canonicalize().ok();
+    if real(&arguments.output).zip(real(folder)).is_some_and(|(output, config)| config.starts_with(output)) {
+        let error = Error::usage("it holds the config, and all that it holds is public");
+        return Err(Mistake::new("output", error.with_hint("name a folder of its own")));
+    }
+    let mut extracts = Extracts { targets: arguments.targets()?, options: arguments.options() };
+    Ok(Task::new(move |turn| extracts.run(turn)).publishing(&arguments.output))
+}
+
+struct Extracts {
     targets: Vec<Target>,
     options: Options,
 }
 
-pub(super) fn read(table: &mut Table) -> Result<Box<dyn Task>> {
-    let (output, defaults) = (table.required("output", Table::path)?, Options::default());
-    let real = |path: &Path| path.canonicalize().ok();
-    if real(&output).zip(real(&table.resolve(""))).is_some_and(|(output, config)| config.starts_with(output)) {
-        let mistake = table.mistake("output", "it holds the config, and all that it holds is public");
-        return Err(mistake.with_hint("name a folder of its own"));
-    }
-    let options = Options {
-        cadence: table.parsed("cadence", str::parse)?.unwrap_or(defaults.cadence),
-        refresh: table.parsed("refresh", str::parse)?.unwrap_or(defaults.refresh),
-        retain: table.parsed("retain", str::parse)?.unwrap_or(defaults.retain),
-        base_url: table.parsed("base_url", str::parse)?,
-        ..defaults
-    };
-    let bbox = table.parsed("bbox", str::parse)?;
-    let polygon = table.path("polygon")?.map(|path| read_region(&path)).transpose();
-    let polygon = polygon.map_err(|error| table.mistake("polygon", error))?;
-    if bbox.is_some() && polygon.is_some() {
-        return Err(table.mistake("polygon", "it contradicts `bbox`"));
-    }
-    let (region, strategy) = (bbox.or(polygon), table.parsed("strategy", str::parse)?);
-    let filter: Vec<String> = table.get("filter")?.unwrap_or_default();
-    TagFilter::new(&filter).map_err(|error| table.mistake("filter", error))?;
-    let targets = match table.path("regions")? {
-        None => vec![Target::new(output.clone(), region, strategy.unwrap_or_default(), &filter)?],
-        Some(_) if region.is_some() || strategy.is_some() || !filter.is_empty() => {
-            return Err(table.mistake("regions", "`bbox`, `polygon`, `strategy` and `filter` belong in that file"));
-        }
-        Some(file) => read_regions(&file, &output)?,
-    };
-    Ok(Box::new(Publish { output, targets, options }))
-}
-
-impl Task for Publish {
+impl Extracts {
     fn run(&mut self, turn: &Turn) -> Result<Done> {
         let (mut revisions, mut errors) = (Vec::new(), Vec::new());
         for outcome in publish(&turn.store()?, &self.targets, &self.options) {
@@ -64,14 +109,6 @@ impl Task for Publish {
         let gravest = errors.pop();
         errors.iter().for_each(|error| tracing::warn!(follower = turn.name(), hint = error.hint(), "{error}"));
         gravest.map_or(Ok(revisions.into_iter().min().map(Done::at).unwrap_or_default()), Err)
-    }
-
-    fn writes(&self) -> Vec<PathBuf> {
-        vec![self.output.clone()]
-    }
-
-    fn serves(&self) -> Option<PathBuf> {
-        Some(self.output.clone())
     }
 }
 

@@ -1,48 +1,90 @@
 //! The followers of kind `tiles` and `adiff`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use osmtide_export::{Report, ReportFolder, TileOptions};
+use osmtide_export::{Report, ReportFolder, TileOptions, Zooms};
 use osmtide_model::Result;
-use osmtide_store::SyncOptions;
 
-use super::{Done, Task, Turn};
-use crate::Table;
+use crate::arguments::{Checked, Mistake};
+use crate::task::{Done, Public, Task, Turn};
 
+/// Which tiles a list holds, for `changes` and for the follower.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tile options")]
+pub struct TileArguments {
+    /// The zoom levels of a tile list
+    #[arg(long, value_name = "Z[-Z]", default_value_t = TileOptions::default().zooms)]
+    zoom: Zooms,
+    /// How far geometry reaches beyond itself, in tiles of the highest level
+    #[arg(long, value_name = "TILES", default_value_t = TileOptions::default().buffer)]
+    buffer: f64,
+    /// Expire the whole inside of an area only if its box has at most this many tiles
+    #[arg(long, value_name = "N", default_value_t = TileOptions::default().fill_limit)]
+    fill_limit: u64,
+}
+
+impl TileArguments {
+    /// The choices, which are not checked yet.
+    pub fn options(&self) -> TileOptions {
+        let mut options = TileOptions::default();
+        options.zooms = self.zoom;
+        options.buffer = self.buffer;
+        options.fill_limit = self.fill_limit;
+        options
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct TileKeys {
+    #[arg(long)]
+    output: PathBuf,
+    #[command(flatten)]
+    tiles: TileArguments,
+}
+
+#[derive(clap::Args)]
+pub(super) struct AdiffKeys {
+    #[arg(long)]
+    output: PathBuf,
+    /// Serve the folder, although it holds user names.
+    #[arg(long)]
+    serve: bool,
+}
+
+pub(super) fn tiles(keys: TileKeys, _: &Path) -> Checked<Task> {
+    let options = keys.tiles.options();
+    options.check().map_err(Mistake::of("buffer"))?;
+    let public = Public { folder: keys.output.clone(), is_listed: true, endings: Some(&["tiles", "gap"]) };
+    Ok(Task { public: Some(public), ..Reports { output: keys.output, report: Report::Tiles(options) }.task() })
+}
+
+pub(super) fn adiffs(keys: AdiffKeys, _: &Path) -> Checked<Task> {
+    let public = Public { folder: keys.output.clone(), is_listed: true, endings: Some(&["adiff", "gap"]) };
+    let reports = Reports { output: keys.output, report: Report::AugmentedDiff };
+    Ok(Task { public: keys.serve.then_some(public), ..reports.task() })
+}
+
+#[derive(Clone)]
 struct Reports {
     output: PathBuf,
     report: Report,
 }
 
-pub(super) fn read_tiles(table: &mut Table) -> Result<Box<dyn Task>> {
-    let mut options = TileOptions::default();
-    options.zooms = match table.get::<u8>("zoom") {
-        Ok(Some(level)) => level.to_string().parse().map_err(|error| table.mistake("zoom", error))?,
-        _ => table.parsed("zoom", str::parse)?.unwrap_or(options.zooms),
-    };
-    options.buffer = table.get("buffer")?.unwrap_or(options.buffer);
-    options.fill_limit = table.get("fill_limit")?.unwrap_or(options.fill_limit);
-    options.check().map_err(|error| table.mistake("buffer", error))?;
-    Ok(Box::new(Reports { output: table.required("output", Table::path)?, report: Report::Tiles(options) }))
-}
-
-pub(super) fn read_adiff(table: &mut Table) -> Result<Box<dyn Task>> {
-    Ok(Box::new(Reports { output: table.required("output", Table::path)?, report: Report::AugmentedDiff }))
-}
-
-impl Task for Reports {
-    fn run(&mut self, turn: &Turn) -> Result<Done> {
-        let mut options = SyncOptions::default();
-        options.step = self.report.step();
-        Ok(Done::at(turn.store()?.sync(&mut ReportFolder::open(&self.output, self.report)?, &options)?.revision))
+impl Reports {
+    fn task(self) -> Task {
+        let writes = vec![self.output.clone()];
+        let starter = self.clone();
+        Task { prepare: Box::new(move |turn| starter.start(turn)), writes, ..Task::new(move |turn| self.run(turn)) }
     }
 
     /// A new folder starts at the revision of its first run, which must come before the first commit.
-    fn prepare(&mut self, turn: &Turn) -> Result<()> {
+    fn start(&self, turn: &Turn) -> Result<()> {
         if ReportFolder::is_started(&self.output) { Ok(()) } else { self.run(turn).map(drop) }
     }
 
-    fn writes(&self) -> Vec<PathBuf> {
-        vec![self.output.clone()]
+    fn run(&self, turn: &Turn) -> Result<Done> {
+        let mut options = turn.sync_options();
+        options.step = self.report.step();
+        Ok(Done::at(turn.store()?.sync(&mut ReportFolder::open(&self.output, self.report)?, &options)?.revision))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use osmtide_model::{Timestamp, format_duration};
 
 use super::page::{Text, grouped};
-use crate::series::{Measure, Series};
+use crate::board::{Measure, Series};
 
 const WIDTH: f64 = 520.0;
 const HEIGHT: f64 = 170.0;

@@ -10,7 +10,7 @@ use prometheus::{Counter, Gauge, Opts, TextEncoder};
 
 use crate::alerts::AlertKind;
 use crate::board::Facts;
-use crate::followers::{FollowerFacts, MetricType};
+use crate::board::{FollowerFacts, MetricType};
 
 pub(super) fn render(facts: &Facts, quarantine: &Path) -> String {
     let mut sheet = Sheet::default();

@@ -45,7 +45,16 @@ impl Site {
                 .with_hint("choose another address with --listen, or `listen` in the config")
         })?;
         let title = config.replica.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let folders = config.followers.iter().filter_map(|it| Some((it.name.clone(), it.task.serves()?))).collect();
+        let folders = config
+            .followers
+            .iter()
+            .filter_map(|(it, task)| {
+                Some((
+                    it.name().to_owned(),
+                    task.public.as_ref().filter(|it| it.endings.is_none() || !it.is_listed)?.folder.clone(),
+                ))
+            })
+            .collect();
         Ok(Self { listener, title, quarantine: replica::quarantine(&config.replica), folders })
     }
 

@@ -8,8 +8,8 @@ use osmtide_model::{Timestamp, format_duration};
 use osmtide_replication::ledger::{Base, Entry, Event, Repair};
 
 use super::chart::Chart;
+use crate::board::FollowerFacts;
 use crate::board::{Facts, now};
-use crate::followers::FollowerFacts;
 
 const STYLE: &str = include_str!("page.css");
 const UNKNOWN: &str = "–";

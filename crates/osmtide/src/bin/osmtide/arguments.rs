@@ -1,63 +1,15 @@
 //! Options that several commands share, each defined once.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use osmtide_changes::{SortOptions, Target};
 use osmtide_formats::{Header, Input, Output, Sink};
-use osmtide_model::{Error, Result, StreamUrl, parse_duration};
-use osmtide_replication::{Stream, StreamOptions};
+use osmtide_model::{Error, Result};
+pub use osmtide_service::arguments::{StreamArguments, megabytes, positive_duration};
 use serde::Serialize;
 
 use crate::Answer;
 use crate::terminal::Terminal;
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Stream options")]
-pub struct StreamArguments {
-    /// The stream: an http(s):// or file:// URL, or a folder. A replica's own is the default
-    #[arg(long, value_name = "URL")]
-    pub server: Option<String>,
-    /// A Netscape cookie jar, sent to the stream's host only
-    #[arg(long, value_name = "JAR")]
-    cookie: Option<PathBuf>,
-    /// How long one request may stall
-    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
-    timeout: Duration,
-    /// Further attempts at one file
-    #[arg(long, value_name = "N", default_value_t = StreamOptions::default().retries)]
-    retries: u32,
-    /// The wait before the first retry. It doubles each time, up to a minute
-    #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = parse_duration)]
-    retry_wait: Duration,
-    /// Requests at one time. Public servers ask for at most two
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=32))]
-    connections: u8,
-    /// Text to add to the User-Agent, such as a way to reach you
-    #[arg(long, value_name = "TEXT", value_parser = header_text)]
-    user_agent: Option<String>,
-}
-
-impl StreamArguments {
-    pub fn options(&self) -> StreamOptions {
-        let mut options = StreamOptions::default();
-        options.cookie_jar.clone_from(&self.cookie);
-        options.timeout = self.timeout;
-        options.retries = self.retries;
-        options.retry_wait = self.retry_wait;
-        options.connections = self.connections.into();
-        options.user_agent.clone_from(&self.user_agent);
-        options
-    }
-
-    /// The stream that `--server` names, or else `own`.
-    pub fn open(&self, own: Option<&StreamUrl>) -> Result<Stream> {
-        let address = self.server.as_deref().or(own.map(StreamUrl::as_str)).ok_or_else(|| {
-            Error::usage("no stream is known, and there is no default one").with_hint("name it with --server URL")
-        })?;
-        Stream::open(address, &self.options())
-    }
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input options")]
@@ -165,24 +117,6 @@ pub fn refuse_second_stdin<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> 
         return Err(Error::usage("standard input can be read only once"));
     }
     Ok(())
-}
-
-fn header_text(text: &str) -> Result<String> {
-    let is_plain = text.chars().all(|character| character == ' ' || character.is_ascii_graphic());
-    is_plain.then(|| text.to_owned()).ok_or_else(|| Error::usage("it must be printable ASCII"))
-}
-
-/// A number of megabytes, which may have a fraction, as bytes.
-pub fn megabytes(text: &str) -> Result<u64> {
-    let amount = text.parse::<f64>().ok().filter(|amount| amount.is_finite() && *amount >= 0.0);
-    let bytes = amount.map(|amount| (amount * f64::from(1 << 20)) as u64);
-    bytes.ok_or_else(|| Error::usage(format_args!("{text:?} is not a number of megabytes")))
-}
-
-pub fn positive_duration(text: &str) -> Result<Duration> {
-    Some(parse_duration(text)?)
-        .filter(|duration| !duration.is_zero())
-        .ok_or_else(|| Error::usage("it must be more than zero"))
 }
 
 /// Where the output of a command with formats of its own goes.

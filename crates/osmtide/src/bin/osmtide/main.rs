@@ -2,7 +2,6 @@
 
 mod arguments;
 mod commands;
-mod recovery_arguments;
 mod selection;
 mod service_log;
 mod terminal;

@@ -8,32 +8,24 @@ use std::time::Duration;
 
 use osmtide_export::{Step, write_change_list, write_osm_change};
 use osmtide_formats::{Draft, Output};
-use osmtide_model::{Error, ErrorKind, Result};
+use osmtide_model::{ErrorKind, Result};
 use osmtide_store::{Change, Cursor, Follower, RebuildReason, Revision, Standing, SyncOptions, View};
 
 use super::reported::Reported;
-use super::shell::{Exclusive, Shell};
-use crate::followers::{Done, Turn};
+use crate::task::{Done, Exclusive, Shell, Turn};
 
 /// The most revisions in one list, which bounds the memory that a follower far behind takes.
 const MOST_REVISIONS: u64 = 120;
 
 /// How the change list is written.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 pub(super) enum ListFormat {
     Json,
+    #[value(name = "osc")]
     OsmChange,
 }
 
 impl ListFormat {
-    pub(super) fn parse(text: &str) -> Result<Self> {
-        match text {
-            "json" => Ok(Self::Json),
-            "osc" => Ok(Self::OsmChange),
-            _ => Err(Error::usage(format_args!("{text:?} is neither json nor osc"))),
-        }
-    }
-
     fn file_name(self) -> &'static str {
         match self {
             Self::Json => "changes.jsonl",

@@ -2,89 +2,67 @@
 
 mod feed;
 mod reported;
-pub(super) mod shell;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use osmtide_formats::Draft;
-use osmtide_model::{Error, Result};
+use osmtide_model::Result;
 use osmtide_store::Store;
 
 use self::feed::{Feed, ListFormat};
 use self::reported::Reported;
-use self::shell::{Exclusive, Shell};
-use super::{Done, Task, Turn};
-use crate::Table;
+use crate::arguments::Checked;
+use crate::task::{CommandArguments, Done, Exclusive, Public, Shell, Task, Turn};
 
-pub(super) struct Exec {
-    shell: Shell,
-    format: ListFormat,
-    writes: Vec<PathBuf>,
-    serves: Option<PathBuf>,
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    command: CommandArguments,
+    /// The form of the change list.
+    #[arg(long, default_value = "json")]
+    changes: ListFormat,
+    /// A folder to serve, without a listing.
+    #[arg(long)]
+    serve: Option<PathBuf>,
 }
 
-pub(super) fn read(table: &mut Table) -> Result<Box<dyn Task>> {
-    let command = table.required("command", Table::get)?;
-    let mut exec = Exec::new(command, table.resolve("")).map_err(|error| table.mistake("command", error))?;
-    exec.shell.timeout = table.positive_duration("timeout")?;
-    exec.format = table.parsed("changes", ListFormat::parse)?.unwrap_or(exec.format);
-    exec.writes = table.get::<Vec<PathBuf>>("writes")?.iter().flatten().map(|path| table.resolve(path)).collect();
-    exec.serves = table.path("serve")?;
-    Ok(Box::new(exec))
-}
-
-impl Exec {
-    pub(super) fn new(line: String, folder: PathBuf) -> Result<Self> {
-        if line.trim().is_empty() {
-            return Err(Error::usage("the command is empty"));
-        }
-        Ok(Self {
-            shell: Shell { line, folder, timeout: None },
-            format: ListFormat::Json,
-            writes: Vec::new(),
-            serves: None,
-        })
-    }
-
-    fn report_position(&self, turn: &Turn, reported: Option<Reported>) -> Result<Done> {
-        let position = turn.claim();
-        if position.state().is_some() && reported.is_none_or(|reported| reported.position != position) {
-            self.shell.run(turn, &Exclusive::take(turn)?, &position, [])?;
-            Reported::of_position(position).save(turn)?;
-        }
-        Ok(Done::default())
+impl Arguments {
+    pub(super) fn of(command: String) -> Self {
+        Self { command: CommandArguments::of(command), changes: ListFormat::Json, serve: None }
     }
 }
 
-impl Task for Exec {
-    /// A new follower starts where the replica stands. That must be durable before the first commit is.
-    fn prepare(&mut self, turn: &Turn) -> Result<()> {
-        Draft::remove_leftovers(&turn.own_file("cursor"))?;
-        match Reported::load(turn)? {
-            Some(_) => Ok(()),
-            None if Store::is_store(turn.replica()) => Reported::of_view(&turn.store()?.latest()?, None).save(turn),
-            None => Reported::of_position(turn.claim()).save(turn),
-        }
-    }
+pub(super) fn task(Arguments { command, changes, serve }: Arguments, folder: &Path) -> Checked<Task> {
+    let shell = command.shell(folder)?;
+    Ok(Task {
+        run: Box::new(move |turn| run(&shell, changes, turn)),
+        prepare: Box::new(prepare),
+        needs_store: false,
+        runs_command: true,
+        writes: command.writes.into_iter().chain(serve.clone()).collect(),
+        public: serve.map(|folder| Public { folder, is_listed: false, endings: None }),
+    })
+}
 
-    fn run(&mut self, turn: &Turn) -> Result<Done> {
-        let reported = Reported::load(turn)?;
-        if Store::is_store(turn.replica()) {
-            Feed { format: self.format, shell: &self.shell, turn, reported }.report()
-        } else {
-            self.report_position(turn, reported)
-        }
+/// A new follower starts where the replica stands. That must be durable before the first commit is.
+fn prepare(turn: &Turn) -> Result<()> {
+    Draft::remove_leftovers(&turn.own_file("cursor"))?;
+    match Reported::load(turn)? {
+        Some(_) => Ok(()),
+        None if Store::is_store(turn.replica()) => Reported::of_view(&turn.store()?.latest()?, None).save(turn),
+        None => Reported::of_position(turn.claim()).save(turn),
     }
+}
 
-    fn needs_store(&self) -> bool {
-        false
+fn run(shell: &Shell, format: ListFormat, turn: &Turn) -> Result<Done> {
+    let reported = Reported::load(turn)?;
+    if Store::is_store(turn.replica()) {
+        return Feed { format, shell, turn, reported }.report();
     }
-
-    fn writes(&self) -> Vec<PathBuf> {
-        self.writes.iter().chain(&self.serves).cloned().collect()
+    let position = turn.claim();
+    if position.state().is_some() && reported.is_none_or(|reported| reported.position != position) {
+        shell.run(turn, &Exclusive::take(turn)?, &position, [])?;
+        Reported::of_position(position).save(turn)?;
     }
-
-    fn serves(&self) -> Option<PathBuf> {
-        self.serves.clone()
-    }
+    Ok(Done::default())
 }

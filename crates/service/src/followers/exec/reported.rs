@@ -8,7 +8,7 @@ use osmtide_replication::Claim;
 use osmtide_store::{Cursor, Revision, View};
 use serde::{Deserialize, Serialize};
 
-use crate::followers::Turn;
+use crate::task::Turn;
 
 const FORMAT: u32 = 1;
 

@@ -1,25 +1,50 @@
 //! The follower `engine`: a routing-only PBF and the operator's command, only when something relevant has changed.
 
 use std::num::NonZeroU64;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use osmtide_formats::{Digest, Draft, Output, RealDisk, make_folder};
 use osmtide_model::{Error, ErrorKind, Result, Timestamp};
 use osmtide_routing::{Classifier, Partitions, Profile, write_network};
-use osmtide_store::{Change, Cursor, Follower, RebuildReason, SyncOptions, View};
+use osmtide_store::{Change, Cursor, Follower, RebuildReason, View};
 use serde::{Deserialize, Serialize};
 
-use super::{read_profile, record};
-use crate::Table;
+use super::shared::{ProfileArguments, record};
+use crate::arguments::{Checked, Mistake, duration};
 use crate::board::now;
-use crate::followers::exec::shell::{Exclusive, Shell};
-use crate::followers::{Done, Task, Turn};
+use crate::task::{CommandArguments, Done, Exclusive, Shell, Task, Turn};
 
 const FORMAT: u32 = 1;
 /// The most revisions that are judged at once, which bounds the memory that a follower far behind takes.
 const MOST_REVISIONS: u64 = 120;
+
+#[derive(clap::Args)]
+pub(in crate::followers) struct Keys {
+    /// The PBF of the roads.
+    #[arg(long)]
+    output: PathBuf,
+    #[command(flatten)]
+    command: CommandArguments,
+    #[command(flatten)]
+    profile: ProfileArguments,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+#[derive(clap::Args)]
+struct Pace {
+    /// The relevant changes that make a run due.
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    threshold: u64,
+    /// The shortest time between two runs.
+    #[arg(long, default_value = "10m", value_parser = duration)]
+    min_interval: Duration,
+    /// The longest that a relevant change waits for the threshold.
+    #[arg(long, default_value = "6h", value_parser = duration)]
+    max_wait: Duration,
+}
 
 struct Engine {
     path: PathBuf,
@@ -27,13 +52,6 @@ struct Engine {
     profile: Profile,
     shell: Shell,
     pace: Pace,
-    writes: Vec<PathBuf>,
-}
-
-struct Pace {
-    threshold: u64,
-    min_interval: Duration,
-    max_wait: Duration,
 }
 
 /// What the engine has not been given yet, as the file `NAME.cursor` holds it.
@@ -52,21 +70,24 @@ struct Backlog {
     last_run: Option<Timestamp>,
 }
 
-pub(in crate::followers) fn read(table: &mut Table) -> Result<Box<dyn Task>> {
-    let (path, line): (_, String) = (table.required("output", Table::path)?, table.required("command", Table::get)?);
-    if line.trim().is_empty() {
-        return Err(table.mistake("command", "the command is empty"));
+pub(in crate::followers) fn task(keys: Keys, folder: &Path) -> Checked<Task> {
+    let Keys { output: path, command, profile, pace } = keys;
+    let shell = command.shell(folder)?;
+    let output = Output::new(Some(&path), None, true);
+    let output = output.map_err(|_| Mistake::new("output", Error::usage("name it like roads.osm.pbf")))?;
+    let profile = profile.load(folder).transpose().unwrap_or_else(|| Profile::load(Path::new("any"), folder));
+    let profile = profile.map_err(Mistake::of("profile"))?;
+    let writes = command.writes.into_iter().chain(path.parent().map(PathBuf::from)).collect();
+    let engine = Engine { path: path.clone(), output, profile, shell, pace };
+    let prepare = Box::new(move |turn: &Turn| prepare(&path, turn));
+    Ok(Task { prepare, runs_command: true, writes, ..Task::new(move |turn| engine.run(turn)) })
+}
+
+fn prepare(output: &Path, turn: &Turn) -> Result<()> {
+    if output.canonicalize().is_ok_and(|path| turn.replica().canonicalize().is_ok_and(|same| path == same)) {
+        return Err(Error::usage("the output would replace the replica"));
     }
-    let output =
-        Output::new(Some(&path), None, true).map_err(|_| table.mistake("output", "name it like roads.osm.pbf"))?;
-    let shell = Shell { line, folder: table.resolve(""), timeout: table.positive_duration("timeout")? };
-    let pace = Pace {
-        threshold: table.get("threshold")?.map_or(1, NonZeroU64::get),
-        min_interval: table.duration("min_interval")?.unwrap_or(Duration::from_mins(10)),
-        max_wait: table.duration("max_wait")?.unwrap_or(Duration::from_hours(6)),
-    };
-    let writes = table.get::<Vec<PathBuf>>("writes")?.iter().flatten().map(|path| table.resolve(path)).collect();
-    Ok(Box::new(Engine { path, output, profile: read_profile(table, "any")?, shell, pace, writes }))
+    Draft::remove_leftovers(&turn.own_file("cursor"))
 }
 
 impl Pace {
@@ -79,16 +100,9 @@ impl Pace {
     }
 }
 
-impl Task for Engine {
-    fn prepare(&mut self, turn: &Turn) -> Result<()> {
-        if self.path.canonicalize().is_ok_and(|path| turn.replica().canonicalize().is_ok_and(|same| path == same)) {
-            return Err(Error::usage("the output would replace the replica"));
-        }
-        Draft::remove_leftovers(&turn.own_file("cursor"))
-    }
-
-    fn run(&mut self, turn: &Turn) -> Result<Done> {
-        let (store, mut backlog, mut options) = (turn.store()?, Backlog::load(turn)?, SyncOptions::default());
+impl Engine {
+    fn run(&self, turn: &Turn) -> Result<Done> {
+        let (store, mut backlog, mut options) = (turn.store()?, Backlog::load(turn)?, turn.sync_options());
         (options.step, options.rebuild) = (NonZeroU64::new(MOST_REVISIONS), backlog.profile != self.profile.digest());
         let revision =
             store.sync(&mut Judge { profile: &self.profile, turn, backlog: &mut backlog }, &options)?.revision;
@@ -108,12 +122,6 @@ impl Task for Engine {
         Ok(done)
     }
 
-    fn writes(&self) -> Vec<PathBuf> {
-        self.writes.iter().cloned().chain(self.path.parent().map(PathBuf::from)).collect()
-    }
-}
-
-impl Engine {
     fn feed(&self, turn: &Turn, view: &View) -> Result<()> {
         // Taken first, so that the file does not change under a command that outlived its service.
         let exclusive = Exclusive::take(turn)?;

@@ -1,16 +1,98 @@
 //! The follower `routing`: `routing build` after each commit, and now and then a check against a build from scratch.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use osmtide_model::{Error, ErrorKind, Result};
-use osmtide_routing::{BuildOptions, Built, Classification, Gates, Partitions, Profile, build, compare};
+use osmtide_routing::{BuildOptions, Built, Classification, Gates, build, compare};
 use osmtide_store::{Revision, Store};
 
-use super::{read_profile, record};
-use crate::Table;
-use crate::followers::{Done, Task, Turn};
+use super::shared::{PartitionArguments, ProfileArguments, record};
+use crate::arguments::{Checked, Mistake, duration, percentage, positive_duration};
+use crate::task::{Done, Task, Turn};
+
+/// The options of `routing build` and of the follower.
+#[derive(clap::Args)]
+pub struct GraphArguments {
+    /// The build's folder
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    profile: ProfileArguments,
+    #[command(flatten)]
+    partitions: PartitionArguments,
+    /// How long a file stays after it has left the live build. Those of the previous build always stay
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
+    keep: Duration,
+    #[command(flatten)]
+    gates: GateArguments,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Gates")]
+struct GateArguments {
+    /// The least share of the nodes in the largest strongly connected component
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().min_component)]
+    min_component: f64,
+    /// The most by which that share may fall
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_component_drop)]
+    max_component_drop: f64,
+    /// The greatest share of edges with an impossible length or speed
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_odd_edges)]
+    max_odd_edges: f64,
+    /// The most by which the mean speed may move
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_speed_change)]
+    max_speed_change: f64,
+    /// The most by which the number of edges may fall
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_edge_drop)]
+    max_edge_drop: f64,
+    /// The most by which it may rise
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_edge_rise)]
+    max_edge_rise: f64,
+    /// The most by which the number of restrictions may fall
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_restriction_drop)]
+    max_restriction_drop: f64,
+    /// The most by which it may rise
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_restriction_rise)]
+    max_restriction_rise: f64,
+    /// A change of up to N edges or nodes, or N/5 restrictions, passes whatever its share
+    #[arg(long, value_name = "N", default_value_t = Gates::default().slack)]
+    slack: u64,
+}
+
+impl GraphArguments {
+    /// The choices for a build. A profile's file is looked for in `folder`.
+    pub fn options(&self, folder: &Path) -> Checked<BuildOptions> {
+        let given = &self.gates;
+        Ok(BuildOptions {
+            profile: self.profile.load(folder).map_err(Mistake::of("profile"))?,
+            partitions: self.partitions.load().map_err(Mistake::of(self.partitions.key()))?,
+            gates: Gates {
+                min_component: given.min_component,
+                max_component_drop: given.max_component_drop,
+                max_odd_edges: given.max_odd_edges,
+                max_speed_change: given.max_speed_change,
+                max_edge_drop: given.max_edge_drop,
+                max_edge_rise: given.max_edge_rise,
+                max_restriction_drop: given.max_restriction_drop,
+                max_restriction_rise: given.max_restriction_rise,
+                slack: given.slack,
+            },
+            keep: self.keep,
+            ..BuildOptions::default()
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::followers) struct Keys {
+    #[command(flatten)]
+    graph: GraphArguments,
+    /// How often to compare the live build with one from scratch.
+    #[arg(long, value_parser = positive_duration)]
+    check_every: Option<Duration>,
+}
 
 struct Graph {
     output: PathBuf,
@@ -20,44 +102,19 @@ struct Graph {
     counted: Option<Classification>,
 }
 
-pub(in crate::followers) fn read(table: &mut Table) -> Result<Box<dyn Task>> {
-    let (output, profile) = (table.required("output", Table::path)?, read_profile(table, Profile::DEFAULT)?);
-    let partitions = match (table.path("partitions")?, table.get("zoom")?) {
-        (Some(_), Some(_)) => Err(table.mistake("zoom", "give either this or `partitions`")),
-        (Some(file), None) => Partitions::read(&file).map_err(|error| table.mistake("partitions", error)),
-        (None, zoom) => {
-            Partitions::tiles(zoom.unwrap_or(Partitions::DEFAULT_ZOOM)).map_err(|error| table.mistake("zoom", error))
-        }
-    };
-    let (profile, partitions) = (Some(profile), Some(partitions?));
-    let mut options = BuildOptions { profile, partitions, gates: read_gates(table)?, ..BuildOptions::default() };
-    options.keep = table.duration("keep")?.unwrap_or(options.keep);
-    Ok(Box::new(Graph { output, options, check_every: table.positive_duration("check_every")?, counted: None }))
+pub(in crate::followers) fn task(keys: Keys, folder: &Path) -> Checked<Task> {
+    let mut options = keys.graph.options(folder)?;
+    // A config says all: taking a key out of it goes back to the default, not to the folder's last value.
+    options.profile.get_or_insert_default();
+    options.partitions.get_or_insert_default();
+    let mut graph = Graph { output: keys.graph.output.clone(), options, check_every: keys.check_every, counted: None };
+    Ok(Task::new(move |turn| graph.run(turn)).publishing(&keys.graph.output))
 }
 
-fn read_gates(table: &mut Table) -> Result<Gates> {
-    let mut gates = Gates::default();
-    for (key, threshold) in [
-        ("min_component", &mut gates.min_component),
-        ("max_component_drop", &mut gates.max_component_drop),
-        ("max_odd_edges", &mut gates.max_odd_edges),
-        ("max_speed_change", &mut gates.max_speed_change),
-        ("max_edge_drop", &mut gates.max_edge_drop),
-        ("max_edge_rise", &mut gates.max_edge_rise),
-        ("max_restriction_drop", &mut gates.max_restriction_drop),
-        ("max_restriction_rise", &mut gates.max_restriction_rise),
-    ] {
-        *threshold = Some(table.get(key)?.unwrap_or(*threshold))
-            .filter(|percent| *percent >= 0.0)
-            .ok_or_else(|| table.mistake(key, "it must be a percentage, from 0 up"))?;
-    }
-    gates.slack = table.get("slack")?.unwrap_or(gates.slack);
-    Ok(gates)
-}
-
-impl Task for Graph {
+impl Graph {
     fn run(&mut self, turn: &Turn) -> Result<Done> {
         let store = turn.store()?;
+        self.options.until = turn.until();
         let built = build(&store, &self.output, &self.options, &mut |found| {
             record(turn, found, self.counted.as_ref());
             self.counted = Some(found.clone());
@@ -79,16 +136,6 @@ impl Task for Graph {
         Ok(done.again_in(every))
     }
 
-    fn writes(&self) -> Vec<PathBuf> {
-        vec![self.output.clone()]
-    }
-
-    fn serves(&self) -> Option<PathBuf> {
-        Some(self.output.clone())
-    }
-}
-
-impl Graph {
     /// Compares the live build with one from scratch, and builds it anew if they differ.
     fn check(&self, turn: &Turn, store: &Store, revision: Revision) -> Result<()> {
         let reference = self.output.join(".check");

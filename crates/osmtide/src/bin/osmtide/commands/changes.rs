@@ -3,9 +3,10 @@
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use osmtide_export::{Report, ReportFolder, Step, TileOptions, Zooms, write_change_list, write_osm_change};
+use osmtide_export::{Report, ReportFolder, Step, write_change_list, write_osm_change};
 use osmtide_formats::{Content, Format};
 use osmtide_model::{Error, Result};
+use osmtide_service::followers::reports::TileArguments;
 use osmtide_store::{Point, Store, SyncOptions};
 
 use crate::Answer;
@@ -32,15 +33,8 @@ pub struct Arguments {
     /// Add numbered tile lists or augmented diffs to this folder, going on from where the last run stopped
     #[arg(long, value_name = "DIR", conflicts_with_all = ["since", "output"], requires = "output_format")]
     into: Option<PathBuf>,
-    /// The zoom levels of a tile list
-    #[arg(long, value_name = "Z[-Z]", default_value_t = TileOptions::default().zooms, help_heading = "Tile options")]
-    zoom: Zooms,
-    /// How far geometry reaches beyond itself, in tiles of the highest level
-    #[arg(long, value_name = "TILES", default_value_t = TileOptions::default().buffer, help_heading = "Tile options")]
-    buffer: f64,
-    /// Expire the whole inside of an area only if its box has at most this many tiles
-    #[arg(long, value_name = "N", default_value_t = TileOptions::default().fill_limit, help_heading = "Tile options")]
-    fill_limit: u64,
+    #[command(flatten)]
+    tiles: TileArguments,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -87,10 +81,8 @@ impl Arguments {
     }
 
     fn report(&self, form: Form) -> Option<Report> {
-        let mut options = TileOptions::default();
-        (options.zooms, options.buffer, options.fill_limit) = (self.zoom, self.buffer, self.fill_limit);
         match form {
-            Form::Tiles => Some(Report::Tiles(options)),
+            Form::Tiles => Some(Report::Tiles(self.tiles.options())),
             Form::Adiff => Some(Report::AugmentedDiff),
             Form::Json | Form::Osc => None,
         }

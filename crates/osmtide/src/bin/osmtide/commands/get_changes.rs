@@ -86,7 +86,7 @@ impl Arguments {
         options.from = self.start_id.map(Mark::Sequence).or(self.start_date.map(Mark::Time));
         options.until = self.end_id.map(Mark::Sequence).or(self.end_date.map(Mark::Time));
         options.size = self.size.or(options.until.is_none().then_some(DEFAULT_SIZE));
-        options.wind_back = self.wind_back;
+        options.wind_back = Some(self.wind_back);
         options.progress = terminal.progress();
         let fetch = match (&self.start_osm_data, &sequence_file, options.from) {
             (Some(data), _, None) => Fetch::after(Input::new(data, None)?, self.ignore_osmosis_headers)?,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use osmtide_model::{Result, parse_duration};
-use osmtide_postgis::{Database, Mapping, Name, Omissions, Retries, Srid, Summary, Sync, Verdict, verify};
+use osmtide_model::Result;
+use osmtide_postgis::{Name, Omissions, Summary, Sync, Verdict, verify};
+use osmtide_service::followers::postgis::{DatabaseArguments, Patience, SyncArguments};
 use osmtide_store::Store;
 
 use crate::Answer;
@@ -23,63 +23,36 @@ pub struct Arguments {
 enum Command {
     /// Bring the tables up to the store's newest revision; the first run builds them
     Sync {
+        /// The store
+        store: PathBuf,
         #[command(flatten)]
-        target: Target,
-        /// A TOML file that defines the tables [default: points, lines, polygons and relations]
-        #[arg(long, value_name = "FILE")]
-        mapping: Option<PathBuf>,
-        /// The coordinate system [default: the mapping's, or 4326]
-        #[arg(long, value_name = "4326|3857")]
-        srid: Option<Srid>,
+        sync: SyncArguments,
         /// Make every row equal the store, even if the tables are of another store or mapping
         #[arg(long)]
         rebuild: bool,
-        /// How long to wait for another sync of the same schema
-        #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
-        wait: Duration,
     },
     /// Compare every row with the store at the tables' cursor; exit 1 if any differs
-    Verify(Target),
-}
-
-#[derive(clap::Args)]
-struct Target {
-    /// The store
-    store: PathBuf,
-    /// A postgresql:// URL, key=value words or a database's name; the PG* variables fill in the rest
-    #[arg(short, long, value_name = "URL")]
-    database: Option<String>,
-    /// The schema that holds the tables
-    #[arg(long, value_name = "NAME", default_value = "osm")]
-    schema: Name,
-    /// Further attempts when the database cannot be reached, or the connection is lost
-    #[arg(long, value_name = "N", default_value_t = 5)]
-    retries: u32,
-    /// The first wait between attempts, which then doubles
-    #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = parse_duration)]
-    retry_wait: Duration,
-}
-
-impl Target {
-    fn open(&self) -> Result<(Store, Database, Retries)> {
-        let database = Database::new(self.database.as_deref().unwrap_or_default())?;
-        Ok((Store::open(&self.store)?, database, Retries { count: self.retries, wait: self.retry_wait }))
-    }
+    Verify {
+        /// The store
+        store: PathBuf,
+        #[command(flatten)]
+        target: DatabaseArguments,
+    },
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         match self.command {
-            Command::Sync { target, mapping, srid, rebuild, wait } => {
-                let (mapping, (store, database, retries)) = (Mapping::load(mapping.as_deref(), srid)?, target.open()?);
-                let sync = Sync { database, schema: target.schema, mapping, rebuild, patience: wait, retries };
-                let summary = sync.run(&store)?;
+            Command::Sync { store, sync, rebuild } => {
+                let sync = Sync { rebuild, ..sync.sync(Patience::BY_HAND)? };
+                let summary = sync.run(&Store::open(&store)?)?;
                 terminal.result(&summary, describe_sync(&sync.schema, &summary))?;
                 Ok(Answer::Done)
             }
-            Command::Verify(target) => {
-                let (store, database, retries) = target.open()?;
-                let verdict = verify(&store, &database, &target.schema, retries)?;
+            Command::Verify { store, target } => {
+                let database = target.database()?;
+                let verdict =
+                    verify(&Store::open(&store)?, &database, &target.schema, target.retries(Patience::BY_HAND))?;
                 terminal.result(&verdict, describe_verdict(&target.schema, &verdict))?;
                 Ok(if verdict.equal { Answer::Done } else { Answer::No })
             }

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use osmtide_export::Strategy;
 use osmtide_model::{Error, ErrorKind, Result};
-use osmtide_publish::{BaseUrl, Cadence, Options, Published, Target, publish, read_regions};
-use osmtide_store::{Retention, Store};
+use osmtide_publish::{Cadence, Options, Published, publish};
+use osmtide_service::followers::publish::PublishArguments;
+use osmtide_store::Store;
 
 use crate::Answer;
-use crate::selection::{FilterArguments, RegionArguments};
 use crate::terminal::{Terminal, counted, one_line};
 
 /// Keep an exact extract of a store, with a replication stream of its own
@@ -16,51 +15,23 @@ use crate::terminal::{Terminal, counted, one_line};
 pub struct Arguments {
     /// The store
     store: PathBuf,
-    /// The folder for latest.osm.pbf and updates/, or with --regions for a folder of each region
-    #[arg(short, long, value_name = "DIR")]
-    output: PathBuf,
-    /// When to publish a diff: revision, hourly or daily
-    #[arg(long, value_name = "CADENCE", default_value_t = Options::default().cadence)]
-    cadence: Cadence,
-    /// When to bring latest.osm.pbf up to the stream: revision, hourly or daily
-    #[arg(long, value_name = "CADENCE", default_value_t = Options::default().refresh)]
-    refresh: Cadence,
-    /// How long to keep a diff, or `forever` [default: 90d]
-    #[arg(long, value_name = "DURATION")]
-    retain: Option<Retention>,
-    /// The public URL of the output folder, from which the header of latest.osm.pbf names its stream
-    #[arg(long, value_name = "URL")]
-    base_url: Option<BaseUrl>,
     /// Write a new base and remove the old diffs. Clients have to download the extract again
     #[arg(long)]
     restart: bool,
     #[command(flatten)]
-    region: RegionArguments,
-    /// What a region takes besides its nodes: simple, complete_ways or smart, as in osmium
-    #[arg(short, long, value_name = "STRATEGY", default_value_t)]
-    strategy: Strategy,
-    #[command(flatten)]
-    filter: FilterArguments,
-    /// Publish each [[region]] of this TOML file, in one pass
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["bbox", "polygon", "strategy", "filter"])]
-    regions: Option<PathBuf>,
-    /// Of those regions, only this one. Can be repeated
-    #[arg(long, value_name = "NAME", requires = "regions")]
-    only: Vec<String>,
+    publish: PublishArguments,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let (targets, store) = (self.targets()?, Store::open(&self.store)?);
-        let Self { cadence, refresh, retain, base_url, restart, .. } = self;
-        let (progress, defaults) = (terminal.progress(), Options::default());
-        let retain = retain.unwrap_or(defaults.retain);
-        let options = Options { cadence, refresh, retain, base_url, restart, progress, ..defaults };
+        let targets = self.publish.targets()?;
+        let store = Store::open(&self.store)?;
+        let options = Options { restart: self.restart, progress: terminal.progress(), ..self.publish.options() };
         let mut errors = Vec::new();
         for outcome in publish(&store, &targets, &options) {
             match outcome {
                 Ok(published) => {
-                    terminal.result(&published, summary(&published, cadence))?;
+                    terminal.result(&published, summary(&published, options.cadence))?;
                     errors.extend(published.waiting.then(|| waiting(&published)));
                 }
                 Err(error) => errors.push(error),
@@ -71,23 +42,6 @@ impl Arguments {
         let gravest = errors.pop();
         errors.iter().for_each(|error| terminal.report(error));
         gravest.map_or(Ok(Answer::Done), Err)
-    }
-
-    fn targets(&self) -> Result<Vec<Target>> {
-        let Some(file) = &self.regions else {
-            return Ok(vec![Target::new(
-                self.output.clone(),
-                self.region.region()?,
-                self.strategy,
-                &self.filter.filter,
-            )?]);
-        };
-        let mut targets = read_regions(file, &self.output)?;
-        if let Some(name) = self.only.iter().find(|name| !targets.iter().any(|target| target.name() == Some(name))) {
-            return Err(Error::usage(format_args!("{} has no region named {name:?}", file.display())));
-        }
-        targets.retain(|target| self.only.is_empty() || self.only.iter().any(|name| target.name() == Some(name)));
-        Ok(targets)
     }
 }
 

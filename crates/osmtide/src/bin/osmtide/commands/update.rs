@@ -1,91 +1,32 @@
 //! `osmtide update`
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use osmtide_model::{Error, Result, format_duration, parse_duration};
-use osmtide_replication::{
-    Clip, Ending, Leg, Mark, OpenOptions, Replica, Route, Stream, Stretch, Summary, Update, UpdateOptions, route,
-};
-use osmtide_store::{Retention, open_replica};
+use osmtide_model::{Error, Result, format_duration};
+use osmtide_replication::{Clip, Ending, Leg, Replica, Route, Stream, Stretch, Summary, Update, route};
+use osmtide_service::arguments::UpdateArguments;
 use serde_json::{Value, json};
 
 use super::ledger::incomplete_ways;
 use crate::Answer;
-use crate::arguments::{StreamArguments, megabytes};
-use crate::recovery_arguments::RecoveryArguments;
 use crate::terminal::{Terminal, counted};
 
 /// Bring a replica up to date from its replication stream
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A PBF file, a store or, with -o, any sorted OSM file
-    replica: PathBuf,
-    /// Write the result here, and leave REPLICA alone
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
-    /// Replace OUT if it exists
-    #[arg(short = 'O', long)]
-    overwrite: bool,
-    /// The last sequence already in the data, or the data's time. Overrides the header and the position check
-    #[arg(long, value_name = "SEQ|TIME")]
-    from: Option<Mark>,
-    /// Stop at this sequence, or at the last one stamped at or before this time
-    #[arg(long, value_name = "SEQ|TIME")]
-    until: Option<Mark>,
-    /// Stop after this many megabytes of unpacked diffs, and exit 1 if more remain
-    #[arg(short, long, value_name = "MB", value_parser = megabytes)]
-    size: Option<u64>,
-    /// The margin by which a start from a time is wound back
-    #[arg(long, value_name = "DURATION", default_value = "3h", value_parser = parse_duration)]
-    wind_back: Duration,
-    /// Stop before a diff that skips a version
-    #[arg(long)]
-    strict: bool,
-    /// Let a history file go on past skipped versions
-    #[arg(long, conflicts_with = "strict")]
-    accept_gaps: bool,
-    /// Accept a file whose bytes changed since the ledger saw it at this position
-    #[arg(long)]
-    rebase: bool,
-    /// How long a store keeps past revisions readable. It remembers this [default: 7d]
-    #[arg(long, value_name = "DURATION|forever")]
-    retain: Option<Retention>,
-    /// The memory for the diffs of one commit [default: 64, or more for files over 2 GB; 8 for a store]
-    #[arg(long, value_name = "MB", value_parser = megabytes)]
-    batch_memory: Option<u64>,
-    /// Check the position and show the plan, but change nothing
-    #[arg(long)]
-    dry_run: bool,
+    pub(super) replica: PathBuf,
     #[command(flatten)]
-    recovery: RecoveryArguments,
-    #[command(flatten)]
-    stream: StreamArguments,
+    pub(super) update: UpdateArguments,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let mut options = UpdateOptions::default();
-        options.from = self.from;
-        options.until = self.until;
-        options.size = self.size;
-        options.wind_back = self.wind_back;
-        options.strict = self.strict;
-        options.accept_gaps = self.accept_gaps;
-        options.batch_memory = self.batch_memory.map(|bytes| bytes as usize);
+        let mut options = self.update.options()?;
         options.progress = terminal.progress();
-        self.recovery.apply(&mut options)?;
-
-        let open = OpenOptions {
-            output: self.output.clone(),
-            overwrite: self.overwrite,
-            rebase: self.rebase,
-            read_only: self.dry_run,
-            ..OpenOptions::default()
-        };
-        let mut replica = open_replica(&self.replica, open, self.retain)?;
+        let mut replica = self.update.open(&self.replica)?;
         let stream = self.stream_for(&*replica)?;
-        if self.dry_run {
+        if self.update.dry_run {
             let region = options.region_for(&*replica)?;
             return print_plan(terminal, &route(&mut *replica, &stream, &options)?, region.as_ref());
         }
@@ -94,7 +35,7 @@ impl Arguments {
         let mut update = Update::new(&mut *replica, &stream, &options);
         let ending = update.run();
         let printed = print_summary(terminal, &stream, update.summary());
-        if let (Err(_), Some(output), 1..) = (&ending, &self.output, update.summary().diffs) {
+        if let (Err(_), Some(output), 1..) = (&ending, &self.update.output, update.summary().diffs) {
             tracing::warn!("{} has the diffs up to the fault; to go on, update that file", output.display());
         }
         let answer = if ending? == Ending::Reached { Answer::Done } else { Answer::No };
@@ -103,13 +44,13 @@ impl Arguments {
 
     fn stream_for(&self, replica: &dyn Replica) -> Result<Stream> {
         let claim = replica.claim();
-        let has_position = claim.sequence.is_some() || claim.timestamp.is_some() || self.from.is_some();
-        if self.stream.server.is_none() && (!has_position || claim.server.is_none()) {
+        let has_position = claim.sequence.is_some() || claim.timestamp.is_some() || self.update.from.is_some();
+        if self.update.stream.server.is_none() && (!has_position || claim.server.is_none()) {
             let lacks = if has_position { "names no stream" } else { "has no position" };
             return Err(Error::usage(format_args!("{} {lacks}", self.replica.display()))
                 .with_hint("name the stream with --server URL; there is no default one"));
         }
-        self.stream.open(replica.final_stream()?.as_ref())
+        self.update.stream.open(replica.final_stream()?.as_ref())
     }
 }
 

@@ -56,8 +56,10 @@ struct Report<'a> {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let (profile, partitions) =
-            (self.profile.load()?.unwrap_or_default(), self.partitions.load()?.unwrap_or_default());
+        let (profile, partitions) = (
+            self.profile.load(std::path::Path::new(""))?.unwrap_or_default(),
+            self.partitions.load()?.unwrap_or_default(),
+        );
         let sources = [&self.base].into_iter().chain(&self.changes).chain(&self.partitions.partitions);
         sources.into_iter().try_for_each(|source| refuse_source(self.geojson.as_deref(), source))?;
         refuse_second_stdin(&self.changes)?;

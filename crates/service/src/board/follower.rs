@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 use osmtide_model::Timestamp;
 use osmtide_store::Revision;
 
-use super::Follower;
-use crate::board::Failure;
-use crate::series::Series;
+use super::Failure;
+use super::series::Series;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MetricType {
@@ -27,7 +26,7 @@ pub(crate) struct OwnMetric {
 #[derive(Clone)]
 pub(crate) struct FollowerFacts {
     pub(crate) name: String,
-    pub(crate) kind: &'static str,
+    pub(crate) kind: String,
     pub(crate) is_running: bool,
     /// The revision of its cursor, once a run has told.
     pub(crate) revision: Option<Revision>,
@@ -45,10 +44,10 @@ pub(crate) struct FollowerFacts {
 }
 
 impl FollowerFacts {
-    pub(crate) fn new(follower: &Follower) -> Self {
+    pub(crate) fn new(name: &str, kind: &str) -> Self {
         Self {
-            name: follower.name.clone(),
-            kind: follower.kind,
+            name: name.to_owned(),
+            kind: kind.to_owned(),
             is_running: false,
             revision: None,
             waiting_since: None,

@@ -1,5 +1,8 @@
 //! What the threads of a service know of each other. Metrics, alerts and the page are all views of it.
 
+mod follower;
+mod series;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
@@ -11,10 +14,10 @@ use osmtide_replication::{Claim, Clipped, Horizon};
 use osmtide_store::Revision;
 use prometheus::{Histogram, HistogramOpts};
 
+pub(crate) use self::follower::{FollowerFacts, MetricType, OwnMetric};
+pub(crate) use self::series::{Measure, Series};
 use crate::alerts::Alert;
-use crate::followers::FollowerFacts;
 use crate::redact;
-use crate::series::{Measure, Series};
 
 const COMMIT_BUCKETS: [f64; 12] = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 300.0, 1800.0];
 /// Counted from zero, since Prometheus cannot see the rise of a counter that appears at one.

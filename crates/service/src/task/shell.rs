@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,8 @@ use osmtide_model::{Error, ErrorKind, Result, format_duration};
 use osmtide_replication::Claim;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::followers::Turn;
+use super::turn::Turn;
+use crate::arguments::{Checked, Mistake, positive_duration};
 
 const LONGEST_LOOK: Duration = Duration::from_millis(50);
 /// Variables that are meant for this process alone, or that only some runs set.
@@ -25,12 +26,40 @@ const NOT_INHERITED: [&str; 7] = [
     "OSMTIDE_REBUILD",
 ];
 
+/// The keys of a follower that runs a command.
+#[derive(clap::Args)]
+pub(crate) struct CommandArguments {
+    /// A line for `/bin/sh`.
+    #[arg(long)]
+    command: String,
+    /// When to kill it.
+    #[arg(long, value_parser = positive_duration)]
+    timeout: Option<Duration>,
+    /// The folders that a systemd unit lets it write.
+    #[arg(long)]
+    pub(crate) writes: Vec<PathBuf>,
+}
+
+impl CommandArguments {
+    pub(crate) fn of(command: String) -> Self {
+        Self { command, timeout: None, writes: Vec::new() }
+    }
+
+    /// The command, to be run in `folder`.
+    pub(crate) fn shell(&self, folder: &Path) -> Checked<Shell> {
+        if self.command.trim().is_empty() {
+            return Err(Mistake::new("command", Error::usage("the command is empty")));
+        }
+        Ok(Shell { line: self.command.clone(), folder: folder.to_owned(), timeout: self.timeout })
+    }
+}
+
 /// The line is the operator's own and is never altered, so no OSM text can reach the shell. Nor is it ever shown:
 /// it may hold a password.
 pub(crate) struct Shell {
-    pub(crate) line: String,
-    pub(crate) folder: PathBuf,
-    pub(crate) timeout: Option<Duration>,
+    line: String,
+    folder: PathBuf,
+    timeout: Option<Duration>,
 }
 
 /// The right to run the command. The command inherits it, so one that outlives a killed service still holds it.

@@ -6,26 +6,29 @@ use std::time::{Duration, Instant};
 
 use osmtide_model::{Error, ErrorKind, Result, format_duration};
 
-use super::{Done, Follower, Turn};
 use crate::Config;
 use crate::back_off::BackOff;
 use crate::board::{Board, Facts, Failure, label, now};
+use crate::followers::Schedule;
+use crate::task::{Done, Task, Turn};
 
 pub(crate) struct Runner {
-    follower: Follower,
+    schedule: Schedule,
+    task: Task,
     turn: Turn,
     back_off: BackOff,
 }
 
 impl Runner {
-    pub(crate) fn new(follower: Follower, index: usize, config: &Config, board: Arc<Board>) -> Self {
+    pub(crate) fn new((schedule, task): (Schedule, Task), index: usize, config: &Config, board: Arc<Board>) -> Self {
         let replica = std::path::absolute(&config.replica).unwrap_or_else(|_| config.replica.clone());
-        let turn = Turn { board, index, name: follower.name.clone(), replica, folder: config.folder() };
-        Self { follower, turn, back_off: BackOff::new(config.interval, config.max_back_off) }
+        let turn =
+            Turn { board, index, name: schedule.name().to_owned(), replica, folder: config.folder(), until: None };
+        Self { schedule, task, turn, back_off: BackOff::new(config.arguments.interval, config.arguments.max_back_off) }
     }
 
     pub(crate) fn prepare(&mut self) -> Result<()> {
-        self.follower.task.prepare(&self.turn).map_err(|error| self.named(&error))
+        (self.task.prepare)(&self.turn).map_err(|error| self.named(&error))
     }
 
     /// Runs the task at its cadence until the service stops.
@@ -38,9 +41,9 @@ impl Runner {
             match self.attempt() {
                 Ok(Done { again_in: Some(Duration::ZERO), .. }) => {}
                 Ok(Done { again_in, .. }) => {
-                    let timer = again_in.into_iter().chain(self.follower.recheck).min().unwrap_or(Duration::MAX);
+                    let timer = again_in.into_iter().chain(self.schedule.recheck).min().unwrap_or(Duration::MAX);
                     board.wait(timer, |facts| is_called_off(facts) || facts.generation != generation);
-                    board.wait(self.follower.interval.saturating_sub(began.elapsed()), is_called_off);
+                    board.wait(self.schedule.interval.saturating_sub(began.elapsed()), is_called_off);
                 }
                 Err(error) => drop(board.wait(self.note_failure(&error), is_called_off)),
             }
@@ -59,7 +62,7 @@ impl Runner {
             (facts.followers[*index].is_running, facts.followers[*index].news_since) = (true, None);
             facts.revision
         });
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.follower.task.run(&self.turn)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| (self.task.run)(&self.turn)));
         let done = outcome.unwrap_or_else(|_| Err(Error::new(ErrorKind::Io, "it crashed; the log has the place")))?;
         self.back_off.reset();
         board.change(|facts| {
@@ -87,6 +90,6 @@ impl Runner {
     }
 
     fn named(&self, error: &Error) -> Error {
-        Failure::new(error, Duration::ZERO, false, false).error.at(format_args!("follower {}", self.follower.name))
+        Failure::new(error, Duration::ZERO, false, false).error.at(format_args!("follower {}", self.turn.name()))
     }
 }

@@ -1,0 +1,19 @@
+//! Options that are both flags and keys of `osmtide.toml`, each defined once.
+//!
+//! A struct that derives [`clap::Args`] is the definition. A command flattens it into its flags, and a config's table
+//! is read through it: `--retry-wait 2s` is `retry_wait = "2s"`. Each follower has its own struct in its own file.
+
+mod mistake;
+mod selection;
+mod stream;
+mod table;
+mod update;
+mod values;
+
+pub(crate) use self::mistake::as_keys;
+pub use self::mistake::{Checked, Mistake};
+pub use self::selection::{FilterArguments, RegionArguments};
+pub use self::stream::StreamArguments;
+pub(crate) use self::table::Table;
+pub use self::update::UpdateArguments;
+pub use self::values::{duration, megabytes, percentage, positive_duration};

@@ -1,0 +1,199 @@
+//! What a service is told to do, by flags or by `osmtide.toml`.
+
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use osmtide_formats::text_file;
+use osmtide_model::{Error, Result};
+use osmtide_replication::{UpdateOptions, beside};
+use osmtide_store::Store;
+use url::Url;
+
+use crate::arguments::{Checked, Mistake, Table, UpdateArguments, duration, positive_duration};
+use crate::followers::{self, Schedule};
+use crate::task::Task;
+use crate::webhook::webhook_url;
+
+const FORMAT: u32 = 1;
+
+/// The flags of `follow`, which are the keys at the top of a config.
+#[derive(Clone, clap::Args)]
+pub struct ServiceArguments {
+    /// The time from one poll of the stream to the next
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = positive_duration)]
+    pub interval: Duration,
+    /// Serve the status page, /metrics and /healthz here. A port alone is on loopback
+    #[arg(long, value_name = "ADDR", value_parser = listen_address)]
+    pub listen: Option<SocketAddr>,
+    /// A shell command to run after commits. It gets OSMTIDE_SEQUENCE and, on a store, OSMTIDE_CHANGES
+    #[arg(long, value_name = "COMMAND")]
+    exec: Option<String>,
+    /// Post alerts and recoveries to this URL
+    // Not read by clap, whose error would repeat the URL and its secret.
+    #[arg(long, value_name = "URL")]
+    webhook: Option<String>,
+    /// Fail /healthz when the data stays older than this [default: 1h older than the stream's head]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub max_lag: Option<Duration>,
+    /// How long lag or a standstill must last to raise an alert
+    #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = duration)]
+    pub alert_after: Duration,
+    /// The longest wait after a failure. A failure that lasts this long raises an alert
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = positive_duration)]
+    pub max_back_off: Duration,
+    /// How long before the next diff expires an alert is raised
+    #[arg(long, value_name = "DURATION", default_value = "14d", value_parser = duration)]
+    pub expiry_warning: Duration,
+    /// How to write the log [default: text, or json with --json]
+    #[arg(long, value_name = "FORMAT")]
+    pub log_format: Option<LogFormat>,
+    /// The options of each update.
+    #[command(flatten)]
+    pub update: UpdateArguments,
+}
+
+/// How a service writes its log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum LogFormat {
+    /// A line of time, level, message and `key=value` fields
+    Text,
+    /// A line of JSON
+    Json,
+}
+
+#[derive(clap::Args)]
+struct Keys {
+    #[arg(long)]
+    replica: PathBuf,
+    #[command(flatten)]
+    service: ServiceArguments,
+}
+
+/// The checked settings of one service. It has no `Debug`, because it can hold passwords.
+pub struct Config {
+    /// The PBF or store to keep current.
+    pub replica: PathBuf,
+    /// The file to make the replica from, if `output` names the replica.
+    pub base: Option<PathBuf>,
+    /// The options as they were given.
+    pub arguments: ServiceArguments,
+    /// The file that they are from, unless they are flags.
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) update: UpdateOptions,
+    pub(crate) webhook: Option<Url>,
+    pub(crate) followers: Vec<(Schedule, Task)>,
+}
+
+impl Config {
+    /// The settings that flags give.
+    pub fn new(replica: PathBuf, arguments: ServiceArguments) -> Result<Self> {
+        Self::checked(replica, arguments, Path::new(".")).map_err(|Mistake { key, error }| match key {
+            "webhook" | "exec" => error.at(format_args!("--{key}")),
+            _ => error,
+        })
+    }
+
+    /// Reads a config file. Nothing is written, and no server is asked.
+    pub fn load(file: &Path) -> Result<Self> {
+        let text = text_file::read(file, 1)?;
+        let mut table = Table::parse(file, &text)?;
+        if let Some(format) = table.get::<u32>("format")?.filter(|format| *format != FORMAT) {
+            let what = format!("the file has format {format}, and this osmtide reads format {FORMAT}");
+            return Err(table.mistake("format", what).with_hint("upgrade osmtide"));
+        }
+        let mut tables = table.tables("follower")?;
+        let mut config = table.read(|keys: Keys, folder| Self::checked(keys.replica, keys.service, folder))?;
+        config.file = Some(file.to_owned());
+        for table in &mut tables {
+            let (schedule, task) = followers::read(table)?;
+            config.admit(&schedule, &task).map_err(|mistake| table.place(mistake))?;
+            config.followers.push((schedule, task));
+        }
+        // From the end, since the follower of `exec` has no table.
+        for (table, (schedule, _)) in tables.iter().rev().zip(config.followers.iter().rev()) {
+            config.leaders(schedule).map_err(|error| table.place(Mistake::new("after", error)))?;
+        }
+        Ok(config)
+    }
+
+    fn checked(given: PathBuf, arguments: ServiceArguments, folder: &Path) -> Checked<Self> {
+        let update = &arguments.update;
+        if update.retain.is_some() && !Store::is_store(&given) {
+            return Err(Mistake::new("retain", Error::usage("--retain is for a store, and the replica is not one")));
+        }
+        let servers = update.stream.server.iter().map(|address| ("server", address));
+        for (key, address) in servers.chain(update.catch_up.iter().map(|address| ("catch_up", address))) {
+            osmtide_replication::Stream::open(address, &Default::default()).map_err(Mistake::of(key))?;
+        }
+        let exec = arguments.exec.clone().map(|command| followers::exec(command, folder));
+        Ok(Self {
+            replica: update.output.as_ref().unwrap_or(&given).clone(),
+            base: update.output.is_some().then_some(given),
+            file: None,
+            update: update.options()?,
+            webhook: arguments.webhook.as_deref().map(webhook_url).transpose().map_err(Mistake::of("webhook"))?,
+            followers: Vec::from_iter(exec.transpose().map_err(Mistake::of("exec"))?),
+            arguments,
+        })
+    }
+
+    /// The folder for the service's lock, and for what followers keep between runs.
+    pub(crate) fn folder(&self) -> PathBuf {
+        beside(&self.replica.canonicalize().unwrap_or_else(|_| self.replica.clone()), "follow")
+    }
+
+    /// The indexes of the followers that this one comes after, the nearest first.
+    pub(crate) fn leaders(&self, schedule: &Schedule) -> Result<Vec<usize>> {
+        let name_at = |index: usize| self.followers[index].0.name();
+        let mut leaders = Vec::new();
+        let mut next = &schedule.after;
+        while let Some(name) = next {
+            let Some(index) = (0..self.followers.len()).find(|&index| name_at(index) == name) else {
+                // A mistake further along is reported on its own line.
+                if !leaders.is_empty() {
+                    break;
+                }
+                let names = Vec::from_iter((0..self.followers.len()).map(name_at)).join(", ");
+                let error = Error::usage(format_args!("there is no follower named {name:?}"));
+                return Err(error.with_hint(format_args!("the followers are {names}")));
+            };
+            if let Some(start) = leaders.iter().position(|&seen| seen == index) {
+                let cycle = Vec::from_iter(leaders[start..].iter().map(|&index| name_at(index))).join(" after ");
+                return Err(Error::usage(format_args!("the followers form a cycle: {cycle} after {name}")));
+            }
+            leaders.push(index);
+            next = &self.followers[index].0.after;
+        }
+        Ok(leaders)
+    }
+
+    fn admit(&self, schedule: &Schedule, task: &Task) -> Checked<()> {
+        let name = schedule.name();
+        if self.followers.iter().any(|(other, _)| other.name() == name) {
+            return Err(Mistake::new("name", Error::usage(format_args!("another follower is named {name:?}"))));
+        }
+        if task.needs_store && !Store::is_store(&self.replica) {
+            let error = Error::usage("this follower needs a store's feed, and the replica is a PBF");
+            return Err(Mistake::new("kind", error.with_hint("make a store with `osmtide import`")));
+        }
+        let real = |path: &Path| path.canonicalize().ok();
+        let served = task.public.as_ref().filter(|public| public.endings.is_none()).and_then(|it| real(&it.folder));
+        if served.zip(real(&self.replica)).is_some_and(|(folder, replica)| replica.starts_with(folder)) {
+            let error = Error::usage("its folder holds the replica, and all that it holds is public");
+            return Err(Mistake::new("kind", error.with_hint("name a folder of its own")));
+        }
+        Ok(())
+    }
+}
+
+/// Reads `HOST:PORT`. A port alone, with or without its colon, is on loopback.
+fn listen_address(text: &str) -> Result<SocketAddr> {
+    let address = match text.strip_prefix(':').unwrap_or(text).parse() {
+        Ok(port) => Some(SocketAddr::from((Ipv4Addr::LOCALHOST, port))),
+        Err(_) => text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6)),
+    };
+    let refusal =
+        || Error::usage(format_args!("{text:?} is not a port up to 65535, or an address like 127.0.0.1:9187"));
+    address.ok_or_else(refusal)
+}

@@ -1,0 +1,58 @@
+//! What a kind of follower hands to the service: a function to run, and what that needs.
+
+mod shell;
+mod turn;
+
+use std::path::{Path, PathBuf};
+
+use osmtide_model::Result;
+
+pub(crate) use self::shell::{CommandArguments, Exclusive, Shell};
+pub(crate) use self::turn::{Done, Turn};
+
+type Work<T> = Box<dyn FnMut(&Turn) -> Result<T> + Send>;
+
+/// The work of one follower. Its cursor is its own business: the process can be killed at any moment.
+pub(crate) struct Task {
+    /// Brings the output up to the replica, mostly by [`Turn::follow`]. It is called at the start, after commits,
+    /// and when a timer says so. After an error or a panic it is called again, with a back-off.
+    pub(crate) run: Work<Done>,
+    /// Called before the loop's first commit, which waits for it.
+    pub(crate) prepare: Work<()>,
+    /// Whether the replica must be a store.
+    pub(crate) needs_store: bool,
+    /// Whether it runs a command, which may talk to other programs through `/tmp`.
+    pub(crate) runs_command: bool,
+    /// The folders that it writes to, which a hardened systemd unit must allow.
+    pub(crate) writes: Vec<PathBuf>,
+    pub(crate) public: Option<Public>,
+}
+
+/// Files to serve read-only at `/files/NAME/`. Hidden ones, and links that lead out of the folder, are not served.
+#[derive(Clone, Debug)]
+pub(crate) struct Public {
+    pub(crate) folder: PathBuf,
+    /// Whether a visitor may see the names.
+    pub(crate) is_listed: bool,
+    /// If given, only the folder's own files with these endings are public, so it may hold others.
+    pub(crate) endings: Option<&'static [&'static str]>,
+}
+
+impl Task {
+    pub(crate) fn new(run: impl FnMut(&Turn) -> Result<Done> + Send + 'static) -> Self {
+        Self {
+            run: Box::new(run),
+            prepare: Box::new(|_| Ok(())),
+            needs_store: true,
+            runs_command: false,
+            writes: Vec::new(),
+            public: None,
+        }
+    }
+
+    /// It writes this folder, all of which is public and listed.
+    pub(crate) fn publishing(self, folder: &Path) -> Self {
+        let public = Public { folder: folder.to_owned(), is_listed: true, endings: None };
+        Self { writes: vec![folder.to_owned()], public: Some(public), ..self }
+    }
+}
