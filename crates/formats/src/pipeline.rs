@@ -1,7 +1,9 @@
 //! Work that runs on the thread pool and comes back in order.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread;
 
 /// A queue of jobs whose results are taken in the order of submission.
 ///
@@ -9,7 +11,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 /// The owner must not itself run on the pool.
 #[derive(Debug)]
 pub struct Pipeline<T> {
-    results: VecDeque<Receiver<T>>,
+    results: VecDeque<Receiver<thread::Result<T>>>,
     capacity: usize,
 }
 
@@ -28,13 +30,14 @@ impl<T: Send + 'static> Pipeline<T> {
     pub fn push(&mut self, job: impl FnOnce() -> T + Send + 'static) {
         let (sender, receiver) = sync_channel(1);
         // Nobody listens any more if an earlier job failed.
-        rayon::spawn_fifo(move || drop(sender.send(job())));
+        rayon::spawn_fifo(move || drop(sender.send(catch_unwind(AssertUnwindSafe(job)))));
         self.results.push_back(receiver);
     }
 
-    /// Waits for the oldest job, if there is one.
+    /// Waits for the oldest job, if there is one. Its panic goes on here: on the pool it would end the process.
     pub fn pop(&mut self) -> Option<T> {
-        Some(self.results.pop_front()?.recv().expect("a panic on the pool ends the process"))
+        let result = self.results.pop_front()?.recv().expect("each job sends its result");
+        Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
     /// Starts jobs from `jobs` until the pipeline is full, then waits for the oldest.

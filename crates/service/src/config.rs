@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use osmtide_formats::text_file;
+use osmtide_formats::{check_format, text_file};
 use osmtide_model::{Error, Result};
 use osmtide_replication::{UpdateOptions, beside};
 use osmtide_store::Store;
@@ -98,10 +98,8 @@ impl Config {
     pub fn load(file: &Path) -> Result<Self> {
         let text = text_file::read(file, 1)?;
         let mut table = Table::parse(file, &text)?;
-        if let Some(format) = table.get::<u32>("format")?.filter(|format| *format != FORMAT) {
-            let what = format!("the file has format {format}, and this osmtide reads format {FORMAT}");
-            return Err(table.mistake("format", what).with_hint("upgrade osmtide"));
-        }
+        let format = table.get("format")?.unwrap_or(FORMAT);
+        check_format("the file", format, FORMAT).map_err(|error| table.place(Mistake::new("format", error)))?;
         let mut tables = table.tables("follower")?;
         let mut config = table.read(|keys: Keys, folder| Self::checked(keys.replica, keys.service, folder))?;
         config.file = Some(file.to_owned());

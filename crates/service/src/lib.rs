@@ -22,7 +22,6 @@ mod web;
 mod webhook;
 
 pub use config::{Config, LogFormat, ServiceArguments};
-pub use osmtide_model::redact;
 pub use replica::read_claim;
 pub use service::{Control, Service, follow_once};
 pub use systemd::{Unit, UnitOptions, units};

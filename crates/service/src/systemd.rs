@@ -64,8 +64,11 @@ pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
         None => config.replica.metadata().or_else(|_| config_file.metadata())?.uid().to_string(),
     };
     let replica_folder = config.folder().parent().map(Path::to_owned);
-    let folders: BTreeSet<_> =
-        config.followers.iter().flat_map(|(_, task)| task.writes.clone()).chain(replica_folder).collect();
+    // A renewed cookie is saved by a rename, which takes the jar's folder.
+    let jar = config.arguments.update.stream.options().cookie_jar.map(|jar| jar.canonicalize().unwrap_or(jar));
+    let mut folders = BTreeSet::from_iter(replica_folder);
+    folders.extend(jar.as_deref().and_then(Path::parent).map(Path::to_owned));
+    folders.extend(config.followers.iter().flat_map(|(_, task)| task.writes.clone()));
 
     let (program, file) = (quoted(&options.program)?, quoted(&config_file)?.replace('$', "$$"));
     let mut text = format!(
@@ -82,15 +85,23 @@ pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
              TimeoutStartSec=30min\nTimeoutStopSec=15min\nKillMode=mixed\n"
         )
     };
-    text += &format!("User={user}\n\n");
+    text += &format!("User={user}\n");
+    // The service's user may have another home than the one in which these paths were found.
+    let config_text = std::fs::read_to_string(&config_file)?;
+    if let Some(home) = std::env::home_dir().filter(|_| ["\"~", "'~"].iter().any(|start| config_text.contains(start))) {
+        text += &format!("Environment=HOME={}\n", quoted(&home)?);
+    }
+    text += "\n";
     for folder in &folders {
         // A folder that a follower has yet to make can only be made where its parent may be written.
         let existing = folder.ancestors().find(|folder| folder.exists() && folder.parent().is_some());
         text += &format!("ReadWritePaths={}\n", quoted(existing.unwrap_or(folder))?);
     }
     let mut needed = folders.iter().chain([&options.program, &config_file]);
-    let uses_tmp = needed.any(|path| path.starts_with("/tmp") || path.starts_with("/var/tmp"));
-    text += if uses_tmp { "" } else { "PrivateTmp=yes\n" };
+    // A command may meet another program there, as `osrm-datastore` meets `osrm-routed`.
+    let shares_tmp = config.followers.iter().any(|(_, task)| task.runs_command)
+        || needed.any(|path| path.starts_with("/tmp") || path.starts_with("/var/tmp"));
+    text += if shares_tmp { "ReadWritePaths=/tmp -/var/tmp\n" } else { "PrivateTmp=yes\n" };
     let binds_low_port = config.arguments.listen.is_some_and(|address| (1..1024).contains(&address.port()));
     let capabilities = if binds_low_port { "CAP_NET_BIND_SERVICE" } else { "" };
     text += &format!("CapabilityBoundingSet={capabilities}\nAmbientCapabilities={capabilities}\n{HARDENING}");

@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use osmtide_formats::State;
-use osmtide_model::{Error, ErrorKind, StreamUrl, Tally, Timestamp};
+use osmtide_model::{Error, ErrorKind, StreamUrl, Tally, Timestamp, redact};
 use osmtide_replication::ledger::Entry;
 use osmtide_replication::{Claim, Clipped, Horizon};
 use osmtide_store::Revision;
@@ -17,7 +17,6 @@ use prometheus::{Histogram, HistogramOpts};
 pub(crate) use self::follower::{FollowerFacts, MetricType, OwnMetric};
 pub(crate) use self::series::{Measure, Series};
 use crate::alerts::Alert;
-use crate::redact;
 
 const COMMIT_BUCKETS: [f64; 12] = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 300.0, 1800.0];
 /// Counted from zero, since Prometheus cannot see the rise of a counter that appears at one.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use osmtide_model::Result;
+use osmtide_formats::{RealDisk, StateFile, Stored};
+use osmtide_model::{Result, redact};
 use osmtide_replication::Claim;
 use osmtide_store::{Revision, Store, SyncOptions};
 
@@ -80,6 +81,11 @@ impl Turn {
         self.folder.join(format!("{}.{ending}", self.name))
     }
 
+    /// The file for the cursor of a follower that has no folder of its own.
+    pub(crate) fn cursor_file<S: Stored>(&self) -> StateFile<S> {
+        StateFile::new(Arc::new(RealDisk), self.own_file("cursor"))
+    }
+
     /// Waits, unless the process is about to end. Then it gives `false`, and the run should return at once.
     pub(crate) fn pause(&self, duration: Duration) -> bool {
         !self.board.wait(duration, |facts| facts.phase == Phase::Ending)
@@ -109,7 +115,7 @@ impl Turn {
         labels: &[(&'static str, &str)],
         change: impl FnOnce(&mut f64),
     ) {
-        let labels = labels.iter().map(|(key, value)| (*key, crate::redact(value))).collect();
+        let labels = labels.iter().map(|(key, value)| (*key, redact(value))).collect();
         let metrics = &mut self.board.lock().followers[self.index].metrics;
         let metric = metrics.entry(name).or_insert_with(|| OwnMetric { kind, help, values: BTreeMap::new() });
         change(metric.values.entry(labels).or_default());

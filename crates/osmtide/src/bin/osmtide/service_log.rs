@@ -4,8 +4,8 @@ use std::fmt::{self, Write};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-use osmtide_model::Timestamp;
-use osmtide_service::{LogFormat, redact};
+use osmtide_model::{Timestamp, redact};
+use osmtide_service::LogFormat;
 use serde_json::{Map, Value};
 use tracing::Event;
 use tracing::field::{Field, Visit};

@@ -76,7 +76,7 @@ impl Feed<'_> {
     fn tell(&self, view: &View, exclusive: &Exclusive, more: Vec<(&'static str, OsString)>) -> Result<()> {
         let revision = ("OSMTIDE_REVISION", view.revision().to_string().into());
         self.shell.run(self.turn, exclusive, &view.claim(), more.into_iter().chain([revision]))?;
-        Reported::of_view(view, None).save(self.turn)
+        self.turn.cursor_file().save(&Reported::of_view(view, None))
     }
 }
 
@@ -91,7 +91,7 @@ impl Follower for Feed<'_> {
 
     fn advance(&mut self, old: &View, new: &View, changes: &[Change]) -> Result<()> {
         let (exclusive, list) = (Exclusive::take(self.turn)?, self.turn.own_file(self.format.file_name()));
-        Reported::of_view(old, Some(new.revision())).save(self.turn)?;
+        self.turn.cursor_file().save(&Reported::of_view(old, Some(new.revision())))?;
         match self.format.write(Step { old, new, changes }, &list) {
             Err(error) if error.kind() == ErrorKind::Replace => return self.tell_to_rebuild(new, &exclusive, error),
             written => written.map_err(|error| error.at(list.display()))?,

@@ -5,7 +5,6 @@ mod reported;
 
 use std::path::{Path, PathBuf};
 
-use osmtide_formats::Draft;
 use osmtide_model::Result;
 use osmtide_store::Store;
 
@@ -46,23 +45,25 @@ pub(super) fn task(Arguments { command, changes, serve }: Arguments, folder: &Pa
 
 /// A new follower starts where the replica stands. That must be durable before the first commit is.
 fn prepare(turn: &Turn) -> Result<()> {
-    Draft::remove_leftovers(&turn.own_file("cursor"))?;
-    match Reported::load(turn)? {
+    turn.cursor_file::<Reported>().remove_leftovers()?;
+    match turn.cursor_file::<Reported>().load()? {
         Some(_) => Ok(()),
-        None if Store::is_store(turn.replica()) => Reported::of_view(&turn.store()?.latest()?, None).save(turn),
-        None => Reported::of_position(turn.claim()).save(turn),
+        None if Store::is_store(turn.replica()) => {
+            turn.cursor_file().save(&Reported::of_view(&turn.store()?.latest()?, None))
+        }
+        None => turn.cursor_file().save(&Reported::of_position(turn.claim())),
     }
 }
 
 fn run(shell: &Shell, format: ListFormat, turn: &Turn) -> Result<Done> {
-    let reported = Reported::load(turn)?;
+    let reported = turn.cursor_file::<Reported>().load()?;
     if Store::is_store(turn.replica()) {
         return Feed { format, shell, turn, reported }.report();
     }
     let position = turn.claim();
     if position.state().is_some() && reported.is_none_or(|reported| reported.position != position) {
         shell.run(turn, &Exclusive::take(turn)?, &position, [])?;
-        Reported::of_position(position).save(turn)?;
+        turn.cursor_file().save(&Reported::of_position(position))?;
     }
     Ok(Done::default())
 }

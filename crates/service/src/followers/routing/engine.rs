@@ -2,11 +2,10 @@
 
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use osmtide_formats::{Digest, Draft, Output, RealDisk, make_folder};
-use osmtide_model::{Error, ErrorKind, Result, Timestamp};
+use osmtide_formats::{Digest, Draft, Output, RealDisk, Stored, make_folder};
+use osmtide_model::{Error, Result, Timestamp};
 use osmtide_routing::{Classifier, Partitions, Profile, write_network};
 use osmtide_store::{Change, Cursor, Follower, RebuildReason, View};
 use serde::{Deserialize, Serialize};
@@ -16,7 +15,6 @@ use crate::arguments::{Checked, Mistake, duration};
 use crate::board::now;
 use crate::task::{CommandArguments, Done, Exclusive, Shell, Task, Turn};
 
-const FORMAT: u32 = 1;
 /// The most revisions that are judged at once, which bounds the memory that a follower far behind takes.
 const MOST_REVISIONS: u64 = 120;
 
@@ -57,7 +55,6 @@ struct Engine {
 /// What the engine has not been given yet, as the file `NAME.cursor` holds it.
 #[derive(Default, Serialize, Deserialize)]
 struct Backlog {
-    format: u32,
     profile: Digest,
     /// How far the feed has been judged.
     cursor: Option<Cursor>,
@@ -87,7 +84,7 @@ fn prepare(output: &Path, turn: &Turn) -> Result<()> {
     if output.canonicalize().is_ok_and(|path| turn.replica().canonicalize().is_ok_and(|same| path == same)) {
         return Err(Error::usage("the output would replace the replica"));
     }
-    Draft::remove_leftovers(&turn.own_file("cursor"))
+    turn.cursor_file::<Backlog>().remove_leftovers()
 }
 
 impl Pace {
@@ -102,7 +99,8 @@ impl Pace {
 
 impl Engine {
     fn run(&self, turn: &Turn) -> Result<Done> {
-        let (store, mut backlog, mut options) = (turn.store()?, Backlog::load(turn)?, turn.sync_options());
+        let (store, mut backlog, mut options) =
+            (turn.store()?, turn.cursor_file::<Backlog>().load()?.unwrap_or_default(), turn.sync_options());
         (options.step, options.rebuild) = (NonZeroU64::new(MOST_REVISIONS), backlog.profile != self.profile.digest());
         let revision =
             store.sync(&mut Judge { profile: &self.profile, turn, backlog: &mut backlog }, &options)?.revision;
@@ -116,7 +114,13 @@ impl Engine {
             Some(Duration::ZERO) => self.feed(turn, &store.view(revision)?)?,
             Some(wait) => return Ok(done.again_in(wait)),
         }
-        Backlog { relevant: 0, since: None, is_unknown: false, last_run: Some(began), ..backlog }.save(turn)?;
+        turn.cursor_file().save(&Backlog {
+            relevant: 0,
+            since: None,
+            is_unknown: false,
+            last_run: Some(began),
+            ..backlog
+        })?;
         waiting(0);
         turn.count("routing_engine_runs_total", "Runs of the engine's command that succeeded.", &[], 1);
         Ok(done)
@@ -145,9 +149,9 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn reach(&mut self, view: &View) -> Result<()> {
-        (self.backlog.format, self.backlog.profile) = (FORMAT, self.profile.digest());
+        self.backlog.profile = self.profile.digest();
         self.backlog.cursor = Some(view.cursor());
-        self.backlog.save(self.turn)
+        self.turn.cursor_file().save(&*self.backlog)
     }
 }
 
@@ -175,27 +179,10 @@ impl Follower for Judge<'_> {
     }
 }
 
-impl Backlog {
-    fn load(turn: &Turn) -> Result<Self> {
-        let path = turn.own_file("cursor");
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Self::default()),
-            read => read.map_err(|error| Error::io("read", &path, error))?,
-        };
-        let document: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if let Some(format) = document["format"].as_u64().filter(|format| *format > FORMAT.into()) {
-            let message = format!("{} has format {format}, and this osmtide reads up to {FORMAT}", path.display());
-            return Err(Error::input(message).with_hint("upgrade osmtide"));
-        }
-        serde_json::from_value(document).map_err(|_| {
-            Error::new(ErrorKind::Damage, format_args!("{} is not a cursor", path.display()))
-                .with_hint("remove it, and the engine will rebuild")
-        })
-    }
-
-    fn save(&self, turn: &Turn) -> Result<()> {
-        Draft::save(Arc::new(RealDisk), &turn.own_file("cursor"), &serde_json::to_vec(self).expect("plain data"))
-    }
+impl Stored for Backlog {
+    const FORMAT: u32 = 1;
+    const WHAT: &str = "a cursor";
+    const REMEDY: &str = "remove it, and the engine will rebuild";
 }
 
 #[cfg(test)]

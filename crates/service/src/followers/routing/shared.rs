@@ -28,7 +28,7 @@ impl ProfileArguments {
 pub struct PartitionArguments {
     /// Cut the graph by the polygons of a GeoJSON file
     #[arg(long, value_name = "FILE")]
-    partitions: Option<PathBuf>,
+    pub partitions: Option<PathBuf>,
     /// Cut the graph into the tiles of this zoom (the default is 12)
     #[arg(long, value_name = "Z", conflicts_with = "partitions")]
     zoom: Option<u8>,
