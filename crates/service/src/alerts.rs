@@ -115,7 +115,11 @@ pub(crate) struct Rules {
 impl Rules {
     pub(crate) fn new(config: &Config) -> Self {
         let crate::ServiceArguments { max_lag, alert_after, expiry_warning, .. } = config.arguments;
-        let follower_limit = config.arguments.update.follower_limit.unwrap_or(Duration::from_hours(30 * 24));
+        let follower_limit = match config.arguments.update.follower_limit {
+            Some(osmtide_store::Retention::For(limit)) => limit,
+            Some(_) => Duration::MAX,
+            None => Duration::from_hours(30 * 24),
+        };
         Self { max_lag, alert_after, expiry_warning, follower_limit, held_since: HashMap::new(), generation: 0 }
     }
 

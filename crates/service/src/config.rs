@@ -45,8 +45,8 @@ pub struct ServiceArguments {
     /// How long before the next diff expires an alert is raised
     #[arg(long, value_name = "DURATION", default_value = "14d", value_parser = duration)]
     pub expiry_warning: Duration,
-    /// How to write the log [default: text, or json with --json]
-    #[arg(long, value_name = "FORMAT")]
+    /// How to write the log: text or json [default: text, or json with --json]
+    #[arg(long, value_name = "FORMAT", hide_possible_values = true)]
     pub log_format: Option<LogFormat>,
     /// The options of each update.
     #[command(flatten)]

@@ -2,12 +2,11 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use osmtide_formats::{Encoding, Format, Input, Reader};
 use osmtide_model::Result;
 use osmtide_replication::{Claim, OpenOptions, Replica, beside};
-use osmtide_store::{Retention, Revision, Store, StoreReplica, WriteOptions, open_replica};
+use osmtide_store::{Retention, Revision, Store, StoreReplica, open_replica};
 
 use crate::Config;
 
@@ -29,7 +28,7 @@ impl Locked {
             )
             .map(Self::File);
         }
-        let options = WriteOptions { retention: *retain, ..WriteOptions::default() };
+        let options = config.arguments.update.for_store();
         Ok(Self::Store(Box::new(StoreReplica::open(path, options)?)))
     }
 
@@ -41,9 +40,9 @@ impl Locked {
     }
 
     /// Keeps a store's feed from `oldest_needed` on, but no longer than `limit`.
-    pub(crate) fn keep_for_followers(&mut self, oldest_needed: Option<Revision>, limit: Duration) {
+    pub(crate) fn keep_for_followers(&mut self, oldest_needed: Option<Revision>, limit: Retention) {
         if let Self::Store(store) = self {
-            store.keep_for_followers(oldest_needed, Retention::For(limit));
+            store.keep_for_followers(oldest_needed, limit);
         }
     }
 }

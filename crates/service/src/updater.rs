@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use osmtide_formats::State;
 use osmtide_model::{Error, ErrorKind, Progress, Result, StreamUrl, format_duration};
 use osmtide_replication::{Claim, Ending, NodesOutside, Status, Stream, StreamOptions, Update};
-use osmtide_store::Revision;
+use osmtide_store::{Retention, Revision};
 
 use crate::Config;
 use crate::back_off::BackOff;
@@ -148,7 +148,7 @@ impl Updater {
         let needed = self.board.lock().followers.iter().map(|it| it.revision.unwrap_or(Revision(0))).min();
         locked.keep_for_followers(
             needed,
-            self.config.arguments.update.follower_limit.unwrap_or(Duration::from_hours(30 * 24)),
+            self.config.arguments.update.follower_limit.unwrap_or(Retention::For(Duration::from_hours(30 * 24))),
         );
         let mut update = Update::new(locked.replica(), stream, &self.config.update);
         let outcome = update.run();

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::ValueHint;
-use osmtide_model::{Error, Result};
+use osmtide_model::{Error, Progress, Result};
 use osmtide_replication::{Clip, Mark, OpenOptions, RegionChoice, Replica, UpdateOptions};
-use osmtide_store::{Retention, open_replica};
+use osmtide_store::{Retention, WriteOptions, open_replica_with};
 
 use super::mistake::{Checked, Mistake};
 use super::selection::RegionArguments;
@@ -47,8 +47,8 @@ pub struct UpdateArguments {
     #[arg(long, value_name = "DURATION|forever")]
     pub retain: Option<Retention>,
     /// How long a store keeps its feed, past --retain, for a follower that is behind. It remembers this [default: 30d]
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
-    pub follower_limit: Option<Duration>,
+    #[arg(long, value_name = "DURATION|forever")]
+    pub follower_limit: Option<Retention>,
     /// The memory for the diffs of one commit [default: 64, or more for files over 2 GB; 8 for a store]
     #[arg(long, value_name = "MB", value_parser = megabytes)]
     batch_memory: Option<u64>,
@@ -88,7 +88,7 @@ impl UpdateArguments {
     }
 
     /// Opens a PBF or a store, and takes its lock unless this is a dry run.
-    pub fn open(&self, replica: &Path) -> Result<Box<dyn Replica + Send>> {
+    pub fn open(&self, replica: &Path, progress: Progress) -> Result<Box<dyn Replica + Send>> {
         let options = OpenOptions {
             output: self.output.clone(),
             overwrite: self.overwrite,
@@ -96,7 +96,12 @@ impl UpdateArguments {
             read_only: self.dry_run,
             ..OpenOptions::default()
         };
-        open_replica(replica, options, self.retain)
+        open_replica_with(replica, options, WriteOptions { progress, ..self.for_store() })
+    }
+
+    /// What a store is to remember.
+    pub(crate) fn for_store(&self) -> WriteOptions {
+        WriteOptions { retention: self.retain, follower_limit: self.follower_limit, ..WriteOptions::default() }
     }
 
     fn region_choice(&self) -> Checked<RegionChoice> {

@@ -24,7 +24,7 @@ impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let mut options = self.update.options()?;
         options.progress = terminal.progress();
-        let mut replica = self.update.open(&self.replica)?;
+        let mut replica = self.update.open(&self.replica, terminal.progress())?;
         let stream = self.stream_for(&*replica)?;
         if self.update.dry_run {
             let region = options.region_for(&*replica)?;
