@@ -12,6 +12,10 @@ def extract_job(bench: Bench, name: str, strategy: str, *command: Word) -> Job:
     return Job(name, [*command, f"--bbox={town}", "--strategy", strategy, "--fsync", "-o", output], output)
 
 
+def osmium_version() -> tuple[int, ...]:
+    return tuple(int(part) for part in run("osmium", "--version").split()[2].split(".")[:2])
+
+
 def rows(bench: Bench) -> Iterator[Row]:
     base, store = bench.workloads["large"].base, bench.new_path("large.tide")
     run(bench.tools.osmtide, "import", base, store)
@@ -20,6 +24,8 @@ def rows(bench: Bench) -> Iterator[Row]:
             extract_job(bench, "osmtide", strategy, bench.tools.osmtide, "extract", store),
             extract_job(bench, "osmium", strategy, "osmium", "extract", base),
         )
-        require_same_objects(ours.job.output, osmium.job.output)
+        # Before 1.19, osmium's simple strategy loses the ways that start outside.
+        if strategy != "simple" or osmium_version() >= (1, 19):
+            require_same_objects(ours.job.output, osmium.job.output)
         nodes = int(run("osmium", "fileinfo", "-e", "-g", "data.count.nodes", ours.job.output))
         yield faster(f"extract of a town ({nodes:,} nodes), {strategy}", ours, osmium, 30)

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import changes, extract, follow, history, planet, postgis, publish, routing, store, update, wear
+from . import changes, extract, files, follow, history, planet, postgis, publish, routing, store, update, wear
 from .bench import Bench
 from .table import HEADING, Row
 from .tools import Tools, note
@@ -21,6 +21,7 @@ GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
     "planet": ("large", planet.rows),
     "changes": ("large", changes.rows),
     "extract": ("large", extract.rows),
+    "files": ("large", files.rows),
     "follow": ("large", follow.rows),
     "publish": ("large", publish.rows),
     "routing": ("large", routing.rows),

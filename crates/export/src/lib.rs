@@ -1,18 +1,28 @@
-//! What can be made of a store's views: extracts, features, change files, tile lists and augmented diffs.
+//! What can be made of a store's views and of OSM files: extracts, features, change files, tile lists and augmented diffs.
 //!
 //! Everything here waits for the thread pool, so call it from outside that pool.
 
 mod changes;
+mod empty;
 mod extract;
 mod features;
+mod merge;
+mod osm_region;
+mod references;
 mod region_file;
 mod scope;
+mod source;
 
 pub use changes::tiles::{Tile, TileOptions, TileSet, Zooms, expired_tiles};
 pub use changes::{Report, ReportFolder, Step, write_augmented_diff, write_change_list, write_osm_change};
-pub use extract::{Extract, Strategy, with_members};
+pub use empty::why_empty;
+pub use extract::{ConfiguredExtract, CutRules, Edits, Extract, Found, References, Selection, Strategy, read_extracts};
 pub use features::{
-    Batch, Export, Exported, Feature, FeatureFormat, FeatureWriter, Parts, PartsLookup, for_each_batch, is_feature,
+    Attribute, Batch, Export, Exported, Feature, FeatureFormat, FeatureRules, FeatureWriter, GeometryType, Layout,
+    Parts, PartsLookup, Remarks, UniqueId, for_each_batch, is_feature,
 };
+pub use merge::{Joined, merge, merged_header};
+pub use references::{Checked, check_references};
 pub use region_file::{choose_region, read_region};
 pub use scope::Scope;
+pub use source::{OsmFile, Source, Stream};

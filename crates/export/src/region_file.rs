@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use osmtide_formats::{poly, text_file};
+use osmtide_formats::{Format, poly, text_file};
 use osmtide_geometry::Region;
 use osmtide_model::{Error, Result};
 
@@ -15,8 +15,11 @@ pub fn choose_region(bbox: Option<&str>, polygon: Option<&Path>) -> Result<Optio
     }
 }
 
-/// The region in a `.poly` or GeoJSON file. The content tells which it is.
+/// The region in an OSM file, which its name tells, or in a `.poly` or GeoJSON file, which its content does.
 pub fn read_region(path: &Path) -> Result<Region> {
+    if Format::of_path(path).is_some() {
+        return crate::osm_region::read(path);
+    }
     let bytes = text_file::read_bytes(path, 256)?;
     // Names and labels may be in any encoding, and are not used.
     let text = String::from_utf8_lossy(&bytes);

@@ -1,12 +1,9 @@
 //! All of a view or some ids in it, read a piece at a time.
 
-use osmtide_model::{ObjectId, ObjectList, ObjectRef, ObjectType, Result};
+use osmtide_model::{ObjectId, ObjectList, ObjectType, Result};
 use osmtide_store::View;
 
-/// The objects that are fetched, and so in memory, at one time.
-const FETCH: usize = 1 << 17;
-
-type Lists<'a> = Box<dyn Iterator<Item = Result<ObjectList>> + 'a>;
+pub(crate) type Lists<'a> = Box<dyn Iterator<Item = Result<ObjectList>> + 'a>;
 
 /// Which objects of a view to read.
 #[derive(Clone, Copy, Debug)]
@@ -21,27 +18,19 @@ impl<'a> Scope<'a> {
     /// The objects in order, in bounded memory.
     pub fn lists(self, view: &'a View) -> Lists<'a> {
         let Self::Ids(ids) = self else { return Box::new(view.scan()) };
-        Box::new(ids.chunks(FETCH).flat_map(|ids| match view.fetch(ids) {
-            Ok(lists) => lists.into_iter().map(Ok).collect(),
-            Err(error) => vec![Err(error)],
-        }))
+        fetch(view, ids.iter().copied())
     }
+}
 
-    /// Visits the objects of one type, in order.
-    pub(crate) fn visit(self, view: &'a View, kind: ObjectType, mut visit: impl FnMut(ObjectRef<'_>)) -> Result<()> {
-        let mut lists = match self {
-            Self::All => Box::new(view.scan_type(kind)),
-            Self::Ids(ids) => Self::Ids(of_type(ids, kind)).lists(view),
-        };
-        lists.try_for_each(|list| list.map(|list| list.iter().for_each(&mut visit)))
-    }
-
-    pub(crate) fn covers(self, id: ObjectId) -> bool {
-        match self {
-            Self::All => true,
-            Self::Ids(ids) => ids.binary_search(&id).is_ok(),
-        }
-    }
+/// The objects that exist of these sorted ids, in bounded memory.
+pub(crate) fn fetch<'a>(view: &'a View, mut ids: impl Iterator<Item = ObjectId> + 'a) -> Lists<'a> {
+    let batches = std::iter::from_fn(move || {
+        Some(Vec::from_iter(ids.by_ref().take(view.chunk_length()))).filter(|ids| !ids.is_empty())
+    });
+    Box::new(batches.flat_map(|ids| match view.fetch(&ids) {
+        Ok(lists) => lists.into_iter().map(Ok).collect(),
+        Err(error) => vec![Err(error)],
+    }))
 }
 
 /// The run of one type in sorted ids.

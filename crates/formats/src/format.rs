@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use osmtide_model::{Error, Meta, Result};
+use osmtide_model::{Error, Meta, ObjectList, Result, StringId};
 
 /// How objects are spelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +98,20 @@ impl Attributes {
     #[must_use]
     pub fn or(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+
+    /// Makes these attributes unknown in each object.
+    pub fn remove_from(self, list: &mut ObjectList) {
+        let kept = |attribute, number| if self.has(attribute) { 0 } else { number };
+        list.edit_metadata(|meta, user| {
+            meta.version = kept(Self::VERSION, meta.version);
+            meta.changeset = kept(Self::CHANGESET, meta.changeset);
+            meta.uid = kept(Self::UID, meta.uid);
+            meta.timestamp.take_if(|_| self.has(Self::TIMESTAMP));
+            if self.has(Self::USER) {
+                *user = StringId::EMPTY;
+            }
+        });
     }
 
     /// Those in both.

@@ -5,6 +5,7 @@ use osmtide_model::{Coordinate, Location};
 use crate::Geometry;
 
 const WKB_LITTLE_ENDIAN: u8 = 1;
+const EWKB_HAS_SRID: u32 = 1 << 29;
 
 #[derive(Clone, Copy)]
 enum WkbType {
@@ -22,20 +23,29 @@ impl Geometry {
 
     /// [`Self::write_wkb`] with the x and y that `project` gives each point.
     pub fn write_projected_wkb(&self, out: &mut Vec<u8>, project: impl Fn(Location) -> [f64; 2] + Copy) {
+        self.write_binary(out, project, None);
+    }
+
+    /// Appends PostGIS's extended binary: [`Self::write_wkb`] with the SRID 4326.
+    pub fn write_ewkb(&self, out: &mut Vec<u8>) {
+        self.write_binary(out, |point| [point.lon(), point.lat()], Some(4326));
+    }
+
+    fn write_binary(&self, out: &mut Vec<u8>, project: impl Fn(Location) -> [f64; 2] + Copy, srid: Option<u32>) {
         match self {
             Self::Point(point) => {
-                wkb_header(WkbType::Point, out);
+                wkb_header(WkbType::Point, srid, out);
                 wkb_point(project(*point), out);
             }
             Self::Line(points) => {
-                wkb_header(WkbType::LineString, out);
+                wkb_header(WkbType::LineString, srid, out);
                 wkb_points(points, out, project);
             }
             Self::Area(polygons) => {
-                wkb_header(WkbType::MultiPolygon, out);
+                wkb_header(WkbType::MultiPolygon, srid, out);
                 wkb_count(polygons.len(), out);
                 for polygon in polygons {
-                    wkb_header(WkbType::Polygon, out);
+                    wkb_header(WkbType::Polygon, srid, out);
                     wkb_count(1 + polygon.holes.len(), out);
                     polygon.rings().for_each(|ring| wkb_points(ring, out, project));
                 }
@@ -65,9 +75,10 @@ impl Geometry {
     }
 }
 
-fn wkb_header(kind: WkbType, out: &mut Vec<u8>) {
+fn wkb_header(kind: WkbType, srid: Option<u32>, out: &mut Vec<u8>) {
     out.push(WKB_LITTLE_ENDIAN);
-    out.extend((kind as u32).to_le_bytes());
+    out.extend((kind as u32 | srid.map_or(0, |_| EWKB_HAS_SRID)).to_le_bytes());
+    out.extend(srid.into_iter().flat_map(u32::to_le_bytes));
 }
 
 fn wkb_count(count: usize, out: &mut Vec<u8>) {

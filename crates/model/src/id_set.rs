@@ -1,6 +1,6 @@
 //! Many ids in little memory.
 
-use std::ops::BitOrAssign;
+use std::ops::{BitAndAssign, BitOrAssign, SubAssign};
 
 use roaring::RoaringTreemap;
 
@@ -42,6 +42,13 @@ impl IdSet {
     /// The ids in order.
     pub fn iter(&self) -> impl Iterator<Item = ObjectId> + '_ {
         ObjectType::ALL.into_iter().flat_map(|kind| self.of_type(kind))
+    }
+
+    /// The ids in order, without a borrow.
+    pub fn into_ids(self) -> impl Iterator<Item = ObjectId> {
+        let of_type =
+            |(kind, slots): (ObjectType, RoaringTreemap)| slots.into_iter().map(move |slot| id_at(kind, slot));
+        ObjectType::ALL.into_iter().zip(self.0).flat_map(of_type)
     }
 
     /// The ids of one type, in order.
@@ -98,6 +105,22 @@ impl BitOrAssign<&Self> for IdSet {
     }
 }
 
+impl BitAndAssign<&Self> for IdSet {
+    fn bitand_assign(&mut self, other: &Self) {
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            *own &= other;
+        }
+    }
+}
+
+impl SubAssign<&Self> for IdSet {
+    fn sub_assign(&mut self, other: &Self) {
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            *own -= other;
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -111,5 +134,16 @@ mod tests {
         assert_eq!(set.first_from(ObjectId::node(-3)), Some(ObjectId::node(i64::MIN)));
         assert_eq!(set.first_from(ObjectId::node(3)), Some(ObjectId::node(i64::MAX)));
         assert_eq!(set.first_from(ObjectId::way(2)), None);
+    }
+
+    #[test]
+    fn the_next_id_is_found_across_gaps_of_any_size() {
+        let numbers = [1, 70_000, (1 << 32) - 1, (1 << 32) + 70_000, 5 << 32].into_iter().chain((7 << 32..).take(5000));
+        let ids = Vec::from_iter(numbers.map(ObjectId::node));
+        let set = IdSet::from_iter(ids.iter().copied());
+        let near = ids.iter().flat_map(|id| [-65_536, -1, 0, 1, 65_536, 1 << 32].map(|step| id.id + step));
+        for from in near.map(ObjectId::node) {
+            assert_eq!(set.first_from(from), ids.get(ids.partition_point(|&id| id < from)).copied(), "{from}");
+        }
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use osmtide_export::Scope;
 use osmtide_formats::Reader;
 use osmtide_model::merge::Keep;
 use osmtide_model::{Error, ErrorKind, Result, Sequence, Timestamp, compare};
@@ -101,9 +100,9 @@ impl<'a> Job<'a> {
         }
         tracing::warn!("{}: {reason}, so the whole extract is compared", self.folder.target.folder.display());
         self.folder.refresh_latest(&self.record, Cadence::Revision)?;
-        let (ids, mut edits) = (self.folder.target.extract.select(view)?, Edits::default());
+        let mut edits = Edits::default();
         let published = Reader::open_path(&self.folder.latest_path())?.checking_order(Keep::Current);
-        compare(published, ids.as_deref().map_or(Scope::All, Scope::Ids).lists(view), Keep::Current, |difference| {
+        compare(published, self.folder.target.extract.lists(view)?, Keep::Current, |difference| {
             edits.add(difference);
             Ok(())
         })?;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use osmtide_model::{Bounds, Location, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
+use osmtide_model::{Bounds, IdSet, Location, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 
 use crate::page::{BUCKET_BITS, Content, Key, Pages, Pair, Pairs, Table, id_of, key_of, sorted};
 use crate::place::{Place, Search, TOP_LEVEL};
@@ -123,25 +123,28 @@ impl Pages {
     }
 
     /// The nodes filed in the cells that the box touches, and the ways and relations whose places meet it.
-    pub fn in_box(&self, bounds: Bounds) -> Result<Vec<ObjectId>> {
+    pub fn in_box(&self, bounds: Bounds) -> Result<IdSet> {
         let mut found = self.filed(ObjectType::Node, [Search::for_nodes(bounds)])?;
         for kind in [ObjectType::Way, ObjectType::Relation] {
-            let near = self.filed(kind, (0..=TOP_LEVEL).map(|level| Search::for_places(bounds, level)))?;
+            let filed = self.filed(kind, (0..=TOP_LEVEL).map(|level| Search::for_places(bounds, level)))?;
             let meets = |place: Option<Place>| place.is_none_or(|place| place.bounds().intersects(bounds));
-            found.extend(near.iter().zip(self.places(&near)?).filter(|&(_, place)| meets(place)).map(|(&id, _)| id));
+            for near in filed.chunks(self.budget.chunk()) {
+                found
+                    .extend(near.iter().zip(self.places(&near)?).filter(|&(_, place)| meets(place)).map(|(&id, _)| id));
+            }
         }
         Ok(found)
     }
 
-    fn filed(&self, kind: ObjectType, searches: impl IntoIterator<Item = Search>) -> Result<Vec<ObjectId>> {
-        let mut keys = Vec::new();
+    fn filed(&self, kind: ObjectType, searches: impl IntoIterator<Item = Search>) -> Result<IdSet> {
+        let mut ids = IdSet::default();
         for search in searches {
             for run in search.runs() {
                 self.each_pair(Table::Cells(kind), &run, |&(cell, key)| {
-                    keys.extend(search.includes(cell).then_some(key))
+                    ids.extend(search.includes(cell).then(|| id_of(kind, key)))
                 })?;
             }
         }
-        Ok(sorted(keys).into_iter().map(|key| id_of(kind, key)).collect())
+        Ok(ids)
     }
 }

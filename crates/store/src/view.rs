@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use osmtide_geometry::Lookup;
-use osmtide_model::{Bounds, Coordinate, Location, Object, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
+use osmtide_model::{Bounds, Coordinate, IdSet, Location, Object, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_replication::Claim;
 
 use crate::budget::Budget;
@@ -140,6 +140,12 @@ impl View {
     /// A relation's bounds take in those of its member relations. The ids are sorted, each once. **Objects near the
     /// box may be among them**, so test the geometry where that matters.
     pub fn in_box(&self, bounds: Bounds) -> Result<Vec<ObjectId>> {
+        Ok(self.ids_in_box(bounds)?.iter().collect())
+    }
+
+    /// [`Self::in_box`] in little memory, for a box of any size.
+    #[doc(hidden)]
+    pub fn ids_in_box(&self, bounds: Bounds) -> Result<IdSet> {
         self.pages.in_box(bounds)
     }
 

@@ -1,18 +1,23 @@
-//! Extracts: the objects of a region, of a tag filter, or of both.
+//! Extracts: the objects of a region, of a tag filter or of a list of ids, from a view or from a file.
 
+mod config;
 mod filter;
 mod region;
+mod selection;
+mod strategy;
 
 use osmtide_formats::{Header, Writer};
 use osmtide_geometry::Region;
-use osmtide_model::{ByType, ObjectId, Progress, Result, TagFilter};
+use osmtide_model::{ByType, ObjectList, Progress, Result, TagFilter};
 use osmtide_store::View;
 
-pub use self::filter::with_members;
-pub use self::region::Strategy;
-use crate::Scope;
+pub use self::config::{ConfiguredExtract, read_extracts};
+pub use self::filter::{Found, References};
+pub use self::selection::{Edits, Selection};
+pub use self::strategy::{CutRules, Strategy};
+use crate::Source;
 
-/// What an extract holds. The default is the whole view.
+/// What an extract of a view holds. The default is all of it.
 #[derive(Clone, Debug, Default)]
 pub struct Extract {
     /// Keeps what `osmium extract` would.
@@ -24,38 +29,37 @@ pub struct Extract {
 }
 
 impl Extract {
-    /// The sorted ids in the extract, or `None` if that is the whole view. Some may be references that the view lacks.
-    ///
-    /// With a region it costs about the objects in the region's box. A filter alone costs a scan of the types that it
-    /// can match.
-    pub fn select(&self, view: &View) -> Result<Option<Vec<ObjectId>>> {
-        let in_region = self.region.as_ref().map(|region| region::select(view, region, self.strategy)).transpose()?;
-        let Some(filter) = &self.filter else { return Ok(in_region) };
-        filter::select(view, in_region.as_deref().map_or(Scope::All, Scope::Ids), filter).map(Some)
+    /// Finds the extract's objects. With a region it costs about the objects in the region's box. A filter alone costs
+    /// a scan of the types that it can match.
+    pub fn select(&self, view: &View) -> Result<Selection> {
+        let source = Source::View(view);
+        let cut = match &self.region {
+            Some(region) => Selection::of_regions(source, &[region], &self.strategy.into())?.remove(0),
+            None => Selection::all(),
+        };
+        match &self.filter {
+            Some(filter) => cut.matching(source, filter, References::Follow),
+            None => Ok(cut),
+        }
+    }
+
+    /// The extract's objects in order, in short lists. It holds their ids as bitmaps, and one batch of objects.
+    pub fn lists<'a>(&self, view: &'a View) -> Result<impl Iterator<Item = Result<ObjectList>> + use<'a>> {
+        Ok(self.select(view)?.into_lists(view))
     }
 
     /// The extract's header. Only the whole view has a sequence and a stream, since the stream's diffs fit nothing less.
     pub fn header(&self, view: &View) -> Header {
-        let (info, whole) = (view.info(), self.region.is_none() && self.filter.is_none());
-        Header {
-            bounds: self.region.as_ref().map(Region::bounds).or(view.header_bounds()).map(Into::into),
-            timestamp: info.timestamp,
-            sequence: info.sequence.filter(|_| whole),
-            server: info.server.clone().filter(|_| whole),
-            sorted: true,
-            ..Header::default()
+        let source = Source::View(view);
+        match (&self.region, &self.filter) {
+            (None, None) => source.header(),
+            (None, Some(_)) => source.header_of_part(),
+            (Some(region), _) => Header { bounds: Some(region.bounds().into()), ..source.header_of_part() },
         }
     }
 
     /// Writes the objects in order, and counts them.
     pub fn write(&self, view: &View, writer: &mut Writer, progress: &Progress) -> Result<ByType> {
-        let (ids, mut written) = (self.select(view)?, ByType::default());
-        for list in ids.as_deref().map_or(Scope::All, Scope::Ids).lists(view) {
-            let list = list?;
-            list.iter().for_each(|object| *written.get_mut(object.id().kind) += 1);
-            progress.report("writing", written.total(), ids.as_ref().map_or(0, Vec::len) as u64);
-            writer.write_list(list)?;
-        }
-        Ok(written)
+        self.select(view)?.write(Source::View(view), Edits::default(), writer, progress)
     }
 }

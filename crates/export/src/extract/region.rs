@@ -1,151 +1,166 @@
-//! The objects that `osmium extract` takes for a region, found through the spatial and parent indexes.
+//! The objects that `osmium extract` takes for a region. In a history, an object counts if any of its versions does.
 
-use std::fmt;
-use std::str::FromStr;
-
-use foldhash::HashSet;
 use osmtide_geometry::Region;
 use osmtide_model::ObjectType::{Node, Relation, Way};
-use osmtide_model::{Error, ObjectId, ObjectList, ObjectRef, Result};
-use osmtide_store::View;
-use serde::{Deserialize, Serialize};
+use osmtide_model::{IdSet, ObjectId, ObjectRef, Result};
 
-use crate::Scope;
-use crate::scope::{of_type, sorted};
+use super::{CutRules, Selection, Strategy};
+use crate::source::{Part, Piece, Source};
 
-/// What an extract holds besides the nodes in its region.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Strategy {
-    /// Ways whose first node is inside, and relations whose first node or way member is in the extract.
-    /// osmium 1.15 looks no further than these, whatever its manual says.
-    Simple,
-    /// Ways with a node inside, and all their nodes; relations with such a way or a node inside, and their ancestors.
-    #[default]
-    CompleteWays,
-    /// Also the member nodes and ways of each `type=multipolygon` relation with such a way or a node inside.
-    Smart,
-}
+impl Selection {
+    /// The extract of each region. The passes over the source are shared, and no object is held beyond its block.
+    pub fn of_regions(source: Source<'_>, regions: &[&Region], rules: &CutRules) -> Result<Vec<Self>> {
+        let near = source.near(regions)?;
+        let cut = Cut { source, near: near.as_ref(), rules };
 
-impl Strategy {
-    const NAMED: [(Self, &str); 3] =
-        [(Self::Simple, "simple"), (Self::CompleteWays, "complete_ways"), (Self::Smart, "smart")];
-}
+        // Only the nodes inside, and the ways that have one of those, bring in relations.
+        let mut touching = cut.nodes_inside(regions)?;
+        let ways = cut.ways_with(&touching)?;
+        unite(&mut touching, &ways);
+        let mut extracts = cut.relations_with(&touching)?;
 
-impl FromStr for Strategy {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let named = Self::NAMED.iter().find(|(_, name)| *name == text).map(|&(strategy, _)| strategy);
-        named.ok_or_else(|| Error::usage(format_args!("{text:?} is not simple, complete_ways or smart")))
+        if rules.strategy != Strategy::Simple {
+            cut.add_ancestors(&mut extracts)?;
+        }
+        if rules.strategy == Strategy::Smart {
+            let members = cut.completing_members(&touching)?;
+            unite(&mut extracts, &members);
+        }
+        unite(&mut extracts, &touching);
+        if rules.strategy != Strategy::Simple {
+            let nodes = cut.nodes_of_ways(&extracts)?;
+            unite(&mut extracts, &nodes);
+        }
+        Ok(extracts.into_iter().map(Self::of_ids).collect())
     }
 }
 
-impl fmt::Display for Strategy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Self::NAMED[*self as usize].1)
-    }
-}
-
-pub(super) fn select(view: &View, region: &Region, strategy: Strategy) -> Result<Vec<ObjectId>> {
-    // Whatever has a node inside has bounds that meet the region's, and each node is in the index or in a way that is.
-    let near = view.in_box(region.bounds())?;
-    let mut cut = Cut { view, region, strategy, touching: HashSet::default(), ids: Vec::new() };
-    cut.take_nodes(of_type(&near, Node))?;
-    for ways in of_type(&near, Way).chunks(WAYS_AT_ONCE) {
-        cut.take_ways(&view.fetch(ways)?)?;
-    }
-    let relations = cut.take_relations(of_type(&near, Relation))?;
-    if strategy != Strategy::Simple {
-        cut.take_ancestors(relations)?;
-    }
-    Ok(sorted(cut.ids))
-}
-
-const WAYS_AT_ONCE: usize = 1 << 16;
-
+/// The passes of a cut. Each takes and gives one set for each region.
 struct Cut<'a> {
-    view: &'a View,
-    region: &'a Region,
-    strategy: Strategy,
-    /// The nodes inside and the ways that they brought in. Only these bring in relations.
-    touching: HashSet<ObjectId>,
-    /// The extract so far, with repeats.
-    ids: Vec<ObjectId>,
+    source: Source<'a>,
+    /// What a pass has to look at, if not everything.
+    near: Option<&'a IdSet>,
+    rules: &'a CutRules,
 }
 
 impl Cut<'_> {
-    /// How many of a way's nodes, or of a relation's nodes and ways, can bring it in.
-    fn deciding_members(&self) -> usize {
-        if self.strategy == Strategy::Simple { 1 } else { usize::MAX }
-    }
-
-    fn take_touching(&mut self, id: ObjectId) {
-        if self.touching.insert(id) {
-            self.ids.push(id);
-        }
-    }
-
-    fn are_inside(&self, nodes: &[i64]) -> Result<Vec<bool>> {
-        let locations = self.view.locations(nodes)?.into_iter();
-        Ok(locations.map(|location| location.is_some_and(|location| self.region.contains(location))).collect())
-    }
-
-    fn take_nodes(&mut self, nodes: &[ObjectId]) -> Result<()> {
-        let inside = self.are_inside(&Vec::from_iter(nodes.iter().map(|node| node.id)))?;
-        nodes.iter().zip(inside).filter(|(_, inside)| *inside).for_each(|(&node, _)| self.take_touching(node));
-        Ok(())
-    }
-
-    fn take_ways(&mut self, lists: &[ObjectList]) -> Result<()> {
-        let ways = lists.iter().flat_map(ObjectList::iter);
-        let inside = self.are_inside(&Vec::from_iter(ways.clone().flat_map(ObjectRef::way_nodes)))?;
-        self.touching.reserve(inside.iter().filter(|&&inside| inside).count());
-        let mut rest = &inside[..];
-        for way in ways {
-            let inside;
-            (inside, rest) = rest.split_at(way.way_nodes().count());
-            let taken = inside.iter().take(self.deciding_members()).any(|&inside| inside);
-            if taken {
-                self.take_touching(way.id());
+    fn nodes_inside(&self, regions: &[&Region]) -> Result<Vec<IdSet>> {
+        let mut inside = vec![IdSet::default(); regions.len()];
+        self.source.gather_into(&mut inside, Node, self.near, |node, found| {
+            let Some(location) = node.location() else { return };
+            for (region, found) in regions.iter().zip(found) {
+                found.extend(region.contains(location).then(|| node.id()));
             }
-            for (node, &inside) in way.way_nodes().map(ObjectId::node).zip(inside) {
-                if inside {
-                    self.take_touching(node);
-                } else if taken && self.strategy != Strategy::Simple {
-                    self.ids.push(node);
-                }
-            }
-        }
-        Ok(())
+        })?;
+        Ok(inside)
     }
 
-    /// Returns the relations that it took.
-    fn take_relations(&mut self, near: &[ObjectId]) -> Result<Vec<ObjectId>> {
-        let (mut taken, mut completing) = (Vec::new(), Vec::new());
-        Scope::Ids(near).visit(self.view, Relation, |relation| {
-            let members = relation.member_ids().map(|(id, _)| id).filter(|id| id.kind != Relation);
-            if members.clone().take(self.deciding_members()).any(|member| self.touching.contains(&member)) {
-                taken.push(relation.id());
-                if self.strategy == Strategy::Smart && relation.tag("type") == Some("multipolygon") {
-                    completing.extend(members.filter(|member| !self.touching.contains(member)));
+    fn ways_with(&self, nodes: &[IdSet]) -> Result<Vec<IdSet>> {
+        let has_one_of =
+            |way: ObjectRef<'_>, nodes: &IdSet| way.way_nodes().any(|id| nodes.contains(ObjectId::node(id)));
+        // Most ways are in none of many regions, which one look settles.
+        let in_any = (nodes.len() > 1).then(|| union(nodes));
+        let mut ways = vec![IdSet::default(); nodes.len()];
+        self.source.gather_into(&mut ways, Way, self.near, |way, found| {
+            if in_any.as_ref().is_none_or(|in_any| has_one_of(way, in_any)) {
+                for (nodes, found) in nodes.iter().zip(found) {
+                    found.extend(has_one_of(way, nodes).then(|| way.id()));
                 }
             }
         })?;
-        let completing = sorted(completing);
-        Scope::Ids(&completing).visit(self.view, Way, |way| self.ids.extend(way.way_nodes().map(ObjectId::node)))?;
-        self.ids.extend(completing.iter().chain(&taken));
-        Ok(taken)
+        Ok(ways)
     }
 
-    fn take_ancestors(&mut self, mut relations: Vec<ObjectId>) -> Result<()> {
-        let mut seen = HashSet::from_iter(relations.iter().copied());
-        while !relations.is_empty() {
-            relations = self.view.relations_of_all(&relations)?;
-            relations.retain(|&parent| seen.insert(parent));
-            self.ids.extend(&relations);
+    fn relations_with(&self, touching: &[IdSet]) -> Result<Vec<IdSet>> {
+        let mut relations = vec![IdSet::default(); touching.len()];
+        if !self.rules.relations {
+            return Ok(relations);
+        }
+        let deciding = if self.rules.strategy == Strategy::Simple { 1 } else { usize::MAX };
+        self.source.gather_into(&mut relations, Relation, self.near, |relation, found| {
+            for (touching, found) in touching.iter().zip(found) {
+                let is_taken = nodes_and_ways(relation).take(deciding).any(|member| touching.contains(member));
+                found.extend(is_taken.then(|| relation.id()));
+            }
+        })?;
+        Ok(relations)
+    }
+
+    /// The member nodes and ways of the relations that the smart strategy completes.
+    fn completing_members(&self, touching: &[IdSet]) -> Result<Vec<IdSet>> {
+        let rules = self.rules;
+        let mut members = vec![IdSet::default(); touching.len()];
+        self.source.gather_into(&mut members, Relation, self.near, |relation, found| {
+            for (touching, found) in touching.iter().zip(found) {
+                let present = nodes_and_ways(relation).filter(|&member| touching.contains(member)).count();
+                if rules.completes(relation, present) {
+                    found.extend(nodes_and_ways(relation));
+                }
+            }
+        })?;
+        Ok(members)
+    }
+
+    fn add_ancestors(&self, relations: &mut [IdSet]) -> Result<()> {
+        if relations.iter().all(IdSet::is_empty) {
+            return Ok(());
+        }
+        let links = self.links_between_relations()?;
+        for relations in relations {
+            let mut unvisited = Vec::from_iter(relations.iter());
+            while let Some(child) = unvisited.pop() {
+                let from_child = &links[links.partition_point(|link| link.0 < child.id)..];
+                for &(_, parent) in from_child.iter().take_while(|link| link.0 == child.id) {
+                    if relations.insert(ObjectId::relation(parent)) {
+                        unvisited.push(ObjectId::relation(parent));
+                    }
+                }
+            }
         }
         Ok(())
     }
+
+    /// Each relation that is a member, with its parent. Sorted. Even the planet has few.
+    fn links_between_relations(&self) -> Result<Vec<(i64, i64)>> {
+        let links_in = |piece: Piece| {
+            let mut links = Vec::new();
+            for parent in piece.list.iter() {
+                let children = parent.member_ids().filter(|(member, _)| member.kind == Relation);
+                links.extend(children.map(|(child, _)| (child.id, parent.id().id)));
+            }
+            links
+        };
+        let mut links = Vec::new();
+        self.source.read(Part::of_type(Relation, self.near), links_in, |mut more| {
+            links.append(&mut more);
+            Ok(())
+        })?;
+        links.sort_unstable();
+        Ok(links)
+    }
+
+    fn nodes_of_ways(&self, extracts: &[IdSet]) -> Result<Vec<IdSet>> {
+        let mut nodes = vec![IdSet::default(); extracts.len()];
+        self.source.gather_into(&mut nodes, Way, Some(&union(extracts)), |way, found| {
+            for (extract, found) in extracts.iter().zip(found).filter(|(extract, _)| extract.contains(way.id())) {
+                found.extend(way.way_nodes().map(ObjectId::node).filter(|&node| !extract.contains(node)));
+            }
+        })?;
+        Ok(nodes)
+    }
+}
+
+fn nodes_and_ways(relation: ObjectRef<'_>) -> impl Iterator<Item = ObjectId> {
+    relation.member_ids().map(|(member, _)| member).filter(|member| member.kind != Relation)
+}
+
+fn union(sets: &[IdSet]) -> IdSet {
+    let mut all = IdSet::default();
+    sets.iter().for_each(|set| all |= set);
+    all
+}
+
+/// Adds to each region's set its share of `more`.
+fn unite(sets: &mut [IdSet], more: &[IdSet]) {
+    sets.iter_mut().zip(more).for_each(|(set, more)| *set |= more);
 }

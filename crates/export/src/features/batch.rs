@@ -62,9 +62,19 @@ pub fn for_each_batch(
     view: &View,
     scope: Scope<'_>,
     wanted: impl Fn(ObjectRef<'_>) -> bool,
+    each: impl FnMut(Batch<'_>) -> Result<()>,
+) -> Result<()> {
+    batches_of(view, scope.lists(view), wanted, each)
+}
+
+/// [`for_each_batch`] for any lists of the view.
+pub(super) fn batches_of(
+    view: &View,
+    lists: impl Iterator<Item = Result<ObjectList>>,
+    mut wanted: impl FnMut(ObjectRef<'_>) -> bool,
     mut each: impl FnMut(Batch<'_>) -> Result<()>,
 ) -> Result<()> {
-    let mut lists = scope.lists(view).peekable();
+    let mut lists = lists.peekable();
     while lists.peek().is_some() {
         let (mut held, mut memory) = (Vec::<ObjectList>::new(), 0);
         while memory < LIST_MEMORY

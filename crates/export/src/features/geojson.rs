@@ -1,40 +1,77 @@
 //! One feature as GeoJSON.
 
-use foldhash::HashSet;
-use osmtide_geometry::Geometry;
-use osmtide_model::ObjectRef;
+use osmtide_model::{ObjectRef, Timestamp};
 
-/// Up to this many tags, a search for a repeated key is faster than a set.
-const FEW_TAGS: usize = 32;
+use super::layout::{Attribute, Layout, Row, UniqueId};
 
 /// Appends a Feature, on one line.
-pub(super) fn write(out: &mut String, object: ObjectRef<'_>, geometry: Option<&Geometry>, metadata: bool) {
-    out.push_str(r#"{"type":"Feature","geometry":"#);
-    match geometry {
+pub(super) fn write(out: &mut String, row: Row<'_>, layout: &Layout) {
+    out.push_str(r#"{"type":"Feature","#);
+    if let Some(kind) = layout.unique_id {
+        let quote = if kind == UniqueId::TypeId { "\"" } else { "" };
+        out.extend([r#""id":"#, quote, &row.unique_id(kind), quote, ","]);
+    }
+    out.push_str(r#""geometry":"#);
+    match row.geometry {
         Some(geometry) => geometry.write_geojson(out),
         None => out.push_str("null"),
     }
-    out.extend([r#","properties":{"@type":""#, object.id().kind.name(), r#"","@id":"#]);
-    out.push_str(itoa::Buffer::new().format(object.id().id));
-    if metadata {
-        write_metadata(out, object);
-    }
-    let mut seen = (object.tags().len() > FEW_TAGS).then(HashSet::default);
-    for (at, (key, value)) in object.tags().enumerate() {
-        let first = match &mut seen {
-            Some(seen) => seen.insert(key),
-            None => object.tags().take(at).all(|(earlier, _)| earlier != key),
-        };
-        if first {
-            // The second @ keeps a tag from passing for the feature's id.
-            out.push_str(if key.starts_with('@') { ",\"@" } else { ",\"" });
-            escape(out, key);
-            out.push_str("\":\"");
-            escape(out, value);
-            out.push('"');
+    out.push_str(r#","properties":{"#);
+    if layout.attributes.is_some() {
+        layout.ordered_attributes().for_each(|attribute| write_attribute(out, row, attribute));
+    } else {
+        write_attribute(out, row, Attribute::Type);
+        write_attribute(out, row, Attribute::Id);
+        if layout.metadata {
+            write_metadata(out, row.object);
         }
     }
+    for (key, value) in layout.tags(row.object) {
+        // The second @ keeps a tag from passing for the feature's id.
+        write_key(out, if key.starts_with('@') { "@" } else { "" }, key);
+        write_text(out, value);
+    }
     out.push_str("}}");
+}
+
+/// Starts the next member of an object.
+#[inline]
+pub(super) fn write_key(out: &mut String, prefix: &str, key: &str) {
+    out.extend([if out.ends_with('{') { "\"" } else { ",\"" }, prefix]);
+    escape(out, key);
+    out.push_str("\":");
+}
+
+#[inline]
+pub(super) fn write_text(out: &mut String, text: &str) {
+    out.push('"');
+    escape(out, text);
+    out.push('"');
+}
+
+#[inline]
+fn write_attribute(out: &mut String, row: Row<'_>, attribute: Attribute) {
+    let name = attribute.name();
+    let meta = row.object.meta();
+    let number = match attribute {
+        Attribute::Id => row.object.id().id,
+        Attribute::Version => meta.version.into(),
+        Attribute::Changeset => meta.changeset.into(),
+        Attribute::Uid => meta.uid.into(),
+        Attribute::Timestamp => meta.timestamp.map_or(0, Timestamp::seconds),
+        Attribute::Type | Attribute::User => {
+            write_key(out, "@", name);
+            let text = if attribute == Attribute::Type { row.object.id().kind.name() } else { row.object.user() };
+            return write_text(out, text);
+        }
+        Attribute::WayNodes => {
+            let Some(nodes) = row.way_nodes() else { return };
+            write_key(out, "@", name);
+            return out.extend(["[", &nodes, "]"]);
+        }
+    };
+    write_key(out, "@", name);
+    out.push_str(itoa::Buffer::new().format(number));
 }
 
 fn write_metadata(out: &mut String, object: ObjectRef<'_>) {

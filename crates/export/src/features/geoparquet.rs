@@ -8,7 +8,7 @@ use osmtide_geometry::Geometry;
 use osmtide_model::{Bounds, ObjectRef, Result};
 use serde_json::json;
 
-use crate::Exported;
+use crate::{Exported, Layout};
 
 const CORNERS: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 
@@ -31,7 +31,7 @@ impl GeoParquet {
         Ok(Self { table: TableWriter::new(BufWriter::new(sink), &columns)?, metadata, bounds: None, wkb: Vec::new() })
     }
 
-    pub fn write(&mut self, object: ObjectRef<'_>, geometry: &Geometry) -> Result<()> {
+    pub fn write(&mut self, object: ObjectRef<'_>, geometry: &Geometry, layout: &Layout) -> Result<()> {
         let bounds = geometry.bounds();
         self.bounds = self.bounds.into_iter().chain(bounds).reduce(Bounds::union);
         self.wkb.clear();
@@ -44,7 +44,10 @@ impl GeoParquet {
             }
             row = row.value(meta.timestamp).value(Some(object.user()).filter(|user| !user.is_empty()));
         }
-        row.map(object.tags()).value(&self.wkb[..]).record(bounds.map(|b| corners(b).map(Value::from))).finish()
+        row.map(layout.rules.tags(object))
+            .value(&self.wkb[..])
+            .record(bounds.map(|b| corners(b).map(Value::from)))
+            .finish()
     }
 
     pub fn finish(self, exported: &Exported) -> Result<()> {

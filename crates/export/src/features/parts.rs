@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 use osmtide_geometry::Lookup;
-use osmtide_model::{Location, Meta, ObjectId, ObjectList, ObjectRef, ObjectType, Result, StringId};
+use osmtide_model::{Location, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
+use super::shelves::Shelves;
 use crate::scope::{of_type, sorted};
 
 /// A way's next node is mostly this close to the last, among sorted nodes.
@@ -25,36 +26,40 @@ impl Parts {
     /// The nodes of the ways among `objects`, and the member nodes and ways of the relations with those ways' nodes.
     /// It reads each page that they are on once.
     pub fn of<'a>(view: &View, objects: impl Iterator<Item = ObjectRef<'a>>) -> Result<Self> {
+        Self::gather(objects, |ways| view.fetch(ways), |nodes| view.locations(nodes))
+    }
+
+    /// The same from what has been read of a file.
+    pub(super) fn of_shelved(shelves: &Shelves, objects: &[ObjectRef<'_>]) -> Result<Self> {
+        let mut parts =
+            Self::gather(objects.iter().copied(), |ways| shelves.ways(ways), |nodes| shelves.locations(nodes))?;
+        for way in objects.iter().copied().chain(parts.ways.iter().flat_map(ObjectList::iter)) {
+            let locations = way.way_locations().iter().zip(way.way_nodes());
+            parts.on_ways.extend(locations.filter_map(|(&location, node)| Some((node, location?))));
+        }
+        Ok(parts)
+    }
+
+    /// Asks once for the member ways and once for the locations, each time with sorted ids.
+    fn gather<'a>(
+        objects: impl Iterator<Item = ObjectRef<'a>>,
+        fetch_ways: impl FnOnce(&[ObjectId]) -> Result<Vec<ObjectList>>,
+        locate: impl FnOnce(&[i64]) -> Result<Vec<Option<Location>>>,
+    ) -> Result<Self> {
         let (mut nodes, mut members) = (Vec::new(), Vec::new());
         for object in objects {
             nodes.extend(object.way_nodes());
             members.extend(object.member_ids().map(|(member, _)| member));
         }
         let members = sorted(members);
-        let mut ways = view.fetch(of_type(&members, ObjectType::Way))?;
+        let mut ways = fetch_ways(of_type(&members, ObjectType::Way))?;
         ways.retain(|list| !list.is_empty());
         nodes.extend(ways.iter().flat_map(ObjectList::iter).flat_map(ObjectRef::way_nodes));
         nodes.extend(of_type(&members, ObjectType::Node).iter().map(|node| node.id));
         rayon::slice::ParallelSliceMut::par_sort_unstable_by_key(&mut nodes[..], |&node| ObjectId::node(node));
         nodes.dedup();
-        let located = nodes.iter().zip(view.locations(&nodes)?).filter_map(|(&node, at)| Some((node, at?)));
+        let located = nodes.iter().zip(locate(&nodes)?).filter_map(|(&node, at)| Some((node, at?)));
         Ok(Self { nodes: located.collect(), ways, ..Self::default() })
-    }
-
-    /// Takes in the next objects of a sorted file.
-    pub(super) fn add(&mut self, list: &ObjectList) {
-        let mut ways = ObjectList::default();
-        for object in list.iter() {
-            let ObjectId { kind, id } = object.id();
-            self.nodes.extend(object.location().map(|location| (id, location)));
-            if kind == ObjectType::Way {
-                ways.add_packed_way_nodes(object.way_nodes().packed());
-                ways.finish_way(id, Meta::default(), StringId::EMPTY);
-                let locations = object.way_locations().iter().zip(object.way_nodes());
-                self.on_ways.extend(locations.filter_map(|(&location, node)| Some((node, location?))));
-            }
-        }
-        self.ways.extend(Some(ways).filter(|ways| !ways.is_empty()));
     }
 
     /// A way to look the parts up, for one thread.

@@ -11,8 +11,9 @@ use osmtide_model::{Error, ObjectId, ObjectRef, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::geojson;
 use super::geoparquet::GeoParquet;
+use super::layout::{Layout, Row};
+use super::{geojson, pg};
 use crate::Feature;
 
 /// This many broken objects are warned of one by one. The rest are only logged, and counted.
@@ -31,6 +32,8 @@ pub enum FeatureFormat {
     GeoJsonRecords,
     /// GeoParquet 1.1.
     GeoParquet,
+    /// Rows for PostgreSQL's `COPY`.
+    Pg,
 }
 
 impl FeatureFormat {
@@ -46,10 +49,11 @@ impl FromStr for FeatureFormat {
     fn from_str(text: &str) -> Result<Self> {
         match text.to_ascii_lowercase().as_str() {
             "geojson" | "json" => Ok(Self::GeoJson),
-            "geojsonseq" | "geojsonl" | "jsonl" => Ok(Self::GeoJsonLines),
+            "geojsonseq" | "geojsonl" | "jsonl" | "jsonseq" => Ok(Self::GeoJsonLines),
             "geojsons" => Ok(Self::GeoJsonRecords),
             "parquet" | "geoparquet" => Ok(Self::GeoParquet),
-            _ => Err(Error::usage(format_args!("{text:?} is not geojson, geojsonseq, geojsons or parquet"))),
+            "pg" => Ok(Self::Pg),
+            _ => Err(Error::usage(format_args!("{text:?} is not geojson, geojsonseq, geojsons, parquet or pg"))),
         }
     }
 }
@@ -87,6 +91,11 @@ impl Exported {
         }
     }
 
+    /// The number of features.
+    pub fn total(&self) -> u64 {
+        self.points + self.lines + self.areas
+    }
+
     fn broken_total(&self) -> u64 {
         self.broken.values().sum()
     }
@@ -95,26 +104,35 @@ impl Exported {
 /// Writes features in the order given. A broken one is reported in the log, and left out.
 pub struct FeatureWriter {
     encoder: Encoder,
-    metadata: bool,
+    layout: Layout,
     exported: Exported,
 }
 
 enum Encoder {
-    Text { sink: Sink, format: FeatureFormat, started: bool, without_geometry: bool },
+    Text { sink: Sink, format: FeatureFormat, rows: u64, without_geometry: bool },
     Table(Box<GeoParquet>),
 }
 
 impl FeatureWriter {
-    /// Starts the output. With `metadata`, features have their version, timestamp, changeset, uid and user.
-    pub fn new(mut sink: Sink, format: FeatureFormat, metadata: bool) -> Result<Self> {
+    /// Starts the output.
+    pub fn new(mut sink: Sink, format: FeatureFormat, layout: Layout) -> Result<Self> {
+        if format == FeatureFormat::GeoParquet && (layout.attributes.is_some() || layout.unique_id.is_some()) {
+            return Err(Error::usage("GeoParquet has fixed columns, so it takes neither -a nor -u")
+                .with_hint("it always has the type and the id, and --metadata adds the rest"));
+        }
+        if format == FeatureFormat::Pg && layout.metadata {
+            return Err(
+                Error::usage("pg does not take --metadata").with_hint("name its columns with -a, as in -a id,version")
+            );
+        }
         if format == FeatureFormat::GeoJson {
             sink.write_all(br#"{"type":"FeatureCollection","features":["#)?;
         }
         let encoder = match format {
-            FeatureFormat::GeoParquet => Encoder::Table(Box::new(GeoParquet::new(sink, metadata)?)),
-            _ => Encoder::Text { sink, format, started: false, without_geometry: false },
+            FeatureFormat::GeoParquet => Encoder::Table(Box::new(GeoParquet::new(sink, layout.metadata)?)),
+            _ => Encoder::Text { sink, format, rows: 0, without_geometry: false },
         };
-        Ok(Self { encoder, metadata, exported: Exported::default() })
+        Ok(Self { encoder, layout, exported: Exported::default() })
     }
 
     /// Has GeoJSON show broken and shapeless objects too, with a null geometry.
@@ -129,29 +147,23 @@ impl FeatureWriter {
     /// Writes the next features.
     pub fn write(&mut self, features: &[Feature<'_>]) -> Result<()> {
         features.iter().for_each(|feature| self.exported.count(feature));
-        let (sink, format, started, without_geometry) = match &mut self.encoder {
-            Encoder::Table(table) => return features.iter().filter_map(valid).try_for_each(|(o, g)| table.write(o, g)),
-            Encoder::Text { sink, format, started, without_geometry } => (sink, *format, started, *without_geometry),
-        };
-        let (before, after) = match format {
-            FeatureFormat::GeoJson => (",\n", ""),
-            FeatureFormat::GeoJsonRecords => ("\u{1e}", "\n"),
-            _ => ("", "\n"),
-        };
-        let texts = features.par_chunks(TEXT_CHUNK).map(|features| {
-            let mut text = String::new();
-            for feature in features.iter().filter(|feature| without_geometry || valid(feature).is_some()) {
-                text.push_str(before);
-                geojson::write(&mut text, feature.object, valid(feature).map(|valid| valid.1), self.metadata);
-                text.push_str(after);
+        let layout = &self.layout;
+        let (sink, format, written, without_geometry) = match &mut self.encoder {
+            Encoder::Table(table) => {
+                let mut valid = features.iter().filter_map(valid);
+                return valid.try_for_each(|(object, geometry)| table.write(object, geometry, layout));
             }
-            text
-        });
-        for text in texts.collect::<Vec<_>>().iter().filter(|text| !text.is_empty()) {
-            let needs_no_comma = !std::mem::replace(started, true) && format == FeatureFormat::GeoJson;
-            sink.write_all(&text.as_bytes()[needs_no_comma.into()..])?;
-        }
-        Ok(())
+            Encoder::Text { sink, format, rows, without_geometry } => (sink, *format, rows, *without_geometry),
+        };
+        let shown = features.iter().filter(|feature| without_geometry || valid(feature).is_some());
+        let rows = Vec::from_iter(shown.zip(*written + 1..).map(|(feature, number)| Row {
+            object: feature.object,
+            geometry: valid(feature).map(|(_, geometry)| geometry),
+            number,
+        }));
+        *written += rows.len() as u64;
+        let texts: Vec<String> = rows.par_chunks(TEXT_CHUNK).map(|rows| text_of(rows, format, layout)).collect();
+        Ok(texts.iter().try_for_each(|text| sink.write_all(text.as_bytes()))?)
     }
 
     /// Completes the output.
@@ -171,6 +183,26 @@ impl FeatureWriter {
         }
         Ok(self.exported)
     }
+}
+
+fn text_of(rows: &[Row<'_>], format: FeatureFormat, layout: &Layout) -> String {
+    let mut text = String::new();
+    for &row in rows {
+        let (before, after) = match format {
+            FeatureFormat::GeoJson if row.number == 1 => ("\n", ""),
+            FeatureFormat::GeoJson => (",\n", ""),
+            FeatureFormat::GeoJsonRecords => ("\u{1e}", "\n"),
+            _ => ("", "\n"),
+        };
+        text.push_str(before);
+        if format == FeatureFormat::Pg {
+            pg::write(&mut text, row, layout)
+        } else {
+            geojson::write(&mut text, row, layout)
+        }
+        text.push_str(after);
+    }
+    text
 }
 
 fn valid<'a>(feature: &'a Feature<'_>) -> Option<(ObjectRef<'a>, &'a Geometry)> {

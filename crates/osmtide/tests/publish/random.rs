@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use osmtide_export::{Extract, Scope};
+use osmtide_export::Extract;
 use osmtide_model::{Body, Location, Member, Meta, Object, ObjectId, ObjectType, TagFilter};
 use osmtide_store::{Revision, Store};
 use osmtide_testkit::model::Snapshot;
@@ -65,8 +65,8 @@ impl Case {
         let strategy = self.0.map(|(_, strategy)| strategy.parse().unwrap()).unwrap_or_default();
         let extract = Extract { region, strategy, filter: self.1.then(|| TagFilter::new(FILTER).unwrap()) };
         let view = Store::open(scene.path("s.tide")).unwrap().view(Revision((sequence - Scene::BASE).into())).unwrap();
-        let (ids, mut objects) = (extract.select(&view).unwrap(), Vec::new());
-        for list in ids.as_deref().map_or(Scope::All, Scope::Ids).lists(&view) {
+        let mut objects = Vec::new();
+        for list in extract.lists(&view).unwrap() {
             objects.extend(list.unwrap().iter().map(|object| object.to_object()));
         }
         Snapshot::of(&objects).opl()

@@ -118,3 +118,14 @@ print(json.dumps({
     assert_eq!(column["geometry_types"], json!(["Point", "LineString", "MultiPolygon"]));
     assert_eq!(column["bbox"], json!([0.0, 0.0, 9.0, 9.0]));
 }
+
+#[test]
+fn partial_lines_keeps_a_way_that_lost_nodes_at_the_border() {
+    let site =
+        Site::of_opl("n1 x1 y1\nn2 x2 y1\nn3 x2 y2\nw1 Thighway=path Nn9,n1,n8,n2\nw2 Tbuilding=yes Nn1,n2,n9,n3,n1");
+    for source in ["s.tide", "base.osm.pbf"] {
+        assert_eq!(exported(&site, source), "");
+        let outcome = site.osmtide("export --partial-lines").arg(source).succeeds().says("w2 is broken (missing_node)");
+        assert_eq!(outcome.json()["geometry"], json!({"type": "LineString", "coordinates": [[1, 1], [2, 1]]}));
+    }
+}

@@ -55,3 +55,13 @@ fn each_format_shows_every_object() {
     assert_eq!([&lines[0]["lat"], &lines[0]["user"], &lines[1]["nodes"]], [&json!(1.5), &json!("Ada"), &json!([1, 2])]);
     assert_eq!(lines[2]["members"][0], json!({"type": "way", "id": 1, "role": "forward"}));
 }
+
+#[test]
+fn ids_are_taken_as_osmium_and_the_website_write_them() {
+    let site = site();
+    assert_eq!(
+        ids(&site.output("get s.tide n1,N2 3 way/1 https://osm.example/relation/2#map=1/2/3")),
+        "n1 n2 n3 w1 r2"
+    );
+    site.osmtide("get s.tide w3").exits(1).says("it has n3");
+}

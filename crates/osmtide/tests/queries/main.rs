@@ -1,4 +1,4 @@
-//! The commands that read a store: `get`, `extract`, `export` and `changes`.
+//! The commands that read a store: `get`, `extract`, `export`, `changes`, and those named after osmium's.
 
 mod augmented;
 mod changes;
@@ -6,6 +6,7 @@ mod export;
 mod extract;
 mod folders;
 mod get;
+mod osmium;
 mod real;
 mod support;
 mod tiles;

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use geo::{Coord, MultiPolygon, Polygon, Relate, Validation};
 use osmtide_testkit::stream::diff_path;
-use osmtide_testkit::{Program, shared_data};
+use osmtide_testkit::{Program, assert_same_lines, shared_data};
 use serde_json::Value;
 
-use crate::support::{STRATEGIES, Site, assert_same_output, id_of};
+use crate::support::{STRATEGIES, Site, assert_same_output, id_of, osmium_extract};
 
 struct Place {
     bbox: &'static str,
@@ -39,9 +39,11 @@ fn assert_equal_to_osmium(site: &Site, place: &Place) {
     assert_same_objects(site, "ours.osm.pbf", "expected.osm.pbf");
     site.write("town.poly", place.polygon);
     for region in [&format!("-b {}", place.bbox), "-p town.poly"] {
-        for options in STRATEGIES.map(|strategy| format!("{region} -s {strategy} -f opl")) {
-            let [ours, theirs] = [site.osmtide("extract s.tide"), site.osmium("extract expected.osm.pbf")];
-            assert_same_output(ours.args(&options), theirs.args(&options));
+        for strategy in STRATEGIES {
+            let theirs = osmium_extract(&site.path(""), &format!("expected.osm.pbf {region}"), strategy);
+            for source in ["s.tide", "expected.osm.pbf"] {
+                assert_same_lines(&site.output(&format!("extract {source} {region} -s {strategy} -f opl")), &theirs);
+            }
         }
     }
     let filter = "w/highway=primary,secondary r/type=route,restriction n/amenity a/leisure -f opl";

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use osmtide_export::Scope;
 use osmtide_formats::{Draft, Header, Output, PbfFile, Splice, State, Writer, read_published_diff};
 use osmtide_model::{ChangeSet, Diff, Error, ErrorKind, Progress, Result, Sequence, StreamUrl, Timestamp};
 use osmtide_store::View;
@@ -105,8 +104,8 @@ impl Folder<'_> {
         if let Some(time) = view.info().timestamp {
             return Ok(time);
         }
-        let (ids, mut newest) = (self.target.extract.select(view)?, None);
-        for list in ids.as_deref().map_or(Scope::All, Scope::Ids).lists(view) {
+        let mut newest = None;
+        for list in self.target.extract.lists(view)? {
             newest = list?.iter().map(|object| object.meta().timestamp).fold(newest, Option::max);
         }
         // Some readers take a time of 0 for none.

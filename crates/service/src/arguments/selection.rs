@@ -13,7 +13,7 @@ pub struct RegionArguments {
     /// The region as a box, in degrees
     #[arg(short, long, value_name = "W,S,E,N", allow_hyphen_values = true, conflicts_with = "polygon")]
     pub bbox: Option<String>,
-    /// The region as a .poly or GeoJSON file
+    /// The region as a .poly, GeoJSON or OSM file
     #[arg(short, long, value_name = "POLYGON")]
     pub polygon: Option<PathBuf>,
 }

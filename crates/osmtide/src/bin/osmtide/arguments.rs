@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use osmtide_changes::{SortOptions, Target};
-use osmtide_formats::{Header, Input, Output, Sink};
+use osmtide_formats::{Attributes, Header, Input, Output, Sink};
 use osmtide_model::{Error, Result};
 pub use osmtide_service::arguments::{StreamArguments, megabytes, positive_duration};
 use serde::Serialize;
@@ -109,6 +109,30 @@ pub struct SortArguments {
 impl SortArguments {
     pub fn options(&self, terminal: &Terminal) -> SortOptions {
         SortOptions { memory: self.memory as usize, temp_dir: self.temp_dir.clone(), progress: terminal.progress() }
+    }
+}
+
+/// What --clean removes.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Attribute {
+    Version,
+    Changeset,
+    Timestamp,
+    Uid,
+    User,
+}
+
+impl Attribute {
+    pub fn all(named: &[Self]) -> Attributes {
+        named.iter().fold(Attributes::NONE, |all, attribute| {
+            all.or(match attribute {
+                Self::Version => Attributes::VERSION,
+                Self::Changeset => Attributes::CHANGESET,
+                Self::Timestamp => Attributes::TIMESTAMP,
+                Self::Uid => Attributes::UID,
+                Self::User => Attributes::USER,
+            })
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod selection;
 mod service_log;
+mod source;
 mod terminal;
 
 use std::process::ExitCode;

@@ -84,6 +84,12 @@ impl Terminal {
         Ok(writeln!(io::stdout(), "{text}")?)
     }
 
+    /// Prints to standard error, for a command whose standard output holds something else.
+    pub fn remark(&self, text: impl Display) -> Result<()> {
+        self.clear_bar();
+        Ok(writeln!(io::stderr(), "{text}")?)
+    }
+
     pub fn report(&self, error: &Error) {
         self.clear_bar();
         // A reader such as `head` has seen enough. That needs no words.

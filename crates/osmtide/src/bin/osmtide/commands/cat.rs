@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use osmtide_formats::{Content, Header, Reader, Writer};
-use osmtide_model::{Meta, ObjectType, Result, StringId};
+use osmtide_model::{ObjectType, Result};
 
 use crate::Answer;
-use crate::arguments::{InputArguments, OutputArguments};
+use crate::arguments::{Attribute, InputArguments, OutputArguments};
 use crate::terminal::Terminal;
 
 /// Convert OSM files, or join them end to end
@@ -26,15 +26,6 @@ pub struct Arguments {
     input: InputArguments,
     #[command(flatten)]
     output: OutputArguments,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Attribute {
-    Version,
-    Changeset,
-    Timestamp,
-    Uid,
-    User,
 }
 
 impl Arguments {
@@ -61,7 +52,7 @@ impl Arguments {
             }
             for list in reader {
                 let mut list = list?;
-                self.clean.iter().for_each(|attribute| list.edit_metadata(|meta, user| attribute.remove(meta, user)));
+                Attribute::all(&self.clean).remove_from(&mut list);
                 let wanted = |kind| self.object_type.is_empty() || self.object_type.contains(&kind);
                 let indexes: Vec<u32> =
                     (0..).zip(list.iter()).filter(|(_, o)| wanted(o.id().kind)).map(|(at, _)| at).collect();
@@ -70,17 +61,5 @@ impl Arguments {
         }
         writer.finish()?;
         Ok(Answer::Done)
-    }
-}
-
-impl Attribute {
-    fn remove(self, meta: &mut Meta, user: &mut StringId) {
-        match self {
-            Self::Version => meta.version = 0,
-            Self::Changeset => meta.changeset = 0,
-            Self::Timestamp => meta.timestamp = None,
-            Self::Uid => meta.uid = 0,
-            Self::User => *user = StringId::EMPTY,
-        }
     }
 }

@@ -3,9 +3,11 @@
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use osmtide_export::{FeatureFormat, FeatureWriter, Scope, for_each_batch, with_members};
+use osmtide_export::{
+    FeatureFormat, FeatureWriter, Found, Layout, References, Scope, Selection, Source, for_each_batch,
+};
 use osmtide_formats::{Header, Writer};
-use osmtide_model::{Location, ObjectId, ObjectRef, ObjectType, Result};
+use osmtide_model::{IdSet, Location, ObjectId, ObjectRef, ObjectType, Result, parse_ids};
 use osmtide_store::View;
 use serde_json::{Map, Value, json};
 
@@ -19,9 +21,9 @@ use crate::terminal::Terminal;
 pub struct Arguments {
     /// The store
     store: PathBuf,
-    /// The objects, like n123, w45 or r6
+    /// The objects, like n123, w45,r6, way/45 or a URL. A number alone is a node
     #[arg(required = true, value_name = "ID")]
-    ids: Vec<ObjectId>,
+    ids: Vec<String>,
     /// Add the ways and relations that refer to them
     #[arg(long)]
     parents: bool,
@@ -40,20 +42,21 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         self.output.refuse_source(&self.store)?;
+        let named = parse_ids(&self.ids.join(" "), ObjectType::Node)?;
         let view = self.point.view(&self.store)?;
-        let mut ids = if self.members { with_members(&view, Scope::All, self.ids.clone())? } else { self.ids.clone() };
+        let references = if self.members { References::Follow } else { References::Omit };
+        let Found { selection, missing } =
+            Selection::named(Source::View(&view), &IdSet::from_iter(named.clone()), references)?;
+        let mut ids = selection.ids().cloned().unwrap_or_default();
         if self.parents {
-            ids.extend(view.parents_of_all(&self.ids)?);
+            ids.extend(view.parents_of_all(&named)?);
         }
-        ids.sort_unstable();
-        ids.dedup();
-        self.write(&view, Scope::Ids(&ids), terminal.json)?;
+        self.write(&view, Scope::Ids(&Vec::from_iter(ids.iter())), terminal.json)?;
         let mut answer = Answer::Done;
-        for &id in &self.ids {
-            if view.with(id, |_| ())?.is_none() {
-                tracing::warn!("{} has no {id} at revision {}", self.store.display(), view.revision());
-                answer = Answer::No;
-            }
+        for id in named.into_iter().filter(|&id| missing.contains(id)) {
+            let other_type = same_number(&view, id)?.map(|other| format!("; it has {other}")).unwrap_or_default();
+            tracing::warn!("{} has no {id} at revision {}{other_type}", self.store.display(), view.revision());
+            answer = Answer::No;
         }
         Ok(answer)
     }
@@ -70,7 +73,8 @@ impl Arguments {
             return sink.finish();
         }
         if let Some(format) = name.map_or_else(|| FeatureFormat::of_path(path?), |name| name.parse().ok()) {
-            let mut writer = FeatureWriter::new(self.output.sink()?, format, true)?.with_null_geometries();
+            let layout = Layout { metadata: format != FeatureFormat::Pg, ..Layout::default() };
+            let mut writer = FeatureWriter::new(self.output.sink()?, format, layout)?.with_null_geometries();
             for_each_batch(view, scope, |_| true, |batch| writer.write(&batch.features()?))?;
             return writer.finish().map(drop);
         }
@@ -79,6 +83,12 @@ impl Arguments {
         scope.lists(view).try_for_each(|list| writer.write_list(list?))?;
         writer.finish()
     }
+}
+
+/// An object of another type with this number, which may be the one that was meant.
+fn same_number(view: &View, id: ObjectId) -> Result<Option<ObjectId>> {
+    let lists = view.fetch(&ObjectType::ALL.map(|kind| ObjectId::new(kind, id.id)))?;
+    Ok(lists.first().map(|list| list.get(0).id()))
 }
 
 fn to_json(object: ObjectRef<'_>) -> Value {

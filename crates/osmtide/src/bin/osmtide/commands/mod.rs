@@ -3,6 +3,7 @@
 mod apply_changes;
 mod cat;
 mod changes;
+mod check_refs;
 mod completions;
 mod derive_changes;
 mod drop_follower;
@@ -12,10 +13,12 @@ mod fileinfo;
 mod follow;
 mod get;
 mod get_changes;
+mod getid;
 mod import;
 mod ledger;
 mod log;
 mod manual;
+mod merge;
 mod merge_changes;
 mod postgis;
 mod publish;
@@ -28,6 +31,7 @@ mod sort;
 mod stats;
 mod status;
 mod systemd;
+mod tags_filter;
 mod time_filter;
 mod update;
 mod verify;
@@ -58,6 +62,10 @@ pub enum Command {
     Import(import::Arguments),
     Get(get::Arguments),
     Extract(extract::Arguments),
+    TagsFilter(tags_filter::Arguments),
+    Getid(getid::Arguments),
+    Merge(merge::Arguments),
+    CheckRefs(check_refs::Arguments),
     Export(export::Arguments),
     Changes(changes::Arguments),
     Publish(publish::Arguments),
@@ -96,6 +104,10 @@ impl Command {
             Self::Import(arguments) => arguments.run(terminal),
             Self::Get(arguments) => arguments.run(terminal),
             Self::Extract(arguments) => arguments.run(terminal),
+            Self::TagsFilter(arguments) => arguments.run(terminal),
+            Self::Getid(arguments) => arguments.run(terminal),
+            Self::Merge(arguments) => arguments.run(terminal),
+            Self::CheckRefs(arguments) => arguments.run(terminal),
             Self::Export(arguments) => arguments.run(terminal),
             Self::Changes(arguments) => arguments.run(terminal),
             Self::Publish(arguments) => arguments.run(terminal),

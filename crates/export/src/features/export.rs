@@ -1,0 +1,251 @@
+//! Which objects become which features.
+
+use std::str::FromStr;
+
+use osmtide_geometry::{
+    Geometry, Outcome, Region, bounds, build, build_area, build_line, build_partial, build_partial_line,
+};
+use osmtide_model::{Bounds, Error, ObjectId, ObjectList, ObjectRef, ObjectType, Result, TagFilter};
+use osmtide_store::View;
+
+use super::batch::{affordable_runs, batches_of, cost, has_shape};
+use super::shelves::Shelves;
+use crate::empty::{NO_OBJECTS, why_misplaced, why_unmatched};
+use crate::scope::fetch;
+use crate::{Batch, Feature, Parts, PartsLookup, Source};
+
+/// Which features to export. The default is one for each object that has tags and a geometry.
+#[derive(Clone, Debug, Default)]
+pub struct Export {
+    /// Keeps the features that share a point with it. They stay whole.
+    pub region: Option<Region>,
+    /// Keeps the features whose own tags match.
+    pub filter: Option<TagFilter>,
+    /// Keeps the features of these types.
+    pub types: Option<Vec<GeometryType>>,
+    /// Whether objects without tags become features too.
+    pub untagged: bool,
+    /// Whether a way that lacks nodes becomes the line through the others.
+    pub partial_lines: bool,
+    /// What closed ways and relations become.
+    pub rules: FeatureRules,
+}
+
+/// The two opinions on what an object's features are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FeatureRules {
+    /// A closed way is a line or an area, as its tags call for.
+    #[default]
+    Osmtide,
+    /// A closed way is both, unless `area=yes` or `area=no` decides. A relation's `type` is not one of its area's tags.
+    Osmium,
+}
+
+impl FromStr for FeatureRules {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "osmtide" => Ok(Self::Osmtide),
+            "osmium" => Ok(Self::Osmium),
+            _ => Err(Error::usage(format_args!("{text:?} is not osmtide or osmium"))),
+        }
+    }
+}
+
+impl FeatureRules {
+    /// The tags that the object's features show.
+    #[inline]
+    pub(super) fn tags(self, object: ObjectRef<'_>) -> impl Iterator<Item = (&str, &str)> + Clone {
+        let hides_type = self == Self::Osmium && object.id().kind == ObjectType::Relation;
+        object.tags().filter(move |&(key, _)| !(hides_type && key == "type"))
+    }
+}
+
+/// A type of geometry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GeometryType {
+    /// Of a node.
+    Point,
+    /// Of a way.
+    Line,
+    /// Of a closed way or a relation.
+    Area,
+}
+
+impl FromStr for GeometryType {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "point" => Ok(Self::Point),
+            "linestring" | "line" => Ok(Self::Line),
+            "polygon" | "multipolygon" | "area" => Ok(Self::Area),
+            _ => Err(Error::usage(format_args!("{text:?} is not point, linestring or polygon"))),
+        }
+    }
+}
+
+/// What an export noticed that explains why features are not there.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    objects: u64,
+    /// The objects that match the filter, wherever they are.
+    matches: u64,
+    /// The relations among those that have no geometry, and the first.
+    shapeless: Option<(u64, ObjectId)>,
+    /// What is wrong with the region.
+    misplaced: Option<String>,
+}
+
+impl Remarks {
+    /// That relations which match the filter are left out, if any are.
+    pub fn on_shapeless(&self) -> Option<String> {
+        let (count, example) = self.shapeless?;
+        Some(format!(
+            "the filter matches relations that have no geometry ({count}, such as {example}), as only multipolygons and \
+             boundaries do; to get their members, export the result of `osmtide tags-filter`"
+        ))
+    }
+}
+
+impl Export {
+    /// Gives `each` the features of a view in order, broken ones included. A region costs the objects in its box.
+    pub fn of_view(&self, view: &View, mut each: impl FnMut(&[Feature<'_>]) -> Result<()>) -> Result<Remarks> {
+        let source = Source::View(view);
+        let mut remarks = Remarks::default();
+        let lists = match &self.region {
+            // Only with them are all the nodes there that have no tags.
+            Some(region) if self.untagged => fetch(view, source.near(&[region])?.unwrap_or_default().into_ids()),
+            Some(region) => fetch(view, view.ids_in_box(region.bounds())?.into_ids()),
+            None => Box::new(view.scan()),
+        };
+        let mut is_empty = true;
+        let wanted = |object: ObjectRef<'_>| self.wants(object, &mut remarks);
+        batches_of(view, lists, wanted, |batch| {
+            let features = self.features(batch)?;
+            is_empty &= !features.iter().any(|feature| matches!(feature.outcome, Outcome::Valid(_)));
+            each(&features)
+        })?;
+        if let Some(region) = self.region.as_ref().filter(|_| is_empty && !source.is_empty()) {
+            remarks.misplaced = why_misplaced(region, |bounds| source.has_data_near(bounds))?;
+        }
+        Ok(remarks)
+    }
+
+    /// The same for the lists of a sorted snapshot. Locations and ways wait in temporary files.
+    pub fn of_lists(
+        &self,
+        lists: impl Iterator<Item = Result<ObjectList>>,
+        mut each: impl FnMut(&[Feature<'_>]) -> Result<()>,
+    ) -> Result<Remarks> {
+        let mut remarks = Remarks::default();
+        let mut shelves = Shelves::default();
+        let mut extent = None;
+        let needs_shelves = self.can_give(ObjectType::Way);
+        for list in lists {
+            let list = list?;
+            if needs_shelves {
+                shelves.add(&list)?;
+            }
+            if self.region.is_some() {
+                let around = Bounds::around(list.iter().filter_map(ObjectRef::location));
+                extent = around.into_iter().chain(extent).reduce(Bounds::union);
+            }
+            let objects = Vec::from_iter(list.iter().filter(|&object| self.wants(object, &mut remarks)));
+            for objects in affordable_runs(&objects, |&object| cost(object)) {
+                let parts = Parts::of_shelved(&shelves, objects)?;
+                each(&self.features(Batch { objects, parts: &parts })?)?;
+            }
+        }
+        if let (Some(region), Some(extent)) = (&self.region, extent) {
+            remarks.misplaced = why_misplaced(region, |bounds| Ok(extent.intersects(bounds)))?;
+        }
+        Ok(remarks)
+    }
+
+    /// The likely reason why no feature was found.
+    pub fn why_empty(&self, remarks: &Remarks) -> String {
+        let unexplained = || match (&self.filter, &self.types, &self.region) {
+            (Some(_), _, region) if remarks.matches == 0 => why_unmatched(region.is_some()),
+            _ if remarks.objects == 0 => NO_OBJECTS.to_owned(),
+            (_, Some(_), _) => "no feature has one of the types in --geometry-types".to_owned(),
+            (_, _, Some(_)) => "no feature shares a point with the region".to_owned(),
+            _ => "no node, way, multipolygon or boundary has tags; -n also exports those without".to_owned(),
+        };
+        remarks.misplaced.clone().or_else(|| remarks.on_shapeless()).unwrap_or_else(unexplained)
+    }
+
+    #[inline]
+    fn wants(&self, object: ObjectRef<'_>, remarks: &mut Remarks) -> bool {
+        remarks.objects += 1;
+        if let Some(filter) = &self.filter {
+            if !filter.matches(object) {
+                return false;
+            }
+            remarks.matches += 1;
+            if !has_shape(object) {
+                remarks.shapeless.get_or_insert((0, object.id())).0 += 1;
+            }
+        }
+        let has_tags = || !object.tag_ids().is_empty() && self.rules.tags(object).next().is_some();
+        (self.untagged || has_tags()) && has_shape(object) && self.can_give(object.id().kind)
+    }
+
+    fn allows(&self, wanted: GeometryType) -> bool {
+        self.types.as_ref().is_none_or(|types| types.contains(&wanted))
+    }
+
+    /// Whether an object of this type can have a geometry that is wanted.
+    fn can_give(&self, kind: ObjectType) -> bool {
+        match kind {
+            ObjectType::Node => self.allows(GeometryType::Point),
+            ObjectType::Way => self.allows(GeometryType::Line) || self.allows(GeometryType::Area),
+            ObjectType::Relation => self.allows(GeometryType::Area),
+        }
+    }
+
+    fn features<'a>(&self, batch: Batch<'a>) -> Result<Vec<Feature<'a>>> {
+        let features = batch.map(|object, lookup| {
+            let mut features = [None, None];
+            for (feature, outcome) in features.iter_mut().zip(self.outcomes(object, lookup)?.into_iter().flatten()) {
+                *feature = self.keeps(object, &outcome, lookup)?.then_some(Feature { object, outcome });
+            }
+            Ok(features)
+        })?;
+        Ok(features.into_iter().flatten().flatten().collect())
+    }
+
+    /// The one or two geometries of an object.
+    fn outcomes(&self, object: ObjectRef<'_>, lookup: &mut PartsLookup<'_>) -> Result<[Option<Outcome>; 2]> {
+        if self.rules == FeatureRules::Osmtide || object.id().kind != ObjectType::Way {
+            let outcome = if self.partial_lines { build_partial(object, lookup)? } else { build(object, lookup)? };
+            return Ok([Some(outcome), None]);
+        }
+        let area_tag = object.tag("area");
+        let line = match build_line(object, lookup)? {
+            Outcome::Broken(_) if self.partial_lines && area_tag == Some("yes") => build_partial(object, lookup)?,
+            Outcome::Broken(_) if self.partial_lines => return Ok([Some(build_partial_line(object, lookup)?), None]),
+            whole => whole,
+        };
+        let is_closed = matches!(&line, Outcome::Valid(Geometry::Line(points)) if points.first() == points.last());
+        let is_line = !is_closed || area_tag != Some("yes");
+        let is_area = is_closed && area_tag != Some("no") && object.tags().len() > 0 && object.way_nodes().count() > 3;
+        let area = (is_area && self.allows(GeometryType::Area)).then(|| build_area(object, lookup)).transpose()?;
+        Ok([is_line.then_some(line), area])
+    }
+
+    /// A broken object is kept for the report if it may lie in the region.
+    fn keeps(&self, object: ObjectRef<'_>, outcome: &Outcome, lookup: &mut PartsLookup<'_>) -> Result<bool> {
+        let Outcome::Valid(geometry) = outcome else {
+            let Some(region) = &self.region else { return Ok(true) };
+            return Ok(bounds(object, lookup)?.is_some_and(|found| found.intersects(region.bounds())));
+        };
+        let kind = match geometry {
+            Geometry::Point(_) => GeometryType::Point,
+            Geometry::Line(_) => GeometryType::Line,
+            Geometry::Area(_) => GeometryType::Area,
+        };
+        Ok(self.allows(kind) && self.region.as_ref().is_none_or(|region| region.intersects(geometry)))
+    }
+}
