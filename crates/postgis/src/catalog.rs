@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use osmtide_model::{Error, ErrorKind, Result};
 
+use crate::fault::REBUILD;
 use crate::mapping::Table;
 use crate::session::Session;
 use crate::{Mapping, Name, Srid};
@@ -62,7 +63,7 @@ impl Catalog {
         let Some(table) = mapping.tables.iter().find(|table| !self.fits(table, mapping.srid)) else { return Ok(()) };
         let fault = if self.has(table.name.as_str()) { "has lost a column, or its type" } else { "is missing" };
         Err(Error::new(ErrorKind::Damage, format_args!("the table {} {fault}", table.name))
-            .with_hint(crate::sync::REBUILD))
+            .with_hint(REBUILD))
     }
 }
 

@@ -35,7 +35,7 @@ pub(crate) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub(crate) fn new(session: &Session<'_>, table: &'a Table) -> Self {
-        let select = format!("SELECT {} FROM {}.{}", table.column_list(), session.schema, table.name);
+        let select = format!("SELECT {} FROM {}.{}", table.select_list(), session.schema, table.name);
         let query =
             |kind: ObjectType, walk| (kind, format!("{select} WHERE osm_type = '{}' AND {walk}", kind.letter()));
         let queries = ObjectType::ALL.into_iter().flat_map(|kind| WALKS.map(|walk| query(kind, walk))).collect();

@@ -6,6 +6,9 @@ use std::io;
 
 use osmtide_model::{Error, ErrorKind, Result};
 
+/// The hint where the tables cannot be carried on.
+pub(crate) const REBUILD: &str = "to replace what the tables hold, run `osmtide postgis sync` with --rebuild";
+
 /// The server's words, with a kind that tells whether another attempt can help.
 pub(crate) fn fault(error: postgres::Error) -> Error {
     let Some(refusal) = error.as_db_error() else {
@@ -13,7 +16,11 @@ pub(crate) fn fault(error: postgres::Error) -> Error {
         return Error::new(ErrorKind::Network, format_args!("{error}{cause}"));
     };
     let code = refusal.code().code();
+    let is_statement_pool = refusal.message().contains("statement pooling mode");
     let kind = match code.get(..2) {
+        _ if is_statement_pool => ErrorKind::Database,
+        // The server has ended a transaction that was idle or long.
+        _ if ["25P03", "25P04"].contains(&code) => ErrorKind::Network,
         _ if code == "42501" => ErrorKind::Authentication,
         _ if code == "55P03" => ErrorKind::Locked,
         Some("28") => ErrorKind::Authentication,
@@ -25,6 +32,9 @@ pub(crate) fn fault(error: postgres::Error) -> Error {
     let error = Error::new(kind, format_args!("{}{detail}", refusal.message()));
     match code {
         "57014" => error.with_hint("if that was a timeout, raise statement_timeout for this user"),
+        "25P03" => error.with_hint("raise idle_in_transaction_session_timeout for this user"),
+        "25P04" => error.with_hint("raise transaction_timeout for this user"),
+        _ if is_statement_pool => error.with_hint("set PgBouncer's pool_mode to transaction or session"),
         "25006" => error.with_hint("name the primary server, and turn default_transaction_read_only off"),
         _ => error,
     }

@@ -12,11 +12,13 @@ mod rebuild;
 mod rows;
 mod session;
 mod state;
+mod summary;
 mod sync;
 mod verify;
 
 pub use connection::{Database, Retries};
 pub use mapping::{Mapping, Name, Srid};
 pub use rows::Omissions;
-pub use sync::{Summary, Sync, TableSummary};
+pub use summary::{Summary, TableSummary};
+pub use sync::Sync;
 pub use verify::{TableVerdict, Verdict, verify};

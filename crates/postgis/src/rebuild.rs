@@ -49,7 +49,9 @@ pub(crate) fn rebuild(
         .or_grant(format_args!("GRANT USAGE, CREATE ON SCHEMA {schema} TO {user}"))?;
     // The server refuses to freeze rows while a comparison has a query open.
     let frozen = kept.is_empty();
+    let mut has_rows = vec![false; mapping.tables.len()];
     let omissions = rows::for_each(view, Scope::All, mapping, |batch| {
+        has_rows.iter_mut().zip(&batch).for_each(|(has_rows, rows)| *has_rows |= !rows.is_empty());
         for (((work, table), summary), rows) in works.iter_mut().zip(&mapping.tables).zip(&mut *written).zip(batch) {
             match work {
                 Work::Load(name) => {
@@ -78,7 +80,19 @@ pub(crate) fn rebuild(
         swap(session, &dropped, &loaded)?;
     }
     state::write(session, view, mapping, frozen)?;
+    warn_of_empty_tables(view, mapping, &has_rows)?;
     Ok(omissions)
+}
+
+/// A small region may well lack all that one of the default tables is for.
+fn warn_of_empty_tables(view: &View, mapping: &Mapping, has_rows: &[bool]) -> Result<()> {
+    if mapping.has_default_tables() && has_rows.contains(&true) {
+        return Ok(());
+    }
+    for (table, _) in mapping.tables.iter().zip(has_rows).filter(|(_, has_rows)| !**has_rows) {
+        tracing::warn!("the table {} is empty: {}", table.name, rows::likely_cause(view, table)?);
+    }
+    Ok(())
 }
 
 /// The tables that stay, and those that go or are replaced. What stands in the way is refused before the long work.

@@ -1,4 +1,6 @@
 //! One transaction on one schema, with the statements that write rows.
+//!
+//! Nothing outlasts the transaction, no setting, lock or named statement, since a pooler hands the connection on.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -6,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use osmtide_model::{Error, ErrorKind, ObjectId, ObjectType, Result};
-use postgres::types::{ToSql, Type};
+use postgres::types::Type;
 use postgres::{Client, IsolationLevel, Row, Transaction};
 
 use crate::Name;
@@ -27,9 +29,11 @@ const SETTINGS: &str = "SELECT set_config(name, value, true)
     FROM (VALUES ('client_connection_check_interval', '1s'), ('tcp_keepalives_idle', '60'), ('jit', 'off')) AS s (name, value)
     WHERE current_setting(name, true) IS NOT NULL AND (name NOT LIKE 'client%' OR version() ILIKE '%linux%')";
 
+/// The last fact closes the statements that others left on a pooled connection under the names that `COPY` needs.
 const FACTS: &str = "SELECT current_user::text, current_database()::text, current_setting('server_encoding'),
     (SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'postgis'),
-    EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)";
+    EXISTS (SELECT FROM pg_namespace WHERE nspname = $1),
+    (SELECT string_agg('DEALLOCATE ' || name, '; ') FROM pg_prepared_statements WHERE name ~ '^s[0-9]+$')";
 
 pub(crate) struct Session<'a> {
     pub(crate) transaction: Transaction<'a>,
@@ -54,7 +58,7 @@ impl<'a> Session<'a> {
         let (mut transaction, began) = (builder.start().map_err(fault)?, Instant::now());
         let lock = format!("SELECT pg_try_advisory_xact_lock({LOCK_CLASS}, hashtext($1))");
         while !transaction
-            .query_one(&lock, &[&schema.as_str()])
+            .query_typed_one(&lock, &[(&schema.as_str(), Type::TEXT)])
             .and_then(|row| row.try_get::<_, bool>(0))
             .map_err(fault)?
         {
@@ -69,7 +73,10 @@ impl<'a> Session<'a> {
 
     fn open(mut transaction: Transaction<'a>, schema: &'a Name) -> Result<Self> {
         transaction.batch_execute(SETTINGS).map_err(fault)?;
-        let facts = transaction.query_one(FACTS, &[&schema.as_str()]).map_err(fault)?;
+        let facts = transaction.query_typed_one(FACTS, &[(&schema.as_str(), Type::TEXT)]).map_err(fault)?;
+        if let Some(closing) = facts.get(5) {
+            transaction.batch_execute(closing).map_err(fault)?;
+        }
         let (user, database, encoding): (_, _, &str) = (quoted(facts.get(0)), quoted(facts.get(1)), facts.get(2));
         if !["UTF8", "SQL_ASCII"].contains(&encoding) {
             return Err(Error::new(
@@ -138,7 +145,7 @@ impl<'a> Session<'a> {
             let (letter, numbers) = (ObjectType::letter(run[0].kind), Vec::from_iter(run.iter().map(|id| id.id)));
             let statement =
                 format!("DELETE FROM {}.{table} WHERE osm_type = '{letter}' AND osm_id = ANY($1)", self.schema);
-            deleted += self.transaction.execute(&statement, &[&numbers as &(dyn ToSql + Sync)]).map_err(fault)?;
+            deleted += self.transaction.execute_typed(&statement, &[(&numbers, Type::INT8_ARRAY)]).map_err(fault)?;
         }
         Ok(deleted)
     }

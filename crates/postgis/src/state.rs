@@ -5,12 +5,12 @@ use osmtide_store::{Cursor, View};
 
 use crate::Mapping;
 use crate::catalog::Catalog;
-use crate::fault::fault;
-use crate::mapping::{Value, quoted};
+use crate::fault::{REBUILD, fault};
+use crate::mapping::{STATE_TABLE, Value, quoted};
 use crate::rows::Tuple;
 use crate::session::Session;
 
-pub(crate) const TABLE: &str = "state";
+pub(crate) const TABLE: &str = STATE_TABLE;
 /// It covers the tables, and the rules by which an object becomes a row.
 const FORMAT: i32 = 1;
 
@@ -53,7 +53,7 @@ pub(crate) fn read(session: &mut Session<'_>, catalog: &Catalog) -> Result<Found
         return Ok(Found::Nothing);
     }
     if catalog.column_type(TABLE, "format") == Some("integer") {
-        let row = session.transaction.query_one(&format!("SELECT max(format) FROM {table}"), &[]).map_err(fault)?;
+        let row = session.transaction.query_typed_one(&format!("SELECT max(format) FROM {table}"), &[]).map_err(fault)?;
         if let Some(format) = row.get::<_, Option<i32>>(0) {
             osmtide_formats::check_format(&table, format, FORMAT)?;
         }
@@ -62,7 +62,7 @@ pub(crate) fn read(session: &mut Session<'_>, catalog: &Catalog) -> Result<Found
         return Err(foreign(&table));
     }
     let query = format!("SELECT cursor, mapping::text, sequence, extract(epoch FROM timestamp)::bigint FROM {table}");
-    let rows = session.transaction.query(&query, &[]).map_err(fault)?;
+    let rows = session.transaction.query_typed(&query, &[]).map_err(fault)?;
     let parse = || {
         let [row] = &rows[..] else { return None };
         let (cursor, mapping) = (row.get::<_, Option<&str>>(0)?, row.get::<_, Option<&str>>(1)?);
@@ -70,7 +70,7 @@ pub(crate) fn read(session: &mut Session<'_>, catalog: &Catalog) -> Result<Found
         Some(State { cursor, mapping, sequence: row.get(2), seconds: row.get(3) })
     };
     let damage = Error::new(ErrorKind::Damage, format_args!("{table} does not hold the one row that osmtide wrote"));
-    Ok(parse().map_or_else(|| Found::Damaged(damage.with_hint(crate::sync::REBUILD)), Found::State))
+    Ok(parse().map_or_else(|| Found::Damaged(damage.with_hint(REBUILD)), Found::State))
 }
 
 /// The refusal to touch a table that is somebody else's.

@@ -1,20 +1,17 @@
 //! The follower: one transaction from the lock, through the rows, to the cursor.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use osmtide_export::Scope;
-use osmtide_model::{Error, ErrorKind, ObjectType, Result, Sequence, Timestamp};
-use osmtide_store::{Action, Change, Cursor, Follower, RebuildReason, Store, SyncOptions, Synced, View};
-use serde::Serialize;
+use osmtide_model::{Error, ErrorKind, ObjectType, Result};
+use osmtide_store::{Action, Change, Cursor, Follower, RebuildReason, Store, SyncOptions, View};
 
 use crate::catalog::Catalog;
-use crate::fault::OrGrant;
+use crate::fault::{OrGrant, REBUILD};
+use crate::summary::{Summary, TableSummary};
 use crate::session::Session;
 use crate::state::{self, Found};
 use crate::{Database, Mapping, Name, Omissions, Retries, rebuild, rows};
-
-pub(crate) const REBUILD: &str = "to replace what the tables hold, run `osmtide postgis sync` with --rebuild";
 
 /// The tables to keep, and where.
 pub struct Sync {
@@ -30,32 +27,6 @@ pub struct Sync {
     pub patience: Duration,
     /// What to do about a lost connection.
     pub retries: Retries,
-}
-
-/// What a sync committed.
-#[derive(Clone, Debug, Serialize)]
-pub struct Summary {
-    /// From which revision to which.
-    #[serde(flatten)]
-    pub synced: Synced,
-    /// The sequence that the tables are at.
-    pub sequence: Option<Sequence>,
-    /// Its time.
-    pub timestamp: Option<Timestamp>,
-    /// Each table by its name.
-    pub tables: BTreeMap<String, TableSummary>,
-    /// What it left out.
-    #[serde(flatten)]
-    pub omissions: Omissions,
-}
-
-/// What a sync did to one table. A row that it replaced counts in both.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct TableSummary {
-    /// The rows that it put in.
-    pub written: u64,
-    /// The rows that it took out.
-    pub deleted: u64,
 }
 
 impl Sync {

@@ -9,10 +9,9 @@ use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::compare::{Comparison, Differences};
-use crate::fault::OrGrant;
+use crate::fault::{OrGrant, REBUILD};
 use crate::session::Session;
 use crate::state::{self, Found};
-use crate::sync::REBUILD;
 use crate::{Database, Name, Omissions, Retries, rows};
 
 /// The most objects that are named for one table.

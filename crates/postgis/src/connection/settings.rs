@@ -20,37 +20,44 @@ const KEYWORDS: &[(&str, &str)] = &[
     ("dbname", "PGDATABASE"),
     ("fallback_application_name", ""),
     ("gssencmode", "PGGSSENCMODE"),
+    ("gsslib", ""),
     ("host", "PGHOST"),
     ("hostaddr", "PGHOSTADDR"),
     ("keepalives", ""),
     ("keepalives_count", ""),
     ("keepalives_idle", ""),
     ("keepalives_interval", ""),
+    ("krbsrvname", ""),
+    ("load_balance_hosts", "PGLOADBALANCEHOSTS"),
     ("options", "PGOPTIONS"),
     ("passfile", "PGPASSFILE"),
     ("password", "PGPASSWORD"),
     ("port", "PGPORT"),
+    ("require_auth", "PGREQUIREAUTH"),
+    ("requirepeer", "PGREQUIREPEER"),
     ("service", "PGSERVICE"),
+    ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION"),
+    ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION"),
     ("sslcert", "PGSSLCERT"),
+    ("sslcertmode", "PGSSLCERTMODE"),
     ("sslcompression", ""),
+    ("sslcrl", "PGSSLCRL"),
+    ("sslcrldir", "PGSSLCRLDIR"),
     ("sslkey", "PGSSLKEY"),
     ("sslmode", "PGSSLMODE"),
     ("sslnegotiation", "PGSSLNEGOTIATION"),
+    ("sslpassword", ""),
     ("sslrootcert", "PGSSLROOTCERT"),
+    ("sslsni", "PGSSLSNI"),
     ("target_session_attrs", "PGTARGETSESSIONATTRS"),
+    ("tcp_user_timeout", ""),
     ("user", "PGUSER"),
 ];
 
-/// Checks that osmtide cannot make. To pass over them would make a connection less safe than its user thinks.
-const UNSUPPORTED: &[(&str, &str)] = &[
-    ("require_auth", "PGREQUIREAUTH"),
-    ("requirepeer", "PGREQUIREPEER"),
-    ("requiressl", "PGREQUIRESSL"),
-    ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION"),
-    ("sslcrl", "PGSSLCRL"),
-    ("sslcrldir", "PGSSLCRLDIR"),
-    ("sslpassword", ""),
-];
+/// Checks that osmtide cannot make, each with the value that asks for it, if not all do. To pass over them would make
+/// a connection less safe than its user thinks.
+const UNSUPPORTED: [(&str, Option<&str>); 4] =
+    [("gssencmode", Some("require")), ("require_auth", None), ("requirepeer", None), ("sslcertmode", Some("require"))];
 
 /// It has no `Debug`, because it can hold a password.
 #[derive(Clone, Default)]
@@ -62,10 +69,15 @@ impl Settings {
         if let Some(service) = settings.get("service").map(str::to_owned).or_else(|| env::var("PGSERVICE").ok()) {
             settings.fill(Self::of(files::service(&service)?)?);
         }
-        let variables = KEYWORDS.iter().chain(UNSUPPORTED).filter(|(_, variable)| !variable.is_empty());
+        let variables = KEYWORDS.iter().filter(|(_, variable)| !variable.is_empty());
         settings.fill(Self(variables.filter_map(|&(key, name)| Some((key, env::var(name).ok()?))).collect()));
-        let gss = Some(&("gssencmode", "")).filter(|_| settings.get("gssencmode") == Some("require"));
-        match UNSUPPORTED.iter().find(|(key, _)| settings.get(key).is_some()).or(gss) {
+        if env::var("PGREQUIRESSL").is_ok_and(|flag| flag.starts_with('1')) {
+            settings.0.entry("sslmode").or_insert_with(|| "require".to_owned());
+        }
+        let is_asked_for = |(key, only): &(&str, Option<&str>)| {
+            settings.get(key).is_some_and(|value| only.is_none_or(|only| value == only))
+        };
+        match UNSUPPORTED.into_iter().find(is_asked_for) {
             Some((key, _)) => Err(Error::usage(format_args!("osmtide does not support the connection setting {key}"))
                 .with_hint("leave it and its variable unset, and secure the connection with sslmode=verify-full")),
             None => Ok(settings),
@@ -101,8 +113,12 @@ impl Settings {
     fn of(pairs: Vec<(String, String)>) -> Result<Self> {
         let mut settings = Self::default();
         for (key, value) in pairs {
-            let (key, value) = if key == "ssl" && value == "true" { ("sslmode", "require") } else { (&*key, &*value) };
-            let Some((key, _)) = KEYWORDS.iter().chain(UNSUPPORTED).find(|(known, _)| *known == key) else {
+            let (key, value) = match (key.as_str(), value.as_str()) {
+                ("ssl", "true") => ("sslmode", "require"),
+                ("requiressl", flag) => ("sslmode", if flag.starts_with('1') { "require" } else { "prefer" }),
+                pair => pair,
+            };
+            let Some((key, _)) = KEYWORDS.iter().find(|(known, _)| *known == key) else {
                 let known = Vec::from_iter(KEYWORDS.iter().map(|(key, _)| *key)).join(", ");
                 return Err(malformed("it has an unknown setting").with_hint(format_args!("the settings are {known}")));
             };

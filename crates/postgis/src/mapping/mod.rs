@@ -1,12 +1,11 @@
 //! The mapping: which tables there are, and what goes into each.
 
 mod name;
+mod srid;
 mod table;
 mod value;
 
-use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
 
 use osmtide_formats::text_file;
 use osmtide_model::{Error, Result};
@@ -15,11 +14,14 @@ use serde::{Deserialize, Serialize};
 
 pub use self::name::Name;
 pub(crate) use self::name::quoted;
+pub use self::srid::Srid;
 pub(crate) use self::table::Table;
 pub(crate) use self::value::{Type, Value};
-use crate::state;
 
+/// The table that holds the position, whose name no other can have.
+pub(crate) const STATE_TABLE: &str = "state";
 const FORMAT: u32 = 1;
+const DEFAULT: &str = include_str!("default.toml");
 
 /// The tables of one schema. It is kept in the database too, so that a sync with another is noticed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +31,9 @@ pub struct Mapping {
     format: u32,
     #[serde(default)]
     pub(crate) srid: Srid,
+    /// The default of the tables, which hold it once the mapping is read.
+    #[serde(default, skip_serializing)]
+    partial_lines: bool,
     /// Sorted by name.
     #[serde(rename = "table")]
     pub(crate) tables: Vec<Table>,
@@ -50,10 +55,14 @@ impl Mapping {
     pub fn load(file: Option<&Path>, srid: Option<Srid>) -> Result<Self> {
         let mut mapping = match file {
             Some(file) => Self::parse(&text_file::read(file, 1)?).map_err(|error| error.at(file.display()))?,
-            None => Self::parse(include_str!("default.toml"))?,
+            None => Self::parse(DEFAULT)?,
         };
         mapping.srid = srid.unwrap_or(mapping.srid);
         Ok(mapping)
+    }
+
+    pub(crate) fn has_default_tables(&self) -> bool {
+        Self::parse(DEFAULT).is_ok_and(|default| default.tables == self.tables)
     }
 
     fn parse(text: &str) -> Result<Self> {
@@ -63,9 +72,11 @@ impl Mapping {
         if mapping.tables.is_empty() {
             return Err(Error::input("the mapping has no table").with_hint("start each with the line [[table]]"));
         }
+        let partial_lines = std::mem::take(&mut mapping.partial_lines);
+        mapping.tables.iter_mut().for_each(|table| table.settle_partial_lines(partial_lines));
         mapping.tables.sort_by(|a, b| a.name.cmp(&b.name));
         for (index, table) in mapping.tables.iter().enumerate() {
-            if table.name.as_str() == state::TABLE || (index > 0 && mapping.tables[index - 1].name == table.name) {
+            if table.name.as_str() == STATE_TABLE || (index > 0 && mapping.tables[index - 1].name == table.name) {
                 return Err(Error::input(format_args!("the table name {} is taken", table.name)));
             }
             table.check().map_err(|error| error.at(format_args!("table {}", table.name)))?;
@@ -81,42 +92,3 @@ fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     })
 }
 
-/// The coordinate system of the geometries.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "u32", into = "u32")]
-pub enum Srid {
-    /// Longitude and latitude.
-    #[default]
-    Degrees = 4326,
-    /// Web Mercator.
-    Mercator = 3857,
-}
-
-impl TryFrom<u32> for Srid {
-    type Error = Error;
-
-    fn try_from(code: u32) -> Result<Self> {
-        let known = [Self::Degrees, Self::Mercator].into_iter().find(|srid| *srid as u32 == code);
-        known.ok_or_else(|| Error::usage("the SRID is 4326 or 3857"))
-    }
-}
-
-impl From<Srid> for u32 {
-    fn from(srid: Srid) -> Self {
-        srid as Self
-    }
-}
-
-impl FromStr for Srid {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        text.to_ascii_uppercase().trim_start_matches("EPSG:").parse().unwrap_or(0).try_into()
-    }
-}
-
-impl fmt::Display for Srid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        u32::from(*self).fmt(f)
-    }
-}

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use osmtide_geometry::Geometry;
+use osmtide_geometry::{Geometry, Lookup, Outcome, build, build_partial};
 use osmtide_model::{Error, ObjectRef, ObjectType, Result, TagFilter};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Name, Srid, Type};
+use super::name::{Name, quoted};
+use super::srid::Srid;
+use super::value::Type;
 
 const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 /// A row must fit in a page even when every column is a pointer to a long text.
@@ -22,6 +24,9 @@ pub(crate) struct Table {
     exclude: Option<Filter>,
     #[serde(default = "yes")]
     pub(crate) tags: bool,
+    /// Once the mapping is read it is `true` or absent, so a mapping without it is stored as it always was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    partial_lines: Option<bool>,
     #[serde(default)]
     pub(crate) columns: Vec<Column>,
 }
@@ -74,8 +79,44 @@ impl Table {
     pub(crate) fn wants(&self, object: ObjectRef<'_>) -> bool {
         self.holds(object.id().kind)
             && (osmtide_export::is_feature(object) || !self.has_geometry())
-            && self.filter.as_ref().is_none_or(|filter| filter.1.matches(object))
-            && !self.exclude.as_ref().is_some_and(|filter| filter.1.matches(object))
+            && self.passes_filter(object)
+            && !self.excludes(object)
+    }
+
+    #[inline]
+    pub(crate) fn passes_filter(&self, object: ObjectRef<'_>) -> bool {
+        self.filter.as_ref().is_none_or(|filter| filter.1.matches(object))
+    }
+
+    #[inline]
+    pub(crate) fn excludes(&self, object: ObjectRef<'_>) -> bool {
+        self.exclude.as_ref().is_some_and(|filter| filter.1.matches(object))
+    }
+
+    pub(crate) fn has_filter(&self) -> bool {
+        self.filter.is_some()
+    }
+
+    /// The likely cause, for a store in which nothing passes the filter.
+    pub(crate) fn why_nothing_matches(&self) -> String {
+        match &self.filter {
+            Some(_) => "no object matches its `filter`: check the spelling, and the case".to_owned(),
+            None => "the store has no tagged object of its `geometry`".to_owned(),
+        }
+    }
+
+    pub(crate) fn has_partial_lines(&self) -> bool {
+        self.partial_lines == Some(true)
+    }
+
+    /// Takes the mapping's `partial_lines`, unless it has its own.
+    pub(super) fn settle_partial_lines(&mut self, by_default: bool) {
+        let is_wanted = self.partial_lines.unwrap_or(by_default);
+        self.partial_lines = is_wanted.then_some(true);
+    }
+
+    pub(crate) fn build(&self, object: ObjectRef<'_>, lookup: &mut impl Lookup) -> Result<Outcome> {
+        if self.has_partial_lines() { build_partial(object, lookup) } else { build(object, lookup) }
     }
 
     pub(crate) fn takes(&self, geometry: &Geometry) -> bool {
@@ -105,7 +146,12 @@ impl Table {
 
     /// Its columns as a list for SQL.
     pub(crate) fn column_list(&self) -> String {
-        Vec::from_iter(self.layout(Srid::default()).iter().map(|(name, _)| super::quoted(name))).join(", ")
+        Vec::from_iter(self.layout(Srid::default()).iter().map(|(name, _)| quoted(name))).join(", ")
+    }
+
+    /// The same for reading. The library would look the geometry's type up with a statement that it never closes.
+    pub(crate) fn select_list(&self) -> String {
+        self.column_list() + if self.has_geometry() { "::bytea" } else { "" }
     }
 
     pub(super) fn check(&self) -> Result<()> {

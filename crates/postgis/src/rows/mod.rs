@@ -1,15 +1,17 @@
 //! From the objects of a view to the rows of a mapping's tables.
 
+mod empty;
 mod tuple;
 
 use std::collections::BTreeMap;
 
 use osmtide_export::{Scope, for_each_batch};
-use osmtide_geometry::{Broken, Geometry, Outcome, build};
-use osmtide_model::{ObjectId, ObjectRef, Result};
+use osmtide_geometry::{Broken, Geometry, Lookup, Outcome};
+use osmtide_model::{ObjectId, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 use serde::Serialize;
 
+pub(crate) use self::empty::likely_cause;
 pub(crate) use self::tuple::Tuple;
 use crate::mapping::{Mapping, Table, Value};
 
@@ -45,7 +47,7 @@ pub(crate) fn for_each(
     let (tables, mut omissions) = (&mapping.tables, Omissions::default());
     let wanted = |object: ObjectRef<'_>| tables.iter().any(|table| table.wants(object));
     for_each_batch(view, scope, wanted, |batch| {
-        let yields = batch.map(|object, lookup| Yield::of(object, mapping, || build(object, lookup)))?;
+        let yields = batch.map(|object, lookup| Yield::of(object, mapping, lookup))?;
         let mut rows = Vec::from_iter(tables.iter().map(|_| Vec::new()));
         for (object, Yield { tuples, unparsed, broken }) in batch.objects.iter().zip(yields) {
             let id = object.id();
@@ -67,11 +69,15 @@ pub(crate) fn for_each(
 }
 
 impl Yield {
-    fn of(object: ObjectRef<'_>, mapping: &Mapping, mut build: impl FnMut() -> Result<Outcome>) -> Result<Self> {
-        let (mut made, mut built) = (Self::default(), None);
+    fn of(object: ObjectRef<'_>, mapping: &Mapping, lookup: &mut impl Lookup) -> Result<Self> {
+        let mut made = Self::default();
+        // Without partial lines, and with them.
+        let mut outcomes = [None, None];
         for (index, table) in mapping.tables.iter().enumerate().filter(|(_, table)| table.wants(object)) {
+            let is_partial = table.has_partial_lines() && object.id().kind == ObjectType::Way;
+            let built = &mut outcomes[usize::from(is_partial)];
             if built.is_none() && table.has_geometry() {
-                built = Some(build()?);
+                *built = Some(table.build(object, lookup)?);
             }
             match built.as_ref().filter(|_| table.has_geometry()) {
                 None => made.add(index, table, object, None, mapping),
