@@ -1,5 +1,7 @@
 //! Finding the word that a misspelt one stands for.
 
+use crate::Error;
+
 /// How alike two words must be for one to count as a misspelling of the other.
 const LIKENESS: f64 = 0.85;
 
@@ -23,6 +25,20 @@ pub fn key_hint<'a>(key: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("the keys here are {}", keys.join(", ")),
     }
+}
+
+/// The error for a message of serde. Where that lists the keys or values that are known, the hint names the nearest.
+pub fn explain_unknown(message: &str) -> Error {
+    let Some((what, known)) = message.rsplit_once("`, expected ").filter(|_| message.starts_with("unknown ")) else {
+        return Error::input(message);
+    };
+    let word = what.split_once('`').map_or("", |(_, word)| word);
+    let known = Vec::from_iter(known.split('`').skip(1).step_by(2));
+    let hint = match nearest(word, known.iter().copied()) {
+        None if what.starts_with("unknown variant") => format!("give one of {}", known.join(", ")),
+        _ => key_hint(word, known),
+    };
+    Error::input(format_args!("{what}`")).with_hint(hint)
 }
 
 fn letters(word: &str) -> String {

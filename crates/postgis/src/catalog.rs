@@ -62,8 +62,7 @@ impl Catalog {
     pub(crate) fn require(&self, mapping: &Mapping) -> Result<()> {
         let Some(table) = mapping.tables.iter().find(|table| !self.fits(table, mapping.srid)) else { return Ok(()) };
         let fault = if self.has(table.name.as_str()) { "has lost a column, or its type" } else { "is missing" };
-        Err(Error::new(ErrorKind::Damage, format_args!("the table {} {fault}", table.name))
-            .with_hint(REBUILD))
+        Err(Error::new(ErrorKind::Damage, format_args!("the table {} {fault}", table.name)).with_hint(REBUILD))
     }
 }
 

@@ -53,7 +53,8 @@ pub(crate) fn read(session: &mut Session<'_>, catalog: &Catalog) -> Result<Found
         return Ok(Found::Nothing);
     }
     if catalog.column_type(TABLE, "format") == Some("integer") {
-        let row = session.transaction.query_typed_one(&format!("SELECT max(format) FROM {table}"), &[]).map_err(fault)?;
+        let row =
+            session.transaction.query_typed_one(&format!("SELECT max(format) FROM {table}"), &[]).map_err(fault)?;
         if let Some(format) = row.get::<_, Option<i32>>(0) {
             osmtide_formats::check_format(&table, format, FORMAT)?;
         }

@@ -8,9 +8,9 @@ use osmtide_store::{Action, Change, Cursor, Follower, RebuildReason, Store, Sync
 
 use crate::catalog::Catalog;
 use crate::fault::{OrGrant, REBUILD};
-use crate::summary::{Summary, TableSummary};
 use crate::session::Session;
 use crate::state::{self, Found};
+use crate::summary::{Summary, TableSummary};
 use crate::{Database, Mapping, Name, Omissions, Retries, rebuild, rows};
 
 /// The tables to keep, and where.

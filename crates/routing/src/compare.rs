@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::build::manifest::{Manifest, TableFile};
+use crate::build::artefact::TableFile;
+use crate::build::manifest::Manifest;
 use crate::graph::Table;
-use crate::sorted;
+use crate::sorted::sorted;
 
 /// How one table of a build stands to that of the reference.
 #[derive(Clone, Copy, Debug, Default, Serialize)]

@@ -12,20 +12,13 @@ mod network;
 mod partition;
 mod profile;
 mod restriction;
+mod sorted;
 mod source;
 
 pub use build::{BuildOptions, Built, Gates, Totals, build};
-pub use classify::{Classification, Classifier, Reason, Relevant, Share};
+pub use classify::{Classification, Classifier, Detail, Reason, Relevant, Share};
 pub use compare::{Comparison, RowDifference, TableDifferences, compare};
 pub use drift::{Drift, DriftOptions, TagDrift, drift};
 pub use network::write_network;
 pub use partition::Partitions;
 pub use profile::Profile;
-
-/// The items in order, each once.
-fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut items = Vec::from_iter(items);
-    items.sort_unstable();
-    items.dedup();
-    items
-}

@@ -3,6 +3,7 @@
 use osmtide_model::{ObjectId, ObjectRef, ObjectType};
 
 use crate::profile::{Profile, Tags};
+use crate::sorted::sorted;
 
 /// More `from` and `to` pairs than any junction has. It bounds what one relation can cost.
 const MOST_TURNS: usize = 1024;
@@ -33,7 +34,7 @@ impl Restriction {
     pub fn of(profile: &Profile, relation: ObjectRef<'_>) -> Option<Self> {
         let tags = profile.restriction_tags(relation)?;
         let with_role = |wanted| relation.members().filter(move |(_, role)| *role == wanted).map(|(member, _)| member);
-        let ways = |role| crate::sorted(with_role(role).filter(|id| id.kind == ObjectType::Way).map(|way| way.id));
+        let ways = |role| sorted(with_role(role).filter(|id| id.kind == ObjectType::Way).map(|way| way.id));
         Some(Self {
             relation: relation.id().id,
             tags,

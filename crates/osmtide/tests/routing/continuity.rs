@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use osmtide_model::Progress;
-use osmtide_routing::{BuildOptions, Classification, Classifier, Partitions, Profile, build};
+use osmtide_routing::{BuildOptions, Classification, Classifier, Detail, Partitions, Profile, build};
 use osmtide_store::{Point, Revision, Store};
 use osmtide_testkit::print;
 use serde_json::json;
@@ -34,16 +34,46 @@ pub fn check_step(
     };
     let (incremental, scratch, mut verdict) = (folder.join("incremental"), folder.join("scratch"), None);
     let before = scratch.exists().then(|| artefacts(&scratch));
+    let from = before.as_ref().map(|_| manifest(&scratch)["cursor"].clone());
+    let from = from.map(|cursor| serde_json::from_value::<osmtide_store::Cursor>(cursor).unwrap().revision());
     let _is_missing_at_first = std::fs::remove_dir_all(&scratch);
     build(store, &scratch, &options, &mut |_| {}).unwrap();
     build(store, &incremental, &options, &mut |found| verdict = Some(found.clone())).unwrap();
     assert_same_build(&incremental, &scratch, context);
 
-    let (before, after, verdict) = (before?, artefacts(&scratch), verdict.expect("an incremental build"));
+    let before = before?;
+    let after = artefacts(&scratch);
+    let observed = verdict.expect("an incremental build");
+    let verdict = judge_in_any_chunks(store, rules, from?, revision, context);
+    let mut unlisted = verdict.clone();
+    unlisted.objects.clear();
+    assert_eq!(json!(observed), json!(unlisted), "{context}");
     for id in before.keys().chain(after.keys()).filter(|id| before.get(*id) != after.get(*id)) {
         assert!(verdict.relevant > 0 && verdict.partitions.contains(id), "{context}: {id} changed unannounced");
     }
     Some((verdict, before != after))
+}
+
+/// The verdict on the changes between two revisions, which must not depend on where a chunk of them ends.
+fn judge_in_any_chunks(
+    store: &Store,
+    rules: Classifier<'_>,
+    from: Revision,
+    to: Revision,
+    context: &str,
+) -> Classification {
+    let [old, new] = [from, to].map(|revision| store.view(revision).unwrap());
+    let changes = new.changes_since(&old).unwrap();
+    let judge = |length: usize, detail| {
+        let chunks = changes.chunks(length.max(1)).map(|chunk| Ok(chunk.to_vec()));
+        rules.between([&old, &new], chunks, detail).unwrap()
+    };
+    let whole = judge(changes.len(), Detail::Objects);
+    let [cut, counts] = [Detail::Objects, Detail::Counts].map(|detail| judge(changes.len() / 10, detail));
+    assert_eq!(json!(cut), json!(whole), "{context}");
+    assert_eq!(json!(counts.by_type), json!(whole.by_type), "{context}");
+    assert_eq!(counts.by_reason, whole.by_reason, "{context}");
+    whole
 }
 
 /// The totals, which come from summaries, must be what NetworkX finds in the tables.

@@ -72,7 +72,7 @@ fn a_first_build_can_be_held_to_a_share_of_connected_nodes() {
 #[test]
 fn other_settings_do_not_let_an_empty_graph_replace_a_good_one() {
     let town = Town::new(&grid(4));
-    town.write("typo.toml", "[speeds.higway]\nresidential = 30");
+    town.write("typo.toml", "[speeds.railway]\nresidential = 30");
     town.build("-o first --profile typo.toml").succeeds().says("no road of the profile");
     town.build("-o g").succeeds();
     town.build("-o g --profile typo.toml").exits(4).says("no road of the profile");

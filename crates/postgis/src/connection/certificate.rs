@@ -61,7 +61,9 @@ impl Certificate {
         for name in extension.iter().flat_map(|(_, names)| &names.0) {
             match name {
                 GeneralName::DnsName(name) if covers(name.as_str(), host) => return true,
-                GeneralName::IpAddress(bytes) if address.is_some_and(|it| octets(it) == bytes.as_bytes()) => return true,
+                GeneralName::IpAddress(bytes) if address.is_some_and(|it| octets(it) == bytes.as_bytes()) => {
+                    return true;
+                }
                 GeneralName::DnsName(_) => has_own_kind |= address.is_none(),
                 GeneralName::IpAddress(_) => has_own_kind |= address.is_some(),
                 _ => {}

@@ -77,7 +77,7 @@ impl Database {
                     tracing::warn!("{error}; trying again in {}", format_duration(wait));
                     thread::sleep(wait);
                     count -= 1;
-wait = wait.saturating_mul(2).min(LONGEST_WAIT);
+                    wait = wait.saturating_mul(2).min(LONGEST_WAIT);
                 }
                 Err(error) if error.kind() == ErrorKind::Network && error.hint().is_none() => {
                     return Err(error.with_hint("check that the server is up and at this address, and try again"));

@@ -63,7 +63,9 @@ fn tls_hint(cause: Option<&rustls::Error>) -> &'static str {
             CertificateError::NotValidForName => "give as host a name that the server's certificate has",
             _ => "check sslrootcert and the server's certificate",
         },
-        Some(rustls::Error::AlertReceived(_)) => "check that the server takes sslcert's certificate and the TLS version",
+        Some(rustls::Error::AlertReceived(_)) => {
+            "check that the server takes sslcert's certificate and the TLS version"
+        }
         _ => "check sslmode, sslrootcert and the server's certificate",
     }
 }

@@ -74,7 +74,9 @@ fn protocols(settings: &Settings) -> Result<Vec<&'static SupportedProtocolVersio
     let spoken = [(2, &TLS12), (3, &TLS13)].into_iter().filter(|(rank, _)| wanted.contains(rank));
     let versions = Vec::from_iter(spoken.map(|(_, version)| version));
     if versions.is_empty() {
-        return Err(Error::usage("ssl_min_protocol_version and ssl_max_protocol_version allow neither TLS 1.2 nor 1.3"));
+        return Err(Error::usage(
+            "ssl_min_protocol_version and ssl_max_protocol_version allow neither TLS 1.2 nor 1.3",
+        ));
     }
     Ok(versions)
 }
@@ -88,8 +90,10 @@ fn roots(settings: &Settings, mode: &str) -> Result<Option<Vec<CertificateDer<'s
     }
     match settings.file("sslrootcert", ".postgresql/root.crt") {
         Some(file) => read_pem(&file, "certificate").map(Some),
-        None if mode.starts_with("verify") => Err(Error::usage(format_args!("sslmode={mode} needs a root certificate"))
-            .with_hint("give sslrootcert=FILE, or sslrootcert=system for the authorities that the system trusts")),
+        None if mode.starts_with("verify") => {
+            Err(Error::usage(format_args!("sslmode={mode} needs a root certificate"))
+                .with_hint("give sslrootcert=FILE, or sslrootcert=system for the authorities that the system trusts"))
+        }
         None => Ok(None),
     }
 }

@@ -8,6 +8,7 @@ mod value;
 use std::path::Path;
 
 use osmtide_formats::text_file;
+use osmtide_model::spelling::explain_unknown;
 use osmtide_model::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ pub use self::name::Name;
 pub(crate) use self::name::quoted;
 pub use self::srid::Srid;
 pub(crate) use self::table::Table;
-pub(crate) use self::value::{Type, Value};
+pub(crate) use self::value::Value;
 
 /// The table that holds the position, whose name no other can have.
 pub(crate) const STATE_TABLE: &str = "state";
@@ -88,7 +89,6 @@ impl Mapping {
 fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let line = text_file::line_at(text, error.span().map_or(0, |span| span.start));
-        Error::input(error.message()).at(format_args!("line {line}"))
+        explain_unknown(error.message()).at(format_args!("line {line}"))
     })
 }
-

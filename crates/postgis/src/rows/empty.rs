@@ -30,7 +30,9 @@ pub(crate) fn likely_cause(view: &View, table: &Table) -> Result<String> {
 fn wrong_shape(mut view: &View, table: &Table, object: ObjectRef<'_>) -> Result<String> {
     let id = object.id();
     Ok(match table.build(object, &mut view)? {
-        Outcome::Valid(Geometry::Area(_)) => format!("{id} would fit, but is an area: add \"polygon\" to its `geometry`"),
+        Outcome::Valid(Geometry::Area(_)) => {
+            format!("{id} would fit, but is an area: add \"polygon\" to its `geometry`")
+        }
         Outcome::Broken(fault @ Broken::MissingNode(_)) if id.kind == ObjectType::Way => {
             format!("{id} would fit, but is broken ({fault}): `partial_lines = true` keeps what there is of a line")
         }
@@ -46,5 +48,8 @@ fn wrong_type(object: ObjectRef<'_>) -> String {
         ObjectType::Relation if is_feature(object) => "\"polygon\"",
         ObjectType::Relation => "\"relation\"",
     };
-    format!("its `filter` matches only objects of another kind, such as {}, which needs geometry = {geometry}", object.id())
+    format!(
+        "its `filter` matches only objects of another kind, such as {}, which needs geometry = {geometry}",
+        object.id()
+    )
 }

@@ -1,56 +1,11 @@
 //! The checks that a build must pass to be promoted. They read the partitions' summaries, and no table.
 
-use serde::{Deserialize, Serialize};
-
-use super::manifest::Artefact;
-use crate::graph::{Table, largest_component};
+use super::artefact::Artefact;
+use super::totals::{Totals, percent};
+use crate::graph::Table;
 
 /// The partitions that a failure names.
 const NAMED: usize = 5;
-
-/// The measures of a whole graph.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Totals {
-    /// Vertices, with each boundary node once.
-    pub nodes: u64,
-    /// Directed edges.
-    pub edges: u64,
-    /// Restricted turns.
-    pub restrictions: u64,
-    /// The vertices of the largest strongly connected component.
-    pub largest_component: u64,
-    /// Edges whose length or speed cannot be true.
-    pub odd_edges: u64,
-    /// The sum of all edges' lengths.
-    pub length_m: f64,
-    /// The sum of all edges' travel times.
-    pub duration_s: f64,
-}
-
-impl Totals {
-    pub(super) fn of(artefacts: &[Artefact]) -> Self {
-        let sum = |measure: &dyn Fn(&Artefact) -> u64| artefacts.iter().map(measure).fold(0, u64::saturating_add);
-        let (nodes, largest_component) = largest_component(artefacts.iter().map(|artefact| &artefact.summary));
-        Self {
-            nodes,
-            edges: sum(&|artefact| rows(artefact, Table::Edges)),
-            restrictions: sum(&|artefact| rows(artefact, Table::Restrictions)),
-            largest_component,
-            odd_edges: sum(&|artefact| artefact.summary.odd_edges),
-            length_m: sum(&|artefact| artefact.summary.centimetres) as f64 / 100.0,
-            duration_s: sum(&|artefact| artefact.summary.centiseconds) as f64 / 100.0,
-        }
-    }
-
-    /// The percentage of the vertices that are in the largest component.
-    pub fn component_percent(&self) -> f64 {
-        percent(self.largest_component as f64, self.nodes as f64)
-    }
-
-    fn mean_speed(&self) -> f64 {
-        self.length_m / self.duration_s * 3.6
-    }
-}
 
 /// The thresholds of the gates, in percent. A drop, a rise or a change is relative to the live build.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -146,7 +101,7 @@ pub(super) fn most_changed(live: &[Artefact], new: &[Artefact]) -> Vec<String> {
         artefacts.iter().for_each(|artefact| pairs.entry(&artefact.id).or_default()[side] = Some(artefact));
     }
     pairs.retain(|_, [old, new]| old.map(|old| old.key) != new.map(|new| new.key));
-    let counts = |pair: [Option<&Artefact>; 2], table| pair.map(|side| side.map_or(0, |side| rows(side, table)));
+    let counts = |pair: [Option<&Artefact>; 2], table| pair.map(|side| side.map_or(0, |side| side.rows(table)));
     let mut changed: Vec<_> = pairs
         .into_iter()
         .map(|(id, pair)| (id, counts(pair, Table::Edges), counts(pair, Table::Restrictions)))
@@ -156,13 +111,4 @@ pub(super) fn most_changed(live: &[Artefact], new: &[Artefact]) -> Vec<String> {
         format!("partition {id} went from {a} to {b} edges, and from {c} to {d} restrictions")
     };
     changed.into_iter().take(NAMED).map(line).collect()
-}
-
-fn rows(artefact: &Artefact, table: Table) -> u64 {
-    artefact.file(table).map_or(0, |file| file.rows.into())
-}
-
-/// Of nothing there is no share.
-fn percent(part: f64, whole: f64) -> f64 {
-    if whole > 0.0 { 100.0 * part / whole } else { 0.0 }
 }

@@ -1,8 +1,11 @@
 //! Keeping a folder of partitioned graphs in step with a store.
 
+pub(crate) mod artefact;
+mod empty;
 mod folder;
 mod gates;
 pub(crate) mod manifest;
+mod totals;
 mod work;
 
 use std::path::Path;
@@ -15,12 +18,15 @@ use osmtide_model::{Error, ErrorKind, Progress, Result};
 use osmtide_store::{Change, Cursor, Follower, RebuildReason, Revision, Store, SyncOptions, View};
 use serde::Serialize;
 
+use self::artefact::Artefact;
 use self::folder::Folder;
-pub use self::gates::{Gates, Totals};
-use self::manifest::{Artefact, BUILDER, FORMAT, Manifest};
+pub use self::gates::Gates;
+use self::manifest::{BUILDER, CLOCK_ONLY_BUILDER, Manifest};
+pub use self::totals::Totals;
 use self::work::{Job, Workshop};
 use crate::partition::{Partition, Scheme};
-use crate::{Classification, Classifier, Partitions, Profile, sorted};
+use crate::sorted::sorted;
+use crate::{Classification, Classifier, Detail, Partitions, Profile};
 
 /// The choices for one [`build`].
 #[derive(Clone, Debug)]
@@ -89,7 +95,7 @@ pub fn build(
     observe: &mut dyn FnMut(&Classification),
 ) -> Result<Built> {
     let folder = Folder::open(folder, Arc::clone(&options.disk))?;
-    let live = Manifest::read(&folder.path)?;
+    let live = Manifest::read(folder.path())?;
     let profile = match (&options.profile, &live) {
         (Some(profile), _) => profile.clone(),
         (None, Some(live)) => Profile::new(live.profile.clone())?,
@@ -99,7 +105,7 @@ pub fn build(
         (Some(partitions), _) => partitions.clone(),
         (None, Some(Scheme::Zoom(zoom))) => Partitions::tiles(zoom)?,
         (None, Some(Scheme::Polygons(_))) => {
-            return Err(Error::usage(format_args!("the build in {} is cut by polygons", folder.path.display()))
+            return Err(Error::usage(format_args!("the build in {} is cut by polygons", folder.path().display()))
                 .with_hint("give their file with --partitions again, or --zoom to change to tiles"));
         }
         (None, None) => Partitions::default(),
@@ -114,7 +120,7 @@ pub fn build(
         return Err(Error::usage(format_args!("--until rev:{until} is behind the build, which is at rev:{revision}"))
             .with_hint("give --rebuild to go back"));
     }
-    if !builder.has_promoted && builder.incomplete().next().is_some() {
+    if !builder.has_promoted && (builder.incomplete().next().is_some() || builder.may_misread_ferries()) {
         builder.replace(&store.view(revision)?, Vec::new())?;
     }
     let Builder { live, built, from_scratch, .. } = builder;
@@ -141,9 +147,13 @@ impl Builder<'_> {
         let differences = [
             (live.profile_blake3 != self.rules.profile.digest(), "the profile changed"),
             (live.partitioning != self.rules.partitions.scheme, "the partitions changed"),
-            (live.builder != BUILDER, "another version of osmtide built it"),
+            (![BUILDER, CLOCK_ONLY_BUILDER].contains(&live.builder), "another version of osmtide built it"),
         ];
         differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
+    }
+
+    fn may_misread_ferries(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| live.builder == CLOCK_ONLY_BUILDER)
     }
 
     fn artefacts(&self) -> &[Artefact] {
@@ -157,7 +167,11 @@ impl Builder<'_> {
     }
 
     /// Promotes the live build with these partitions, and any incomplete ones, as they are in `view`.
-    fn replace(&mut self, view: &View, marked: Vec<Partition>) -> Result<()> {
+    fn replace(&mut self, view: &View, mut marked: Vec<Partition>) -> Result<()> {
+        if self.may_misread_ferries() {
+            let ferries = work::survey(self.rules, view, |way| way.tag("duration").is_some())?;
+            marked.extend(ferries.into_iter().map(|(partition, _)| partition));
+        }
         let incomplete: Vec<_> = self.incomplete().collect();
         if !incomplete.is_empty() {
             tracing::warn!("files of {} partitions are missing, and are built again", incomplete.len());
@@ -166,6 +180,12 @@ impl Builder<'_> {
         let ids: HashSet<String> = marked.iter().map(|&partition| self.rules.partitions.id(partition)).collect();
         let kept = self.artefacts().iter().filter(|artefact| !ids.contains(&artefact.id)).cloned().collect();
         self.promote(view, &Vec::from_iter(marked.into_iter().map(|partition| (partition, None))), kept)
+    }
+
+    /// Promotes a build of all of `view`. A partition whose input is the same keeps its files.
+    fn replace_all(&mut self, view: &View) -> Result<()> {
+        let jobs = work::survey(self.rules, view, |way| self.rules.profile.knows(way))?;
+        self.promote(view, &jobs, Vec::new())
     }
 
     fn promote(&mut self, view: &View, jobs: &[Job], kept: Vec<Artefact>) -> Result<()> {
@@ -187,7 +207,6 @@ impl Builder<'_> {
         let totals = Totals::of(&partitions);
         self.check(view, &totals, &partitions)?;
         Ok(Manifest {
-            format: FORMAT,
             builder: BUILDER,
             cursor: view.cursor(),
             sequence: view.info().sequence,
@@ -206,9 +225,10 @@ impl Builder<'_> {
         });
         let mut lines = self.options.gates.failures(totals, comparable.map(|live| &live.totals));
         if totals.edges == 0 && comparable.is_none() {
-            let empty = "no road of the profile lies in any partition";
+            let empty =
+                format!("no road of the profile lies in any partition: {}", empty::likely_cause(self.rules, view)?);
             match self.live.as_ref().is_some_and(|live| live.totals.edges > 0) {
-                true => lines.push(empty.to_owned()),
+                true => lines.push(empty),
                 false => tracing::warn!("{empty}"),
             }
         }
@@ -239,14 +259,14 @@ impl Follower for Builder<'_> {
     fn rebuild(&mut self, view: &View, reason: RebuildReason) -> Result<()> {
         let why = self.other_settings().map_or_else(|| reason.to_string(), String::from);
         if self.live.is_some() && !self.options.rebuild {
-            tracing::warn!("rebuilding the graph in {}: {why}", self.folder.path.display());
+            tracing::warn!("rebuilding the graph in {}: {why}", self.folder.path().display());
         }
         self.from_scratch = Some(why);
-        self.promote(view, &work::survey(self.rules, view)?, Vec::new())
+        self.replace_all(view)
     }
 
     fn advance(&mut self, old: &View, new: &View, changes: &[Change]) -> Result<()> {
-        let found = self.rules.between(old, new, changes)?;
+        let found = self.rules.between([old, new], [Ok(changes.to_vec())].into_iter(), Detail::Partitions)?;
         (self.observe)(&found);
         self.replace(new, found.marked)
     }

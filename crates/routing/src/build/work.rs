@@ -2,21 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Arc, Mutex};
 
 use osmtide_formats::{Digest, Draft};
-use osmtide_model::{Error, ErrorKind, ObjectType, Progress, Result};
+use osmtide_model::{Error, ErrorKind, ObjectRef, ObjectType, Progress, Result};
 use osmtide_store::View;
 use rayon::prelude::*;
 
-use super::folder::{Folder, table_path};
-use super::manifest::{Artefact, BUILDER, Manifest, TableFile};
+use super::artefact::{Artefact, TableFile, table_path};
+use super::folder::Folder;
+use super::manifest::Manifest;
+use crate::Classifier;
 use crate::graph::{Graph, Input, Summary, Table};
 use crate::partition::Partition;
-use crate::{Classifier, sorted};
+use crate::sorted::sorted;
 
+/// Raise it, with the builder, whenever the same input comes to give other tables, so that no artefact is reused.
+const ENCODING: u32 = 1;
 /// The node references that a survey looks up at one time.
 const SURVEY_BATCH: usize = 1 << 20;
 /// Threads that only wait for the disk. Syncs that arrive together share one commit of the file system's journal.
@@ -25,12 +29,12 @@ const SYNCERS: usize = 8;
 /// A partition to build, with its roads if they are known. Otherwise the spatial index finds them.
 pub(super) type Job = (Partition, Option<Vec<i64>>);
 
-/// A job for each partition that has a node of a road. It keeps only the ways' ids in memory.
-pub(super) fn survey(rules: Classifier<'_>, view: &View) -> Result<Vec<Job>> {
+/// A job for each partition that has a node of a `wanted` way. It keeps only the ways' ids in memory.
+pub(super) fn survey(rules: Classifier<'_>, view: &View, wanted: impl Fn(ObjectRef<'_>) -> bool) -> Result<Vec<Job>> {
     let (mut found, mut ways, mut nodes) = (BTreeMap::<Partition, Vec<i64>>::new(), Vec::new(), Vec::new());
     let mut lists = view.scan_type(ObjectType::Way).peekable();
     while let Some(list) = lists.next() {
-        for way in list?.iter().filter(|&way| rules.profile.knows(way)) {
+        for way in list?.iter().filter(|&way| wanted(way)) {
             let first = nodes.len();
             nodes.extend(way.way_nodes());
             ways.push((way.id().id, first..nodes.len()));
@@ -100,7 +104,7 @@ impl Workshop<'_> {
         if input.is_empty() {
             return Ok(None);
         }
-        let key = input.digest(format!("{BUILDER} {} {id:?}", profile.digest()).as_bytes());
+        let key = input.digest(format!("{ENCODING} {} {id:?}", profile.digest()).as_bytes());
         let live = self.reusable.and_then(|live| live.artefact(&id));
         if let Some(same) = live.filter(|live| live.key == key && live.paths().all(|path| self.folder.has(path))) {
             return Ok(Some((same.clone(), false)));
@@ -109,7 +113,7 @@ impl Workshop<'_> {
         let write = |table| -> Result<Option<TableFile>> {
             let rows @ 1.. = graph.rows(table) as u32 else { return Ok(None) };
             let (bytes, path) = (graph.encode(table, profile)?, table_path(table, &id, key));
-            let mut draft = Draft::create(Arc::clone(&self.folder.disk), &self.folder.path.join(&path))?;
+            let mut draft = self.folder.files.draft(&path)?;
             draft.write_all(&bytes)?;
             drafts.send(draft).expect("the queue outlives its senders");
             Ok(Some(TableFile { path, rows, blake3: Digest(blake3::hash(&bytes).into()) }))

@@ -6,10 +6,11 @@ use foldhash::HashSet;
 use osmtide_geometry::Geometry;
 use osmtide_model::ObjectId;
 
+use super::edit::Both;
+use super::reason::{Reason, Relevant};
 use super::scene::{Node, Scene, Way};
-use super::{Both, Classifier, Reason, Relevant};
-use crate::partition::Partition;
-use crate::profile::{Control, Tags};
+use crate::partition::{Partition, Partitions};
+use crate::profile::{Profile, Tags};
 use crate::restriction::Restriction;
 
 #[derive(Default)]
@@ -18,14 +19,17 @@ pub(super) struct Verdicts {
     pub marked: BTreeSet<Partition>,
 }
 
-pub(super) fn verdicts(Classifier { profile, partitions }: Classifier<'_>, scene: &Scene) -> Verdicts {
+/// Without `partitions` none is marked.
+pub(super) fn verdicts(profile: &Profile, partitions: Option<&Partitions>, scene: &Scene) -> Verdicts {
     let mut verdicts = Verdicts::default();
-    let home = |node, side| partitions.home(scene.location(node, side)?);
+    let home = |node, side| partitions?.home(scene.location(node, side)?);
     let (mut on_road, mut stays_on_road) = (HashSet::default(), HashSet::default());
     for (&id, states) in &scene.ways {
-        let touched = scene.touched_nodes(states);
+        let touched = if partitions.is_some() { scene.touched_nodes(states) } else { Vec::new() };
         verdicts.marked.extend(touched.iter().flat_map(|&node| [home(node, 0), home(node, 1)]).flatten());
-        verdicts.objects.extend(way(scene, id, states));
+        if scene.edited.contains(&ObjectId::way(id)) {
+            verdicts.objects.extend(way(scene, id, states));
+        }
         let [old, new] = states.each_ref().map(|way| {
             let nodes = way.iter().flat_map(|way| &way.nodes);
             nodes.filter(|node| scene.nodes.contains_key(node)).copied().collect::<HashSet<i64>>()
@@ -43,7 +47,9 @@ pub(super) fn verdicts(Classifier { profile, partitions }: Classifier<'_>, scene
             verdicts.marked.extend(placed.iter().flatten().filter_map(|(home, _)| *home));
         }
         let place = [1, 0].into_iter().find_map(|side| scene.location(placed[side].first()?.1.via_nodes[0], side));
-        verdicts.objects.extend(restriction(id, states, place.map(Geometry::Point)));
+        if scene.edited.contains(&ObjectId::relation(id)) {
+            verdicts.objects.extend(restriction(id, states, place.map(Geometry::Point)));
+        }
     }
     verdicts.objects.sort_by_key(|object| object.id);
     verdicts
@@ -67,7 +73,7 @@ fn way(scene: &Scene, id: i64, states: &Both<Way>) -> Option<Relevant> {
 /// keeps its id has moved, from nowhere or to nowhere.
 fn node(id: i64, node: &Node, stays_on_road: bool) -> Option<Relevant> {
     let keys = differing_keys(node.controls.each_ref().map(|control| Some(&control.as_ref()?.tags)));
-    let is_control = node.controls.iter().flatten().any(Control::is_barrier_or_signal);
+    let is_control = node.controls.iter().flatten().any(|control| control.is_barrier_or_signal());
     let reasons = given([
         (node.has_moved() && (stays_on_road || node.locations.iter().all(Option::is_some)), Reason::NodeMoved),
         (!keys.is_empty(), if is_control { Reason::BarrierOrSignal } else { Reason::TagsChanged }),

@@ -1,7 +1,9 @@
 //! Which changes can alter a route, and in which partitions, from the old and the new state of each object.
 
 mod base;
+mod edit;
 mod judge;
+mod reason;
 mod report;
 mod scene;
 
@@ -11,20 +13,12 @@ use osmtide_formats::{Content, Input, Reader};
 use osmtide_model::{ChangeSet, Diff, Error, ObjectId, ObjectList, ObjectRef, Progress, Result, merge};
 use osmtide_store::{Action, Change, Store, View};
 
-use self::base::{Base, FileBase};
-pub use self::report::{Classification, Reason, Relevant, Share};
+use self::base::{Base, BothViews, FileBase};
+use self::edit::Edit;
+pub use self::reason::{Reason, Relevant};
+pub use self::report::{Classification, Detail, Share};
 use self::scene::Scene;
 use crate::{Partitions, Profile};
-
-/// Something before the changes, and after them.
-type Both<T> = [Option<T>; 2];
-
-/// An object that differs.
-#[derive(Clone, Copy)]
-struct Edit<'a> {
-    id: ObjectId,
-    states: Both<ObjectRef<'a>>,
-}
 
 /// Judges changes for one profile.
 #[derive(Clone, Copy, Debug)]
@@ -36,41 +30,69 @@ pub struct Classifier<'a> {
 }
 
 impl Classifier<'_> {
-    /// Judges the `changes` between two views. The cost follows the changes.
-    pub fn between(self, old: &View, new: &View, changes: &[Change]) -> Result<Classification> {
-        let direct = changes.iter().filter(|change| change.action != Action::Indirect);
-        let ids: Vec<ObjectId> = direct.map(|change| change.id).collect();
-        let lists = [old.list(&ids)?, new.list(&ids)?];
-        let edits = ids.iter().map(|&id| Edit { id, states: lists.each_ref().map(|list| find(list, id)) });
-        self.judge(new, edits.collect())
+    /// Judges the changes between two views, the old one first, which come sorted and a chunk at a time.
+    ///
+    /// The verdict is the same however they are cut. Time follows the changes, and memory a chunk.
+    pub fn between(
+        self,
+        views: [&View; 2],
+        chunks: impl Iterator<Item = Result<Vec<Change>>>,
+        detail: Detail,
+    ) -> Result<Classification> {
+        let mut found = Classification::of_nothing();
+        let mut chunks = chunks.enumerate().peekable();
+        while let Some((index, chunk)) = chunks.next() {
+            let chunk = chunk?;
+            let direct = chunk.iter().filter(|change| change.action != Action::Indirect);
+            let ids: Vec<ObjectId> = direct.map(|change| change.id).collect();
+            let lists = [base::list(views[0], &ids)?, base::list(views[1], &ids)?];
+            let edits = Vec::from_iter(Edit::pair(&ids, &lists));
+            if index == 0 && chunks.peek().is_none() {
+                self.judge(views[1], &edits, detail, &mut found)?;
+            } else {
+                self.judge(&BothViews { views, chunk: &chunk }, &edits, detail, &mut found)?;
+            }
+        }
+        Ok(found)
     }
 
     /// Judges what change files would do to a store or a snapshot, which is left as it is.
     pub fn files(self, base: &Path, changes: &[PathBuf], progress: &Progress) -> Result<Classification> {
         let diffs: Vec<Diff> = changes.iter().map(|path| read_diff(path)).collect::<Result<_>>()?;
         let changes = ChangeSet::new(&diffs);
+        let ids = Vec::from_iter(changes.objects().map(|object| object.id()));
         if Store::is_store(base) {
-            return self.applying(&Store::open(base)?.latest()?, &changes);
+            let view = Store::open(base)?.latest()?;
+            return self.applying(&view, &base::list(&view, &ids)?, &changes);
         }
         if base.metadata().is_ok_and(|metadata| !metadata.is_file()) || base.as_os_str() == "-" {
             return Err(Error::usage(format_args!("the base {} is not a file", base.display()))
                 .with_hint("it is read more than once, so give a file or a store"));
         }
-        self.applying(&FileBase { path: base, progress }, &changes)
+        let file = FileBase { path: base, progress };
+        self.applying(&file, &file.list(&ids)?, &changes)
     }
 
-    fn applying(self, base: &impl Base, changes: &ChangeSet) -> Result<Classification> {
-        let before = base.list(&Vec::from_iter(changes.objects().map(|object| object.id())))?;
+    /// `before` has what `base` has of the changed objects.
+    fn applying(self, base: &impl Base, before: &ObjectList, changes: &ChangeSet) -> Result<Classification> {
         let edits = changes.objects().map(|object| {
-            let old = find(&before, object.id());
+            let old = find(before, object.id());
             Edit { id: object.id(), states: [old, merge::current(old, object, &mut |_| {})] }
         });
-        self.judge(base, edits.filter(|edit| edit.states[0] != edit.states[1]).collect())
+        let edits = Vec::from_iter(edits.filter(|edit| edit.states[0] != edit.states[1]));
+        let mut found = Classification::of_nothing();
+        self.judge(base, &edits, Detail::Objects, &mut found)?;
+        Ok(found)
     }
 
-    fn judge(self, base: &impl Base, edits: Vec<Edit<'_>>) -> Result<Classification> {
-        let scene = Scene::gather(self.profile, base, &edits)?;
-        Ok(Classification::new(self, &edits, judge::verdicts(self, &scene)))
+    fn judge(self, base: &impl Base, edits: &[Edit<'_>], detail: Detail, found: &mut Classification) -> Result<()> {
+        let mut scene = Scene::gather(self.profile, base, edits)?;
+        let partitions = (detail >= Detail::Partitions).then_some(self.partitions);
+        if partitions.is_some() {
+            scene.locate(self.profile, base)?;
+        }
+        found.add(edits, judge::verdicts(self.profile, partitions, &scene), self.partitions, detail);
+        Ok(())
     }
 }
 

@@ -3,81 +3,29 @@
 use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
-use osmtide_geometry::Geometry;
-use osmtide_model::{ObjectId, ObjectType, Result};
-use serde::{Serialize, Serializer};
+use osmtide_model::{ObjectType, Result};
+use serde::Serialize;
 use serde_json::json;
 
+use super::edit::Edit;
 use super::judge::Verdicts;
-use super::{Classifier, Edit};
-use crate::Partitions;
-use crate::partition::Partition;
+use super::reason::{Reason, Relevant};
+use crate::partition::{Partition, Partitions};
+use crate::sorted::sorted;
 
-/// Why a change can alter a route.
+/// How much of a [`Classification`] is wanted. Each has what the one before has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reason {
-    /// A way became a road: it is new, or its class or access changed.
-    EnteredNetwork,
-    /// A way is no longer a road.
-    LeftNetwork,
-    /// A key that matters was added, changed or removed.
-    TagsChanged,
-    /// A road has another list of nodes.
-    NodesChanged,
-    /// A node of a road is elsewhere.
-    NodeMoved,
-    /// A barrier or a signal on a road came, changed or went.
-    BarrierOrSignal,
-    /// A restriction binds the traveller now, and did not before.
-    RestrictionCreated,
-    /// A restriction has other members or another rule.
-    RestrictionChanged,
-    /// A restriction no longer binds the traveller.
-    RestrictionDeleted,
-}
-
-impl Reason {
-    const NAMED: [(Self, &str); 9] = [
-        (Self::EnteredNetwork, "entered_network"),
-        (Self::LeftNetwork, "left_network"),
-        (Self::TagsChanged, "tags_changed"),
-        (Self::NodesChanged, "nodes_changed"),
-        (Self::NodeMoved, "node_moved"),
-        (Self::BarrierOrSignal, "barrier_or_signal"),
-        (Self::RestrictionCreated, "restriction_created"),
-        (Self::RestrictionChanged, "restriction_changed"),
-        (Self::RestrictionDeleted, "restriction_deleted"),
-    ];
-
-    /// Its name in reports and metrics.
-    pub fn name(self) -> &'static str {
-        Self::NAMED[self as usize].1
-    }
-}
-
-impl Serialize for Reason {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
-}
-
-/// An object whose change can alter a route.
-#[derive(Clone, Debug, Serialize)]
-pub struct Relevant {
-    /// The object.
-    #[serde(flatten)]
-    pub id: ObjectId,
-    /// At least one.
-    pub reasons: Vec<Reason>,
-    /// The keys that matter and differ. Empty for a way that enters or leaves the network.
-    pub keys: Vec<String>,
-    /// Its new shape, or else its old one.
-    #[serde(skip)]
-    pub(super) geometry: Option<Geometry>,
+pub enum Detail {
+    /// The counts, which need no look at where a road lies.
+    Counts,
+    /// The partitions.
+    Partitions,
+    /// The relevant objects, which take memory for each.
+    Objects,
 }
 
 /// The changed objects of one type.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Share {
     /// Those that can alter a route.
     pub relevant: u64,
@@ -105,20 +53,33 @@ pub struct Classification {
 }
 
 impl Classification {
-    pub(super) fn new(classifier: Classifier<'_>, edits: &[Edit<'_>], Verdicts { objects, marked }: Verdicts) -> Self {
-        let share = |kind| Share {
-            relevant: objects.iter().filter(|object| object.id.kind == kind).count() as u64,
-            total: edits.iter().filter(|edit| edit.id.kind == kind).count() as u64,
-        };
-        let count = |reason| objects.iter().filter(|object| object.reasons.contains(&reason)).count() as u64;
+    pub(super) fn of_nothing() -> Self {
         Self {
-            relevant: objects.len() as u64,
-            total: edits.len() as u64,
-            by_type: ObjectType::ALL.map(|kind| (kind, share(kind))).into(),
-            by_reason: Reason::NAMED.map(|(reason, _)| (reason, count(reason))).into(),
-            partitions: marked.iter().map(|&partition| classifier.partitions.id(partition)).collect(),
-            objects,
-            marked: marked.into_iter().collect(),
+            relevant: 0,
+            total: 0,
+            by_type: ObjectType::ALL.map(|kind| (kind, Share::default())).into(),
+            by_reason: Reason::NAMED.map(|(reason, _)| (reason, 0)).into(),
+            partitions: Vec::new(),
+            objects: Vec::new(),
+            marked: Vec::new(),
+        }
+    }
+
+    /// Adds the verdicts on edits that sort after all earlier ones.
+    pub(super) fn add(&mut self, edits: &[Edit<'_>], verdicts: Verdicts, partitions: &Partitions, detail: Detail) {
+        self.total += edits.len() as u64;
+        self.relevant += verdicts.objects.len() as u64;
+        for (kind, share) in &mut self.by_type {
+            share.total += edits.iter().filter(|edit| edit.id.kind == *kind).count() as u64;
+            share.relevant += verdicts.objects.iter().filter(|object| object.id.kind == *kind).count() as u64;
+        }
+        for (reason, count) in &mut self.by_reason {
+            *count += verdicts.objects.iter().filter(|object| object.reasons.contains(reason)).count() as u64;
+        }
+        self.marked = sorted(self.marked.drain(..).chain(verdicts.marked));
+        self.partitions = self.marked.iter().map(|&partition| partitions.id(partition)).collect();
+        if detail == Detail::Objects {
+            self.objects.extend(verdicts.objects);
         }
     }
 

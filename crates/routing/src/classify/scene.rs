@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 use osmtide_model::{Location, ObjectId, ObjectRef, ObjectType, Result};
 
 use super::base::Base;
-use super::{Both, Edit};
+use super::edit::{Both, Edit};
 use crate::profile::{Control, Profile, Road};
 use crate::restriction::{Restriction, ends_of};
-use crate::sorted;
+use crate::sorted::sorted;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Way {
@@ -20,7 +20,7 @@ pub(super) struct Way {
 /// A node whose location or whose tags that matter differ.
 pub(super) struct Node {
     pub locations: Both<Location>,
-    pub controls: Both<Control>,
+    pub controls: Both<Box<Control>>,
 }
 
 impl Node {
@@ -31,63 +31,70 @@ impl Node {
 
 #[derive(Default)]
 pub(super) struct Scene {
+    /// The ways and relations to judge. The others are there for their sake.
+    pub edited: HashSet<ObjectId>,
     pub nodes: HashMap<i64, Node>,
     /// Roads that were edited, that have one of `nodes`, or that are in one of `restrictions`.
     pub ways: BTreeMap<i64, Both<Way>>,
     /// Restrictions that were edited, or that have a road whose ends may differ.
     pub restrictions: BTreeMap<i64, Both<Restriction>>,
     /// Of other nodes, wherever a verdict may ask.
-    locations: HashMap<i64, Location>,
+    locations: HashMap<i64, Both<Location>>,
 }
 
 impl Scene {
-    /// `base` may be either state: it is asked only about what is the same in both.
+    /// The edited objects and the roads of the nodes among them. That is enough to tell which are relevant.
     pub fn gather(profile: &Profile, base: &impl Base, edits: &[Edit<'_>]) -> Result<Self> {
-        let way = |way: ObjectRef<'_>| Some(Way { road: profile.road(way)?, nodes: way.way_nodes().collect() });
-        let restriction = |relation: ObjectRef<'_>| Restriction::of(profile, relation);
-        let location = |node: ObjectRef<'_>| node.location().filter(|location| location.is_valid());
         let mut scene = Self::default();
-        for &Edit { id, states } in edits {
-            match id.kind {
-                ObjectType::Node => {
-                    let locations = states.map(|node| location(node?));
-                    let node = Node { locations, controls: states.map(|node| profile.control(node?)) };
-                    if node.has_moved() || node.controls[0] != node.controls[1] {
-                        scene.nodes.insert(id.id, node);
-                    }
-                }
-                ObjectType::Way => keep(&mut scene.ways, id, states.map(|state| way(state?))),
-                ObjectType::Relation => keep(&mut scene.restrictions, id, states.map(|state| restriction(state?))),
+        for &edit in edits {
+            match edit.id.kind {
+                ObjectType::Node => scene.add_node(profile, edit),
+                ObjectType::Way => scene.add_way(profile, edit),
+                ObjectType::Relation => scene.add_relation(profile, edit),
             }
         }
-        let edited: HashSet<ObjectId> = edits.iter().map(|edit| edit.id).collect();
-        let add_way = |ways: &mut BTreeMap<_, _>, object: ObjectRef<'_>| {
-            if !edited.contains(&object.id()) {
-                keep(ways, object.id(), twice(way(object)));
-            }
-        };
-
+        scene.edited = edits.iter().map(|edit| edit.id).filter(|id| id.kind != ObjectType::Node).collect();
         let nodes = sorted(scene.nodes.keys().copied().map(ObjectId::node));
-        base.parents(&nodes, ObjectType::Way, &mut |parent| add_way(&mut scene.ways, parent))?;
-
-        let reshaped = scene.ways.iter().filter(|(_, states)| scene.ends_differ(states));
-        base.parents(&sorted(reshaped.map(|(&id, _)| ObjectId::way(id))), ObjectType::Relation, &mut |parent| {
-            if !edited.contains(&parent.id()) {
-                keep(&mut scene.restrictions, parent.id(), twice(restriction(parent)));
-            }
-        })?;
-
-        let members = sorted(scene.restrictions.values().flatten().flatten().flat_map(Restriction::ways));
-        let unseen = members.iter().filter(|way| !scene.ways.contains_key(way)).map(|&way| ObjectId::way(way));
-        base.objects(&sorted(unseen), &mut |member| add_way(&mut scene.ways, member))?;
-
-        let mut wanted: Vec<i64> = scene.ways.values().flat_map(|states| scene.touched_nodes(states)).collect();
-        wanted.extend(members.iter().flat_map(|&way| [0, 1].map(|side| scene.ends(way, side))).flatten().flatten());
-        wanted.retain(|node| !scene.nodes.contains_key(node));
-        base.objects(&sorted(wanted.into_iter().map(ObjectId::node)), &mut |node| {
-            scene.locations.extend(location(node).map(|location| (node.id().id, location)));
-        })?;
+        base.parents(&nodes, ObjectType::Way, &mut |parent| scene.add_way(profile, parent))?;
         Ok(scene)
+    }
+
+    /// Adds what it takes to tell where they are: the restrictions around the roads, and locations.
+    pub fn locate(&mut self, profile: &Profile, base: &impl Base) -> Result<()> {
+        let reshaped = self.ways.iter().filter(|(_, states)| self.ends_differ(states));
+        let reshaped = sorted(reshaped.map(|(&id, _)| ObjectId::way(id)));
+        base.parents(&reshaped, ObjectType::Relation, &mut |parent| self.add_relation(profile, parent))?;
+
+        let members = sorted(self.restrictions.values().flatten().flatten().flat_map(Restriction::ways));
+        let unseen = members.iter().filter(|way| !self.ways.contains_key(way)).map(|&way| ObjectId::way(way));
+        base.objects(&sorted(unseen), &mut |member| self.add_way(profile, member))?;
+
+        let mut wanted: Vec<i64> = self.ways.values().flat_map(|states| self.touched_nodes(states)).collect();
+        wanted.extend(members.iter().flat_map(|&way| [0, 1].map(|side| self.ends(way, side))).flatten().flatten());
+        wanted.retain(|node| !self.nodes.contains_key(node));
+        base.objects(&sorted(wanted.into_iter().map(ObjectId::node)), &mut |node| {
+            self.locations.insert(node.id.id, locations(node));
+        })
+    }
+
+    fn add_node(&mut self, profile: &Profile, edit: Edit<'_>) {
+        let node = Node { locations: locations(edit), controls: edit.map(|node| profile.control(node).map(Box::new)) };
+        if node.has_moved() || node.controls[0] != node.controls[1] {
+            self.nodes.insert(edit.id.id, node);
+        }
+    }
+
+    fn add_way(&mut self, profile: &Profile, edit: Edit<'_>) {
+        let way = |way: ObjectRef<'_>| Some(Way { road: profile.road(way)?, nodes: way.way_nodes().collect() });
+        if !self.edited.contains(&edit.id) {
+            keep(&mut self.ways, edit.id, edit.map(way));
+        }
+    }
+
+    fn add_relation(&mut self, profile: &Profile, edit: Edit<'_>) {
+        if !self.edited.contains(&edit.id) {
+            keep(&mut self.restrictions, edit.id, edit.map(|relation| Restriction::of(profile, relation)));
+        }
     }
 
     /// The nodes of a road at whose homes its edges may differ.
@@ -107,7 +114,7 @@ impl Scene {
 
     /// `side` is 0 before the changes, and 1 after them.
     pub fn location(&self, node: i64, side: usize) -> Option<Location> {
-        self.nodes.get(&node).map_or_else(|| self.locations.get(&node).copied(), |node| node.locations[side])
+        self.nodes.get(&node).map(|node| &node.locations).or_else(|| self.locations.get(&node))?[side]
     }
 
     pub fn ends(&self, way: i64, side: usize) -> Option<[i64; 2]> {
@@ -126,6 +133,6 @@ fn keep<T>(map: &mut BTreeMap<i64, Both<T>>, id: ObjectId, states: Both<T>) {
     }
 }
 
-fn twice<T: Clone>(state: Option<T>) -> Both<T> {
-    [state.clone(), state]
+fn locations(node: Edit<'_>) -> Both<Location> {
+    node.states.map(|node| node?.location().filter(|location| location.is_valid()))
 }

@@ -1,10 +1,8 @@
 //! Splitting a partition's roads into directed edges.
 
-use super::input::{Input, Piece, metres};
+use super::input::{IDS_PER_WAY, Input, Piece, metres};
 use crate::profile::Direction;
 
-/// An edge's id is its way's times this, plus twice the number of its first segment, plus 1 if it runs backward.
-pub(super) const IDS_PER_WAY: i64 = 1_000_000;
 /// No road runs straight for this many metres, so such a segment is a dragged node. Ferries are excused.
 const LONGEST_SEGMENT: f64 = 50_000.0;
 /// In km/h.

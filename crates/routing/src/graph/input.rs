@@ -8,12 +8,14 @@ use osmtide_formats::Digest;
 use osmtide_model::{Error, ErrorKind, Location, ObjectId, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
-use super::edges::IDS_PER_WAY;
+use crate::Classifier;
 use crate::partition::Partition;
 use crate::profile::{Control, Road, Tags};
 use crate::restriction::{Restriction, Turn, ends_of};
-use crate::{Classifier, sorted};
+use crate::sorted::sorted;
 
+/// An edge's id is its way's times this, plus twice the number of its first segment, plus 1 if it runs backward.
+pub(super) const IDS_PER_WAY: i64 = 1_000_000;
 const EARTH_RADIUS: f64 = 6_371_008.8;
 
 pub(super) struct Node {

@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Graph;
 use super::components::Components;
-use crate::sorted;
+use super::edges::Graph;
+use crate::sorted::sorted;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Summary {

@@ -4,7 +4,7 @@ use osmtide_formats::parquet::{Column, Kind, TableWriter};
 use osmtide_geometry::Geometry;
 use osmtide_model::Result;
 
-use super::Graph;
+use super::edges::Graph;
 use crate::Profile;
 use crate::profile::Direction;
 

@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 use osmtide_model::ObjectRef;
 
-use super::Rules;
+use super::rules::Rules;
+use crate::sorted::sorted;
 
 /// The tags of an object that matter, sorted by key. Of a repeated key only the first counts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -33,7 +34,7 @@ impl Tags {
     /// The keys that one of the two lacks or has another value for, sorted.
     pub fn differing_keys(&self, other: &Self) -> Vec<String> {
         let keys = self.iter().chain(other.iter()).map(|(key, _)| key);
-        crate::sorted(keys.filter(|key| self.get(key) != other.get(key)).map(str::to_owned))
+        sorted(keys.filter(|key| self.get(key) != other.get(key)).map(str::to_owned))
     }
 }
 

@@ -68,22 +68,42 @@ impl Default for Rules {
 }
 
 impl Rules {
+    fn number_tables(&self) -> [(&'static str, &ByTag); 4] {
+        [("speeds", &self.speeds), ("permitted", &self.permitted), ("caps", &self.caps), ("delays", &self.delays)]
+    }
+
+    fn lists(&self) -> [(&'static str, &TagList); 2] {
+        [("excluded", &self.excluded), ("contraflow", &self.contraflow)]
+    }
+
+    /// Each tag that a table names: the table, the key and the value.
+    pub(super) fn tags(&self) -> Vec<(&'static str, &str, &str)> {
+        let mut tags = Vec::new();
+        for (table, keys) in self.number_tables() {
+            for (key, values) in keys {
+                tags.extend(values.keys().map(|value| (table, key.as_str(), value.as_str())));
+            }
+        }
+        for (table, keys) in self.lists() {
+            for (key, values) in keys {
+                tags.extend(values.iter().map(|value| (table, key.as_str(), value.as_str())));
+            }
+        }
+        tags
+    }
+
     pub(super) fn check_numbers(&self) -> Result<()> {
         let check = |name: String, number: f64| match NUMBERS.contains(&number) {
             true => Ok(()),
             false => Err(Error::input(format_args!("{name} is {number}, not from 0.01 to 1000000"))
                 .with_hint("to close a kind of way, list it under [excluded]")),
         };
-        let tables = [&self.speeds, &self.permitted, &self.caps, &self.delays];
-        for (table, keys) in ["speeds", "permitted", "caps", "delays"].into_iter().zip(tables) {
+        for (table, keys) in self.number_tables() {
             for (key, values) in keys {
                 values.iter().try_for_each(|(value, &number)| check(format!("{table}.{key}.{value}"), number))?;
             }
         }
         self.size.iter().try_for_each(|(key, &number)| check(format!("size.{key}"), number))?;
-        if let Some(key) = self.size.keys().find(|key| !key.starts_with("max")) {
-            return Err(Error::input(format_args!("size.{key} is not the key of a limit, like maxheight")));
-        }
         if let Some(share) = self.maxspeed_share.filter(|&share| share > 2.0) {
             return Err(Error::input(format_args!("maxspeed_share is {share}, and must be a factor like 0.8")));
         }

@@ -1,5 +1,7 @@
 //! Reading the values of tags. `None` is a value that cannot be parsed.
 
+use osmtide_model::parse_duration;
+
 const KILOMETRES_PER_MILE: f64 = 1.609_344;
 const METRES_PER_FOOT: f64 = 0.3048;
 
@@ -55,8 +57,15 @@ pub(super) fn oneway(text: &str) -> Option<[bool; 2]> {
     }
 }
 
-/// The seconds in `MM`, `HH:MM` or `HH:MM:SS`.
+/// The seconds in `MM`, `HH:MM` or `HH:MM:SS`; in ISO 8601, like `PT2H25M` or `PT022500`; or in words, like `2 hours`.
 pub(super) fn duration(text: &str) -> Option<f64> {
+    let text = text.trim();
+    let is_spelled = text.starts_with(|first: char| first.is_ascii_digit() || first.eq_ignore_ascii_case(&'P'));
+    let spelled = || parse_duration(text).ok().filter(|_| is_spelled).map(|duration| duration.as_secs_f64());
+    clock(text).or_else(|| date_and_time(text)).or_else(spelled).filter(|&seconds| seconds > 0.0)
+}
+
+fn clock(text: &str) -> Option<f64> {
     let parts: Vec<u16> = text.split(':').map(|part| part.parse().ok()).collect::<Option<_>>()?;
     let [hours, minutes, seconds] = match parts[..] {
         [minutes] => [0, minutes, 0],
@@ -65,7 +74,23 @@ pub(super) fn duration(text: &str) -> Option<f64> {
         _ => return None,
     }
     .map(f64::from);
-    Some(hours * 3600.0 + minutes * 60.0 + seconds).filter(|&total| total > 0.0)
+    Some(hours * 3600.0 + minutes * 60.0 + seconds)
+}
+
+/// ISO 8601's other form, `PYYYY-MM-DDTHH:MM:SS`, in which either half and the separators may be left out.
+fn date_and_time(text: &str) -> Option<f64> {
+    let rest = text.strip_prefix('P')?;
+    let (date, time) = rest.split_once('T').unwrap_or((rest, ""));
+    let half = |digits: String, length: usize, units: [u32; 3]| {
+        if digits.is_empty() {
+            return Some(0.0);
+        }
+        let number: u32 = digits.parse().ok().filter(|_| digits.len() == length)?;
+        let fields = [number / 10_000, number / 100 % 100, number % 100];
+        Some(fields.into_iter().zip(units).map(|(field, unit)| f64::from(field) * f64::from(unit)).sum::<f64>())
+    };
+    let days = half(date.replace('-', ""), 8, [365, 30, 1])?;
+    Some(days * 86_400.0 + half(time.replace(':', ""), 6, [3600, 60, 1])?)
 }
 
 fn measure(text: &str, units: &[(&str, f64)]) -> Option<f64> {
@@ -85,7 +110,24 @@ mod tests {
         assert_eq!(["AT:zone30", "FL:zone:30"].map(speed_limit), [Some(SpeedLimit::Posted(30.0)); 2]);
         assert_eq!(size_limit("12'6\""), Some(3.81));
         assert_eq!(size_limit("3500 kg"), Some(3.5));
-        assert_eq!(duration("01:30"), Some(5400.0));
+    }
+
+    #[test]
+    fn a_duration_is_read_in_every_spelling_of_the_wiki() {
+        const DAY: f64 = 86_400.0;
+        for (spellings, seconds) in [
+            ("20|0:20|00:20|00:20:00|PT20M|PT002000|PT00:20:00|20 min|20 minutes| 20 ", 1200.0),
+            ("01:30|90|PT1H30M|PT1.5H|PT90M|1h30m|1 hour 30 minutes|1.5 hours", 5400.0),
+            ("2:25:06|PT2H25M6S|PT022506|P0000-00-00T02:25:06", 8706.0),
+            ("PT21.2S|PT21,2S", 21.2),
+            ("168:00|P7D|P1W|P6DT24H|P00000007|7 days", 7.0 * DAY),
+            ("P1Y6M5D|P00010605", 550.0 * DAY),
+        ] {
+            spellings.split('|').for_each(|text| assert_eq!(duration(text), Some(seconds), "{text}"));
+        }
+        for text in ["P", "PT", "PT20", "-PT20M", "PT0S", "daily", "20-30 min", "1:2:3:4"] {
+            assert_eq!(duration(text), None, "{text}");
+        }
     }
 
     #[test]

@@ -1,10 +1,11 @@
-//! What a profile makes of a way, a node and a relation.
+//! A profile, and what it makes of a way, a node and a relation.
 
-use osmtide_model::ObjectRef;
+use osmtide_formats::Digest;
+use osmtide_model::{Error, ObjectRef, Result};
 
-use super::rules::{is_listed, look_up};
+use super::keys::{Keys, Tags};
+use super::rules::{Rules, is_listed, look_up};
 use super::values::{self, SpeedLimit};
-use super::{Profile, Tags};
 
 /// Types of relation that give no turn in our graph, but that an engine may read.
 const GUIDANCE: [&str; 2] = ["connectivity", "maneuver"];
@@ -51,7 +52,39 @@ impl Control {
     }
 }
 
+/// The rules for one kind of traveller.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    rules: Rules,
+    keys: Keys,
+    digest: Digest,
+}
+
 impl Profile {
+    pub(crate) fn new(rules: Rules) -> Result<Self> {
+        rules.check_numbers()?;
+        if rules.speeds.values().all(|speeds| speeds.is_empty()) {
+            return Err(Error::input("no way is a road in this profile")
+                .with_hint("list some under [speeds.highway], or start with extends = \"car\""));
+        }
+        let digest = Digest(blake3::hash(&serde_json::to_vec(&rules).map_err(Error::input)?).into());
+        Ok(Self { keys: Keys::new(&rules), rules, digest })
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.rules.name
+    }
+
+    /// The hash of its rules, which comments and layout do not change.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
     /// Whether the way is of a kind that can be a road, open or not.
     pub(crate) fn knows(&self, way: ObjectRef<'_>) -> bool {
         way.tags().any(|tag| look_up(&self.rules.speeds, tag).or_else(|| look_up(&self.rules.permitted, tag)).is_some())

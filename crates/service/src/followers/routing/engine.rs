@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use osmtide_formats::{Digest, Draft, Output, RealDisk, Stored, make_folder};
 use osmtide_model::{Error, Result, Timestamp};
-use osmtide_routing::{Classifier, Partitions, Profile, write_network};
+use osmtide_routing::{Classifier, Detail, Partitions, Profile, write_network};
 use osmtide_store::{Change, Cursor, Follower, RebuildReason, View};
 use serde::{Deserialize, Serialize};
 
@@ -171,8 +171,11 @@ impl Follower for Judge<'_> {
     }
 
     fn advance(&mut self, old: &View, new: &View, changes: &[Change]) -> Result<()> {
-        let found =
-            Classifier { profile: self.profile, partitions: &Partitions::default() }.between(old, new, changes)?;
+        let found = Classifier { profile: self.profile, partitions: &Partitions::default() }.between(
+            [old, new],
+            [Ok(changes.to_vec())].into_iter(),
+            Detail::Counts,
+        )?;
         self.backlog.relevant = self.backlog.relevant.saturating_add(found.relevant);
         self.backlog.since = self.backlog.since.or((found.relevant > 0).then(now));
         self.reach(new).map(|()| record(self.turn, &found, None))
