@@ -70,7 +70,8 @@ fn no_failure_shows_a_password() {
         (format!("host=127.0.0.1 port={} password='s3cr3t", CLUSTER.port), 2, "quote"),
         (format!("{}?sslmode=s3cr3t", db.url()), 2, "sslmode"),
         (format!("{}?keepalives=s3cr3t", db.url()), 2, "keepalives"),
-        (format!("{}?sslcrl=list", db.url()), 2, "does not support"),
+        (format!("{}?require_auth=md5", db.url()), 2, "does not support"),
+        (format!("{}?sslcrl=list", db.url()), 2, "cannot read list"),
     ] {
         discreet(sync(&site, &address).exits(code).says(expected));
     }

@@ -28,7 +28,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let mut command = Command::new(repository().join("scripts/throwaway-postgres"));
         command.args(["--fsync=off", "--autovacuum=off"]).process_group(0);
         let mut script = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

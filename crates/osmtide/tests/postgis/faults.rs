@@ -72,6 +72,23 @@ fn a_second_sync_waits_for_the_first_or_gives_up() {
 }
 
 #[test]
+fn a_transaction_that_the_server_ends_as_idle_is_tried_again() {
+    let (mut site, db) = town();
+    step(&mut site, 1);
+    // A sync is idle between its tries for the lock.
+    let mut rival = db.connect();
+    text(&mut rival, &format!("SELECT pg_advisory_lock({}, hashtext('osm'))", i32::from_be_bytes(*b"osmt")));
+    db.sql(&format!("ALTER ROLE {} SET idle_in_transaction_session_timeout = '5ms'", db.name));
+    db.sync(&site, "--retries 1 --retry-wait 1ms").exits(3).says("trying again");
+    let sync = db.sync(&site, "--retries 12 --retry-wait 20ms").spawn();
+    eventually("a retry", || sync.stderr().contains("trying again"));
+    db.sql(&format!("ALTER ROLE {} RESET ALL", db.name));
+    drop(rival);
+    sync.wait().exited(0);
+    assert_eq!(db.sql(READING), "1|1|1|1");
+}
+
+#[test]
 fn a_polling_reader_never_sees_rows_and_state_disagree() {
     let ((mut site, db), done) = (town(), AtomicBool::new(false));
     let (mut reader, mut random) = (db.connect(), fastrand::Rng::with_seed(6));

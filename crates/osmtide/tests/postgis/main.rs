@@ -4,6 +4,8 @@ mod connection;
 mod database;
 mod faults;
 mod mapping;
+mod pooler;
+mod psql;
 mod real;
 mod rebuild;
 mod rows;

@@ -45,6 +45,52 @@ fn the_example_normalises_values_counts_failures_and_moves_objects() {
 }
 
 #[test]
+fn partial_lines_keep_a_way_that_lost_a_node_and_follow_its_return() {
+    let mut site = Site::of_opl(TOWN);
+    let db = Db::new();
+    let table = |name, rest| format!("[[table]]\nname = '{name}'\ngeometry = ['line', 'polygon']\n{rest}\n");
+    let tables = table("partial", "") + &table("whole", "partial_lines = false");
+    site.write("m.toml", &format!("partial_lines = true\n{tables}"));
+    site.edit("w1 v2 Thighway=path Nn1,n2,n3");
+    db.sync(&site, "--mapping m.toml").succeeds();
+    let rows = |name| db.sql(&format!("SELECT osm_type, ST_NPoints(geom) FROM osm.{name} ORDER BY 1"));
+    for (edit, partial, whole) in
+        [("n3 v2 dD", "w|2", ""), ("n2 v2 dD", "", ""), ("n2 v3 x1 y0\nn3 v3 x1 y1", "r|5\nw|3", "r|5\nw|3")]
+    {
+        site.edit(edit);
+        db.sync(&site, "--mapping m.toml").succeeds();
+        assert_eq!([rows("partial"), rows("whole")], [partial, whole], "{edit}");
+        db.verify(&site, "").succeeds();
+    }
+    site.write("m.toml", &tables);
+    db.sync(&site, "--mapping m.toml").exits(4).says("another mapping");
+}
+
+#[test]
+fn a_table_that_stays_empty_is_told_with_its_likely_cause() {
+    let mut site = Site::of_opl(TOWN);
+    let db = Db::new();
+    site.edit("w8 v1 Tbuilding=yes Nn1,n2,n3,n1\nw9 v1 Twaterway=river Nn1,n2,n99");
+    let cases = [
+        ("'line'\nfilter = ['Highway']", "no object matches its `filter`"),
+        ("'line'\nfilter = ['amenity=cafe']", "n5, which needs geometry = \"point\""),
+        ("'polygon'\nfilter = ['r/type=route']", "r2, which needs geometry = \"relation\""),
+        ("'line'\nfilter = ['building']", "w8 would fit, but is an area"),
+        ("'polygon'\nfilter = ['highway']", "w1 would fit, but is a line"),
+        ("'line'\nfilter = ['waterway']", "partial_lines"),
+        ("'line'\nfilter = ['highway']\nexclude = ['highway=path']", "its `exclude` takes out all"),
+    ];
+    let tables =
+        cases.iter().enumerate().map(|(at, (rest, _))| format!("[[table]]\nname = 't{at}'\ngeometry = {rest}\n"));
+    site.write("m.toml", &(String::from_iter(tables) + "[[table]]\nname = 'full'\ngeometry = 'point'"));
+    let warnings = db.sync(&site, "--mapping m.toml").succeeds().stderr;
+    assert_eq!(warnings.lines().count(), cases.len(), "{warnings}");
+    for (at, (line, (_, cause))) in warnings.lines().zip(cases).enumerate() {
+        assert!(line.contains(&format!("\"t{at}\" is empty")) && line.contains(cause), "{line}");
+    }
+}
+
+#[test]
 fn awkward_names_are_kept_exactly() {
     let (mut site, db) = (Site::of_opl(TOWN), Db::new());
     let long = "é".repeat(31);
@@ -75,6 +121,12 @@ fn a_mistake_in_a_mapping_is_named_before_anything_is_written() {
         ("format = 2\nnovelty = 1".to_owned(), "upgrade osmtide"),
         (format!("srid = 27700\n{}", table("")), "line 1: the SRID is 4326 or 3857"),
         (table("filtre = []"), "line 4: unknown field `filtre`"),
+        (table("filtre = []"), "did you mean `filter`?"),
+        (table("columns = [{ name = 'a', typ = 'text' }]"), "did you mean `type`?"),
+        (table("").replace("[table]", "[tables]"), "did you mean `table`?"),
+        (format!("partial-lines = true\n{}", table("")), "did you mean `partial_lines`?"),
+        (table("").replace("'line'", "'lines'"), "did you mean `line`?"),
+        (table("colour = 1"), "the keys here are name, geometry, filter, exclude, tags, partial_lines, columns"),
         (table("filter = ['x/highway']"), "line 4: filter \"x/highway\""),
         (table("filter = ['n/highway']"), "matches no object"),
         (table("columns = [{ name = 'a', type = 'date' }]"), "line 4: unknown variant `date`"),

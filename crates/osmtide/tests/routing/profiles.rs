@@ -50,6 +50,15 @@ fn a_bad_profile_is_refused_with_its_cause() {
     town.build("-o g --profile tractor").exits(2).says("car, truck, bicycle, foot");
     for (text, cause) in [
         ("extends = 'car'\nspeds = 1", "line 2"),
+        ("extends = 'car'\ntopspeed = 1", "did you mean `top_speed`?"),
+        ("extends = 'car'\nsize = { max_height = 4 }", "did you mean `maxheight`?"),
+        ("extends = 'car'\nsize = { maxwieght = 4 }", "did you mean `maxweight`?"),
+        ("extends = 'car'\nsize = { 'maxheight:phisical' = 4 }", "did you mean `maxheight:physical`?"),
+        ("[speeds.higway]\nprimary = 30", "did you mean `highway`?"),
+        ("[speeds.highway]\nresidental = 30", "did you mean `residential`?"),
+        ("extends = 'car'\ncaps.Surface.sand = 5", "did you mean `surface`?"),
+        ("extends = 'car'\nexcluded.highway = ['living-street']", "did you mean `living_street`?"),
+        ("extends = 'car'\nvehicles = ['motorvehicle']", "did you mean `motor_vehicle`?"),
         ("extends = 'boat'", "no profile \"boat\""),
         ("format = 2\nnew_key = 1", "upgrade"),
         ("", "no way is a road"),
@@ -62,6 +71,39 @@ fn a_bad_profile_is_refused_with_its_cause() {
         town.build("-o g --profile bad.toml").exits(2).says("bad.toml").says(cause);
     }
     assert!(!town.path("g").exists());
+}
+
+#[test]
+fn rare_tags_are_not_taken_for_misspelt_ones() {
+    let town = Town::new(CROSSING);
+    let lines = [
+        "extends = 'car'\nvehicles = ['motorcycle', 'mofa']\nsize = { maxdraft = 2, 'maxweight:hgv' = 3 }",
+        "speeds = { waterway.canal = 5, highway.raceway = 90, railway.subway = 40, route.ski = 9 }",
+        "caps = { tracktype.grade6 = 5, surface.paved = 90, surface.salt = 9 }",
+    ];
+    town.write("rare.toml", lines.join("\n"));
+    assert_eq!(town.build("-o g --profile rare.toml").succeeds().stderr, "");
+}
+
+#[test]
+fn an_empty_graph_is_told_with_its_likely_cause() {
+    let town = Town::new(CROSSING);
+    town.write("rail.toml", "speeds.railway.rail = 80");
+    town.write("shut.toml", "speeds.highway.footway = 5\nexcluded.highway = ['footway']");
+    town.write("swapped.geojson", boxes(&[("a", [49.0, 9.0, 51.0, 11.0])]));
+    town.write("far.geojson", boxes(&[("a", [1.0, 1.0, 2.0, 2.0])]));
+    for (folder, (options, cause)) in [
+        ("--profile rail.toml", "listed under its [speeds]"),
+        ("--profile shut.toml", "such as w6, are closed"),
+        ("--partitions swapped.geojson", "latitude first"),
+        ("--partitions far.geojson", "w1 lie outside the polygons"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        town.osmtide(&format!("routing build s.tide -o {folder} {options}")).succeeds().says(cause);
+    }
+    Town::new("w1 v1 Thighway=primary Nn1,n2").build("-o g").succeeds().says("lacks the nodes of roads such as w1");
 }
 
 #[test]
