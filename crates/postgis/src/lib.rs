@@ -1,8 +1,9 @@
 //! PostGIS tables that follow a store.
 //!
-//! A [`Sync`] brings the tables of a [`Mapping`] up to the store's newest revision in one transaction, and [`verify`]
+//! A [`Sync`] brings the tables of a [`Mapping`] up to the store's newest revision, a transaction a step, and [`verify`]
 //! compares them with the store. `docs/postgis.md` gives the tables and the reasons.
 
+mod advance;
 mod catalog;
 mod compare;
 mod connection;

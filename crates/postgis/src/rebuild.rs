@@ -15,7 +15,8 @@ use crate::compare::{Comparison, Differences};
 use crate::fault::OrGrant;
 use crate::mapping::{Table, quoted};
 use crate::session::Session;
-use crate::{Mapping, Name, Omissions, TableSummary, rows, state};
+use crate::summary::{TableSummary, Tally};
+use crate::{Mapping, Name, rows, state};
 
 /// Below PostgreSQL's `deadlock_timeout`, so that it is never a reader who is cancelled.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
@@ -27,14 +28,15 @@ enum Work<'a> {
     Load(Name),
 }
 
-/// `former` is the mapping of the tables that are osmtide's now. `written` has an entry for each table of `mapping`.
+/// `former` is the mapping of the tables that are osmtide's now.
 pub(crate) fn rebuild(
     session: &mut Session<'_>,
     catalog: &Catalog,
     view: &View,
-    (former, mapping): (Option<&Mapping>, &Mapping),
-    written: &mut [TableSummary],
-) -> Result<Omissions> {
+    former: Option<&Mapping>,
+    mapping: &Mapping,
+) -> Result<Tally> {
+    let mut tally = Tally::new(mapping);
     let (kept, dropped) = sort_out(session, catalog, former, mapping)?;
     let mut works = Vec::new();
     for (index, table) in mapping.tables.iter().enumerate() {
@@ -50,9 +52,10 @@ pub(crate) fn rebuild(
     // The server refuses to freeze rows while a comparison has a query open.
     let frozen = kept.is_empty();
     let mut has_rows = vec![false; mapping.tables.len()];
-    let omissions = rows::for_each(view, Scope::All, mapping, |batch| {
+    tally.omissions = rows::for_each(view, Scope::All, mapping, |batch| {
         has_rows.iter_mut().zip(&batch).for_each(|(has_rows, rows)| *has_rows |= !rows.is_empty());
-        for (((work, table), summary), rows) in works.iter_mut().zip(&mapping.tables).zip(&mut *written).zip(batch) {
+        for (((work, table), summary), rows) in works.iter_mut().zip(&mapping.tables).zip(&mut tally.tables).zip(batch)
+        {
             match work {
                 Work::Load(name) => {
                     summary.written +=
@@ -67,7 +70,7 @@ pub(crate) fn rebuild(
         Ok(())
     })?;
     let mut loaded = Vec::new();
-    for ((work, table), summary) in works.into_iter().zip(&mapping.tables).zip(written) {
+    for ((work, table), summary) in works.into_iter().zip(&mapping.tables).zip(&mut tally.tables) {
         match work {
             Work::Load(name) => loaded.push((index(session, table, &name).map(|()| name)?, &table.name)),
             Work::Mend(mut comparison) => {
@@ -81,7 +84,7 @@ pub(crate) fn rebuild(
     }
     state::write(session, view, mapping, frozen)?;
     warn_of_empty_tables(view, mapping, &has_rows)?;
-    Ok(omissions)
+    Ok(tally)
 }
 
 /// A small region may well lack all that one of the default tables is for.

@@ -1,4 +1,4 @@
-//! One transaction on one schema, with the statements that write rows.
+//! A transaction on one schema, with the statements that write rows.
 //!
 //! Nothing outlasts the transaction, no setting, lock or named statement, since a pooler hands the connection on.
 
@@ -55,20 +55,15 @@ impl<'a> Session<'a> {
     /// The schema's only writer, after waiting up to `patience` for another. It sees all that the other committed.
     pub(crate) fn to_write(client: &'a mut Client, schema: &'a Name, patience: Duration) -> Result<Self> {
         let builder = client.build_transaction().isolation_level(IsolationLevel::ReadCommitted);
-        let (mut transaction, began) = (builder.start().map_err(fault)?, Instant::now());
-        let lock = format!("SELECT pg_try_advisory_xact_lock({LOCK_CLASS}, hashtext($1))");
-        while !transaction
-            .query_typed_one(&lock, &[(&schema.as_str(), Type::TEXT)])
-            .and_then(|row| row.try_get::<_, bool>(0))
-            .map_err(fault)?
-        {
-            if began.elapsed() >= patience {
-                return Err(Error::new(ErrorKind::Locked, format_args!("another sync is writing to schema {schema}"))
-                    .with_hint("try again when it has ended"));
-            }
-            thread::sleep(LOCK_POLL);
-        }
+        let mut transaction = builder.start().map_err(fault)?;
+        lock(&mut transaction, schema, patience)?;
         Self::open(transaction, schema)
+    }
+
+    /// Makes it the only writer again, after a commit.
+    pub(crate) fn lock(&mut self, patience: Duration) -> Result<()> {
+        lock(&mut self.transaction, self.schema, patience)?;
+        self.run(SETTINGS)
     }
 
     fn open(mut transaction: Transaction<'a>, schema: &'a Name) -> Result<Self> {
@@ -92,8 +87,9 @@ impl<'a> Session<'a> {
         Ok(Self { transaction, schema, user, database, postgis, has_schema: facts.get(4) })
     }
 
-    pub(crate) fn commit(self) -> Result<()> {
-        self.transaction.commit().map_err(fault)
+    /// Commits, which gives up the lock, and goes on in a new transaction.
+    pub(crate) fn commit(&mut self) -> Result<()> {
+        self.run("COMMIT AND CHAIN")
     }
 
     pub(crate) fn run(&mut self, statements: impl Display) -> Result<()> {
@@ -149,4 +145,17 @@ impl<'a> Session<'a> {
         }
         Ok(deleted)
     }
+}
+
+fn lock(transaction: &mut Transaction<'_>, schema: &Name, patience: Duration) -> Result<()> {
+    let began = Instant::now();
+    let query = format!("SELECT pg_try_advisory_xact_lock({LOCK_CLASS}, hashtext($1))");
+    while !transaction.query_typed_one(&query, &[(&schema.as_str(), Type::TEXT)]).map_err(fault)?.get::<_, bool>(0) {
+        if began.elapsed() >= patience {
+            return Err(Error::new(ErrorKind::Locked, format_args!("another sync is writing to schema {schema}"))
+                .with_hint("try again when it has ended"));
+        }
+        thread::sleep(LOCK_POLL);
+    }
+    Ok(())
 }

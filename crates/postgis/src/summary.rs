@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use osmtide_model::{Sequence, Timestamp};
-use osmtide_store::Synced;
+use osmtide_store::{RevisionInfo, Synced};
 use serde::Serialize;
 
+use crate::mapping::Mapping;
 use crate::rows::Omissions;
 
 /// What a sync committed.
@@ -32,4 +33,35 @@ pub struct TableSummary {
     pub written: u64,
     /// The rows that it took out.
     pub deleted: u64,
+}
+
+/// The counts of one step or of several.
+pub(crate) struct Tally {
+    pub(crate) changes: u64,
+    /// In the mapping's order.
+    pub(crate) tables: Vec<TableSummary>,
+    pub(crate) omissions: Omissions,
+}
+
+impl Tally {
+    pub(crate) fn new(mapping: &Mapping) -> Self {
+        let tables = vec![TableSummary::default(); mapping.tables.len()];
+        Self { changes: 0, tables, omissions: Omissions::default() }
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        self.changes += other.changes;
+        for (sum, table) in self.tables.iter_mut().zip(other.tables) {
+            sum.written += table.written;
+            sum.deleted += table.deleted;
+        }
+        self.omissions.add(other.omissions);
+    }
+
+    pub(crate) fn summary(self, mapping: &Mapping, mut synced: Synced, reached: &RevisionInfo) -> Summary {
+        synced.changes = self.changes;
+        let names = mapping.tables.iter().map(|table| table.name.as_str().to_owned());
+        let tables = names.zip(self.tables).collect();
+        Summary { synced, sequence: reached.sequence, timestamp: reached.timestamp, tables, omissions: self.omissions }
+    }
 }

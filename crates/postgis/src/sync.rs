@@ -1,17 +1,16 @@
-//! The follower: one transaction from the lock, through the rows, to the cursor.
+//! The follower. Each step is one transaction from the lock, through the rows, to the cursor.
 
 use std::time::Duration;
 
-use osmtide_export::Scope;
-use osmtide_model::{Error, ErrorKind, ObjectType, Result};
-use osmtide_store::{Action, Change, Cursor, Follower, RebuildReason, Store, SyncOptions, View};
+use osmtide_model::{Error, ErrorKind, Result};
+use osmtide_store::{Cursor, Follower, Holder, RebuildReason, Revision, Step, Store, SyncOptions, Synced, View};
 
 use crate::catalog::Catalog;
 use crate::fault::{OrGrant, REBUILD};
 use crate::session::Session;
 use crate::state::{self, Found};
-use crate::summary::{Summary, TableSummary};
-use crate::{Database, Mapping, Name, Omissions, Retries, rebuild, rows};
+use crate::summary::{Summary, Tally};
+use crate::{Database, Mapping, Name, Retries, advance, rebuild};
 
 /// The tables to keep, and where.
 pub struct Sync {
@@ -27,19 +26,43 @@ pub struct Sync {
     pub patience: Duration,
     /// What to do about a lost connection.
     pub retries: Retries,
+    /// What the store calls its hold.
+    pub name: String,
+    /// Stop at this revision.
+    pub until: Option<Revision>,
+}
+
+/// What the steps so far have committed, on whichever connection.
+struct Committed {
+    from: Option<Revision>,
+    tally: Tally,
 }
 
 impl Sync {
-    /// Brings the tables up to the store's newest revision. It commits all or nothing, so it is safe to kill or repeat.
-    pub fn run(&self, store: &Store) -> Result<Summary> {
-        self.database.attempt(self.retries, |client| {
-            let mut session = Session::to_write(client, &self.schema, self.patience)?;
-            let summary = self.follow(store, &mut session).or_grant(session.grant("SELECT, INSERT, DELETE"))?;
-            session.commit().map(|()| summary)
-        })
+    /// The tables as the store knows them.
+    pub fn holder(&self) -> Holder {
+        Holder { name: self.name.clone(), output: format!("schema {} of {}", self.schema, self.database) }
     }
 
-    fn follow(&self, store: &Store, session: &mut Session<'_>) -> Result<Summary> {
+    /// Brings the tables up to the store's newest revision. A step commits all or nothing, so it is safe to kill or
+    /// repeat.
+    pub fn run(&self, store: &Store) -> Result<Summary> {
+        let mut committed = Committed { from: None, tally: Tally::new(&self.mapping) };
+        let mut synced = self.database.attempt(self.retries, |client| {
+            loop {
+                let mut session = Session::to_write(client, &self.schema, self.patience)?;
+                let outcome = self.follow(store, &mut session, &mut committed);
+                if let Some(synced) = outcome.or_grant(session.grant("SELECT, INSERT, DELETE"))? {
+                    return Ok(synced);
+                }
+            }
+        })?;
+        synced.from = synced.from.map(|from| committed.from.unwrap_or(from));
+        Ok(committed.tally.summary(&self.mapping, synced, store.view(synced.revision)?.info()))
+    }
+
+    /// Gives nothing if another sync came between two steps.
+    fn follow(&self, store: &Store, session: &mut Session<'_>, committed: &mut Committed) -> Result<Option<Synced>> {
         let catalog = Catalog::read(session)?;
         let (cursor, former) = match state::read(session, &catalog)? {
             Found::Nothing => (None, None),
@@ -48,37 +71,69 @@ impl Sync {
             Found::State(state) => (Some(state.cursor), Some(state.mapping)),
         };
         if let Some(former) = former.as_ref().filter(|_| !self.rebuild) {
-            if *former != self.mapping {
-                let what = if former.tables == self.mapping.tables { "SRID" } else { "mapping" };
-                return Err(Error::new(
-                    ErrorKind::Position,
-                    format_args!("schema {} was built with another {what}", self.schema),
-                )
-                .with_hint(format_args!("give the {what} that it was built with; or, {REBUILD}")));
-            }
+            self.require_mapping(former)?;
             catalog.require(former)?;
         }
-        let written = vec![TableSummary::default(); self.mapping.tables.len()];
-        let (mapping, omissions) = (&self.mapping, Omissions::default());
-        let mut tables = Tables { session, catalog, mapping, former, cursor, written, omissions };
         let mut options = SyncOptions::default();
         options.rebuild = self.rebuild;
-        let synced = store.sync(&mut tables, &options)?;
-        let info = store.view(synced.revision)?.info().clone();
-        let names = mapping.tables.iter().map(|table| table.name.as_str().to_owned());
-        let (tables, omissions) = (names.zip(tables.written).collect(), tables.omissions);
-        Ok(Summary { synced, sequence: info.sequence, timestamp: info.timestamp, tables, omissions })
+        options.until = self.until;
+        let turn = Turn::First;
+        let mut tables = Tables { sync: self, session, catalog, former, cursor, turn, committed };
+        let outcome = store.follow(&self.holder(), &mut tables, &options);
+        if tables.turn == Turn::Overtaken { Ok(None) } else { outcome.map(Some) }
+    }
+
+    fn require_mapping(&self, former: &Mapping) -> Result<()> {
+        if *former == self.mapping {
+            return Ok(());
+        }
+        let what = if former.tables == self.mapping.tables { "SRID" } else { "mapping" };
+        Err(Error::new(ErrorKind::Position, format_args!("schema {} was built with another {what}", self.schema))
+            .with_hint(format_args!("give the {what} that it was built with; or, {REBUILD}")))
     }
 }
 
+/// How a sync stands to the schema's lock, which each commit gives up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Turn {
+    /// It still has the lock under which it read the cursor.
+    First,
+    /// It has committed a step.
+    Later,
+    /// Another sync has changed the tables since.
+    Overtaken,
+}
+
 struct Tables<'a, 's> {
+    sync: &'a Sync,
     session: &'a mut Session<'s>,
     catalog: Catalog,
-    mapping: &'a Mapping,
     former: Option<Mapping>,
     cursor: Option<Cursor>,
-    written: Vec<TableSummary>,
-    omissions: Omissions,
+    turn: Turn,
+    committed: &'a mut Committed,
+}
+
+impl Tables<'_, '_> {
+    /// Takes the lock again, and makes sure that the tables are as the last step left them.
+    fn resume(&mut self, at: Cursor) -> Result<()> {
+        self.session.lock(self.sync.patience)?;
+        let catalog = Catalog::read(self.session)?;
+        match state::read(self.session, &catalog)? {
+            Found::State(state) if state.cursor == at && state.mapping == self.sync.mapping => Ok(()),
+            _ => {
+                self.turn = Turn::Overtaken;
+                Err(Error::new(ErrorKind::Locked, "another sync has moved the tables"))
+            }
+        }
+    }
+
+    fn commit(&mut self, tally: Tally) -> Result<()> {
+        self.session.commit()?;
+        self.turn = Turn::Later;
+        self.committed.tally.add(tally);
+        Ok(())
+    }
 }
 
 impl Follower for Tables<'_, '_> {
@@ -87,54 +142,33 @@ impl Follower for Tables<'_, '_> {
     }
 
     fn rebuild(&mut self, view: &View, reason: RebuildReason) -> Result<()> {
-        let schema = self.session.schema;
+        let Sync { schema, mapping, .. } = self.sync;
         match reason {
             RebuildReason::OtherStore => {
-                return Err(Error::new(
-                    ErrorKind::Position,
-                    format_args!("schema {schema} was built from another store"),
-                )
-                .with_hint(format_args!("give that store, or another --schema; or, {REBUILD}")));
+                let message = format_args!("schema {schema} was built from another store");
+                return Err(Error::new(ErrorKind::Position, message)
+                    .with_hint(format_args!("give that store, or another --schema; or, {REBUILD}")));
             }
             RebuildReason::NoCursor | RebuildReason::Requested => {}
             _ => tracing::warn!("rebuilding schema {schema}, because {reason}"),
         }
-        let mappings = (self.former.as_ref(), self.mapping);
-        self.omissions = rebuild::rebuild(self.session, &self.catalog, view, mappings, &mut self.written)?;
-        Ok(())
+        let tally = rebuild::rebuild(self.session, &self.catalog, view, self.former.as_ref(), mapping)?;
+        self.commit(tally)
     }
 
-    fn advance(&mut self, _old: &View, new: &View, changes: &[Change]) -> Result<()> {
-        let Self { session, mapping, written, .. } = self;
-        // A row without geometry does not change with its members.
-        let is_spared = |has_geometry: bool, change: &Change| !has_geometry && change.action == Action::Indirect;
-        for (table, summary) in mapping.tables.iter().zip(&mut *written) {
-            let stale = changes.iter().filter(|change| {
-                table.holds(change.id.kind) && may_have_had_a_row(change) && !is_spared(table.has_geometry(), change)
-            });
-            summary.deleted += session.delete(&table.name, &Vec::from_iter(stale.map(|change| change.id)))?;
+    fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
+        if self.turn == Turn::Later {
+            self.resume(step.old.cursor())?;
         }
-        let ids = Vec::from_iter(changes.iter().map(|change| change.id));
-        self.omissions = rows::for_each(new, Scope::Ids(&ids), mapping, |batch| {
-            for ((table, summary), mut rows) in mapping.tables.iter().zip(&mut *written).zip(batch) {
-                rows.retain(|row| {
-                    !ids.binary_search(&row.id).is_ok_and(|at| is_spared(table.has_geometry(), &changes[at]))
-                });
-                let tuples = rows.iter().map(|row| &row.tuple);
-                summary.written += session.copy(&table.name, &table.column_list(), tuples, false)?;
-            }
-            Ok(())
-        })?;
+        let mapping = &self.sync.mapping;
+        let mut tally = Tally::new(mapping);
+        for chunk in step.chunks() {
+            advance::rewrite_rows(self.session, mapping, step.new, &chunk?, &mut tally)?;
+        }
         // Also when no row changed: readers go by the sequence, and the store keeps its feed from the cursor on.
-        state::write(session, new, mapping, false)
-    }
-}
-
-/// Most changes create or delete an untagged node, and each id that is sought costs the server a page of the index.
-fn may_have_had_a_row(change: &Change) -> bool {
-    match change.action {
-        Action::Create => false,
-        Action::Delete => change.tags_changed || change.id.kind != ObjectType::Node,
-        Action::Modify | Action::Indirect => true,
+        state::write(self.session, step.new, mapping, false)?;
+        self.commit(tally)?;
+        self.committed.from.get_or_insert(step.old.revision());
+        Ok(())
     }
 }

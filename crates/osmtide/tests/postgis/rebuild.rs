@@ -44,6 +44,10 @@ fn a_restored_store_or_an_expired_cursor_rebuilds_under_the_users_views_and_gran
     site.edit("n5 v3 Tname=Flood x2 y3");
     site.output("update s.tide --retain 0s");
     site.edit("n6 v1 x1 y1");
+    // The sync by hand has a hold, so the feed still reaches its cursor.
+    db.verify(&site, "").succeeds();
+    site.output("drop-follower s.tide postgis");
+    site.edit("n6 v2 x1 y2");
     db.sync(&site, "").succeeds().says("older than the feed");
     assert_eq!(db.sql("TABLE names; SELECT has_table_privilege('public', 'osm.points', 'SELECT')"), "Flood\nt");
     db.assert_fresh(&site);

@@ -29,6 +29,7 @@ pub fn check_step(
         partitions: Some(rules.partitions.clone()),
         until: Some(revision),
         accept: true,
+        name: None,
         disk: Arc::new(HastyDisk),
         ..BuildOptions::default()
     };
@@ -37,8 +38,8 @@ pub fn check_step(
     let from = before.as_ref().map(|_| manifest(&scratch)["cursor"].clone());
     let from = from.map(|cursor| serde_json::from_value::<osmtide_store::Cursor>(cursor).unwrap().revision());
     let _is_missing_at_first = std::fs::remove_dir_all(&scratch);
-    build(store, &scratch, &options, &mut |_| {}).unwrap();
-    build(store, &incremental, &options, &mut |found| verdict = Some(found.clone())).unwrap();
+    build(store, &scratch, &options, None).unwrap();
+    build(store, &incremental, &options, Some(&mut |found| verdict = Some(found.clone()))).unwrap();
     assert_same_build(&incremental, &scratch, context);
 
     let before = before?;

@@ -69,7 +69,7 @@ fn a_second_build_at_once_is_turned_away() {
         osmtide_testkit::Program::osmtide("routing build s.tide -o g").within(&folder).exits(3).says("lock");
         *counted.lock().unwrap() += 1;
     });
-    build(&store, &town.path("g"), &BuildOptions { progress, ..options }, &mut |_| {}).unwrap();
+    build(&store, &town.path("g"), &BuildOptions { progress, ..options }, None).unwrap();
     assert!(*refusals.lock().unwrap() > 0);
 }
 
@@ -154,7 +154,7 @@ fn a_failure_at_any_write_leaves_the_old_build_or_the_new() {
         let name = format!("g{operations_left}");
         osmtide_testkit::Program::new("cp").args(&format!("-r old {name}")).within(town.path("")).succeeds();
         let disk = Arc::new(FailingDisk(Mutex::new(DiskState { operations_left, ..DiskState::default() })));
-        let outcome = build(&store, &town.path(&name), &BuildOptions { disk, ..BuildOptions::default() }, &mut |_| {});
+        let outcome = build(&store, &town.path(&name), &BuildOptions { disk, ..BuildOptions::default() }, None);
         assert!(whole.contains(&artefacts(&town.path(&name))));
         town.build(&format!("-o {name}")).succeeds();
         assert_same_build(&town.path(&name), &town.path("new"), &name);

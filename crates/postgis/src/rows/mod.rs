@@ -29,6 +29,17 @@ pub struct Omissions {
     pub unparsed: BTreeMap<String, u64>,
 }
 
+impl Omissions {
+    pub(crate) fn add(&mut self, other: Self) {
+        for (fault, count) in other.broken {
+            *self.broken.entry(fault).or_default() += count;
+        }
+        for (column, count) in other.unparsed {
+            *self.unparsed.entry(column).or_default() += count;
+        }
+    }
+}
+
 /// What one object gives. Tables and columns go by their index.
 #[derive(Default)]
 struct Yield {

@@ -8,6 +8,7 @@ pub(crate) mod manifest;
 mod totals;
 mod work;
 
+use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use foldhash::HashSet;
 use osmtide_formats::{Disk, RealDisk};
 use osmtide_model::{Error, ErrorKind, Progress, Result};
-use osmtide_store::{Change, Cursor, Follower, RebuildReason, Revision, Store, SyncOptions, View};
+use osmtide_store::{Cursor, Follower, Holder, RebuildReason, Revision, Step, Store, SyncOptions, View};
 use serde::Serialize;
 
 use self::artefact::Artefact;
@@ -45,6 +46,8 @@ pub struct BuildOptions {
     pub until: Option<Revision>,
     /// How long a file stays after it has left the live build. Those of the previous build always stay.
     pub keep: Duration,
+    /// What the store calls the build's hold. Without a name it takes none.
+    pub name: Option<String>,
     /// Told of each partition.
     pub progress: Progress,
     /// The durable file operations.
@@ -61,6 +64,7 @@ impl Default for BuildOptions {
             rebuild: false,
             until: None,
             keep: Duration::from_secs(600),
+            name: Some("routing".to_owned()),
             progress: Progress::default(),
             disk: Arc::new(RealDisk),
         }
@@ -85,14 +89,16 @@ pub struct Built {
     pub totals: Totals,
 }
 
+type Observer<'a> = dyn FnMut(&Classification) + 'a;
+
 /// Brings the build in `folder` up to the store's newest revision, or makes the first.
 ///
-/// `observe` is told what the classifier found, even if a gate then fails with [`ErrorKind::Gate`].
+/// `observe` is told the classifier's counts, even if a gate then fails with [`ErrorKind::Gate`].
 pub fn build(
     store: &Store,
     folder: &Path,
     options: &BuildOptions,
-    observe: &mut dyn FnMut(&Classification),
+    observe: Option<&mut Observer<'_>>,
 ) -> Result<Built> {
     let folder = Folder::open(folder, Arc::clone(&options.disk))?;
     let live = Manifest::read(folder.path())?;
@@ -114,8 +120,15 @@ pub fn build(
     let mut builder =
         Builder { rules, folder: &folder, options, observe, live, has_promoted: false, built: 0, from_scratch: None };
     let mut sync = SyncOptions::default();
-    (sync.until, sync.rebuild) = (options.until, options.rebuild || builder.other_settings().is_some());
-    let revision = store.sync(&mut builder, &sync)?.revision;
+    sync.until = options.until;
+    sync.rebuild = options.rebuild || builder.other_settings().is_some();
+    // A step that ended between a bad edit and its revert would fail its gate for ever.
+    sync.step_changes = Some(NonZeroU64::MAX);
+    let synced = match &options.name {
+        Some(name) => store.follow(&Holder::of_folder(name, folder.path()), &mut builder, &sync),
+        None => store.sync(&mut builder, &sync),
+    };
+    let revision = synced?.revision;
     if let Some(until) = options.until.filter(|&until| until < revision) {
         return Err(Error::usage(format_args!("--until rev:{until} is behind the build, which is at rev:{revision}"))
             .with_hint("give --rebuild to go back"));
@@ -129,18 +142,18 @@ pub fn build(
     Ok(Built { revision, from_scratch, partitions, built, reused: partitions - built, totals: live.totals })
 }
 
-struct Builder<'a> {
+struct Builder<'a, 'o> {
     rules: Classifier<'a>,
     folder: &'a Folder,
     options: &'a BuildOptions,
-    observe: &'a mut dyn FnMut(&Classification),
+    observe: Option<&'a mut Observer<'o>>,
     live: Option<Manifest>,
     has_promoted: bool,
     built: u64,
     from_scratch: Option<String>,
 }
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     /// What keeps the live build from being carried on.
     fn other_settings(&self) -> Option<&'static str> {
         let live = self.live.as_ref()?;
@@ -251,7 +264,7 @@ impl Builder<'_> {
     }
 }
 
-impl Follower for Builder<'_> {
+impl Follower for Builder<'_, '_> {
     fn cursor(&mut self) -> Result<Option<Cursor>> {
         Ok(self.live.as_ref().map(|live| live.cursor))
     }
@@ -265,9 +278,20 @@ impl Follower for Builder<'_> {
         self.replace_all(view)
     }
 
-    fn advance(&mut self, old: &View, new: &View, changes: &[Change]) -> Result<()> {
-        let found = self.rules.between([old, new], [Ok(changes.to_vec())].into_iter(), Detail::Partitions)?;
-        (self.observe)(&found);
-        self.replace(new, found.marked)
+    fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
+        let rules = self.rules;
+        let judge = |detail| rules.between([step.old, step.new], step.direct_chunks(), detail);
+        // Then comparing each partition's input costs less than finding out which to compare.
+        if step.is_large() {
+            if let Some(observe) = &mut self.observe {
+                observe(&judge(Detail::Counts)?);
+            }
+            return self.replace_all(step.new);
+        }
+        let found = judge(Detail::Partitions)?;
+        if let Some(observe) = &mut self.observe {
+            observe(&found);
+        }
+        self.replace(step.new, found.marked)
     }
 }

@@ -21,8 +21,8 @@ use crate::sorted::sorted;
 
 /// Raise it, with the builder, whenever the same input comes to give other tables, so that no artefact is reused.
 const ENCODING: u32 = 1;
-/// The node references that a survey looks up at one time.
-const SURVEY_BATCH: usize = 1 << 20;
+/// The node references that a survey looks up at one time, in chunks of the view.
+const SURVEY_CHUNKS: usize = 16;
 /// Threads that only wait for the disk. Syncs that arrive together share one commit of the file system's journal.
 const SYNCERS: usize = 8;
 
@@ -39,7 +39,7 @@ pub(super) fn survey(rules: Classifier<'_>, view: &View, wanted: impl Fn(ObjectR
             nodes.extend(way.way_nodes());
             ways.push((way.id().id, first..nodes.len()));
         }
-        if nodes.len() >= SURVEY_BATCH || lists.peek().is_none() {
+        if nodes.len() >= SURVEY_CHUNKS * view.chunk_length() || lists.peek().is_none() {
             let locations = view.locations(&std::mem::take(&mut nodes))?.into_par_iter();
             let homes: Vec<_> = locations.map(|at| rules.partitions.home(at.filter(|at| at.is_valid())?)).collect();
             for (way, own) in ways.drain(..) {

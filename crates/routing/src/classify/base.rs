@@ -10,9 +10,6 @@ use super::edit::Edit;
 use crate::sorted::sorted;
 use crate::source::open_snapshot;
 
-/// The objects that are copied from a view at one time.
-const AT_ONCE: usize = 1 << 15;
-
 pub(super) type Visit<'a> = &'a mut dyn FnMut(Edit<'_>);
 
 /// Ids are sorted, and so are the objects that are visited.
@@ -27,7 +24,7 @@ pub(super) trait Base {
 /// Either side will do where all edits are at hand, since all else is the same on both.
 impl Base for View {
     fn objects(&self, ids: &[ObjectId], visit: Visit<'_>) -> Result<()> {
-        for ids in ids.chunks(AT_ONCE) {
+        for ids in ids.chunks(self.chunk_length()) {
             self.fetch(ids)?.iter().flat_map(ObjectList::iter).map(Edit::unchanged).for_each(&mut *visit);
         }
         Ok(())
@@ -46,7 +43,7 @@ pub(super) struct BothViews<'a> {
 
 impl Base for BothViews<'_> {
     fn objects(&self, ids: &[ObjectId], visit: Visit<'_>) -> Result<()> {
-        for ids in ids.chunks(AT_ONCE) {
+        for ids in ids.chunks(self.views[0].chunk_length()) {
             let lists = [list(self.views[0], ids)?, list(self.views[1], ids)?];
             Edit::pair(ids, &lists).filter(|edit| edit.states.iter().any(Option::is_some)).for_each(&mut *visit);
         }
@@ -69,7 +66,7 @@ impl Base for BothViews<'_> {
 /// Copies of those of `ids` that exist.
 pub(super) fn list(view: &View, ids: &[ObjectId]) -> Result<ObjectList> {
     let mut list = ObjectList::default();
-    for ids in ids.chunks(AT_ONCE) {
+    for ids in ids.chunks(view.chunk_length()) {
         view.fetch(ids)?.iter().flat_map(ObjectList::iter).for_each(|object| list.push(object));
     }
     Ok(list)

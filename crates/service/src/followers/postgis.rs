@@ -78,6 +78,8 @@ impl SyncArguments {
             rebuild: false,
             patience: self.wait.unwrap_or(default.wait),
             retries: self.target.retries(default),
+            name: "postgis".to_owned(),
+            until: None,
         })
     }
 }
@@ -88,6 +90,8 @@ pub(super) fn task(arguments: SyncArguments, _: &Path) -> Checked<Task> {
 }
 
 fn run(sync: &mut Sync, turn: &Turn) -> Result<Done> {
+    sync.name = turn.name().to_owned();
+    sync.until = turn.until();
     let summary = sync.run(&turn.store()?)?;
     for (table, rows) in &summary.tables {
         turn.count("postgis_rows_written_total", "Rows put into a table.", &[("table", table)], rows.written);

@@ -1,22 +1,18 @@
 //! The follower `engine`: a routing-only PBF and the operator's command, only when something relevant has changed.
 
-use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use osmtide_formats::{Digest, Draft, Output, RealDisk, Stored, make_folder};
 use osmtide_model::{Error, Result, Timestamp};
 use osmtide_routing::{Classifier, Detail, Partitions, Profile, write_network};
-use osmtide_store::{Change, Cursor, Follower, RebuildReason, View};
+use osmtide_store::{Cursor, Follower, Holder, RebuildReason, Step, View};
 use serde::{Deserialize, Serialize};
 
 use super::shared::{ProfileArguments, record};
 use crate::arguments::{Checked, Mistake, duration};
 use crate::board::now;
 use crate::task::{CommandArguments, Done, Exclusive, Shell, Task, Turn};
-
-/// The most revisions that are judged at once, which bounds the memory that a follower far behind takes.
-const MOST_REVISIONS: u64 = 120;
 
 #[derive(clap::Args)]
 pub(in crate::followers) struct Keys {
@@ -99,11 +95,12 @@ impl Pace {
 
 impl Engine {
     fn run(&self, turn: &Turn) -> Result<Done> {
-        let (store, mut backlog, mut options) =
-            (turn.store()?, turn.cursor_file::<Backlog>().load()?.unwrap_or_default(), turn.sync_options());
-        (options.step, options.rebuild) = (NonZeroU64::new(MOST_REVISIONS), backlog.profile != self.profile.digest());
-        let revision =
-            store.sync(&mut Judge { profile: &self.profile, turn, backlog: &mut backlog }, &options)?.revision;
+        let store = turn.store()?;
+        let mut backlog = turn.cursor_file::<Backlog>().load()?.unwrap_or_default();
+        let mut options = turn.sync_options();
+        options.rebuild = backlog.profile != self.profile.digest();
+        let mut judge = Judge { profile: &self.profile, turn, backlog: &mut backlog };
+        let revision = store.follow(&Holder::of_folder(turn.name(), &self.path), &mut judge, &options)?.revision;
         let (began, done) = (now(), Done::at(revision));
         let waiting = |count: u64| {
             turn.gauge("routing_waiting_changes", "Relevant changes that the engine lacks.", &[], count as f64);
@@ -170,15 +167,12 @@ impl Follower for Judge<'_> {
         self.reach(view)
     }
 
-    fn advance(&mut self, old: &View, new: &View, changes: &[Change]) -> Result<()> {
-        let found = Classifier { profile: self.profile, partitions: &Partitions::default() }.between(
-            [old, new],
-            [Ok(changes.to_vec())].into_iter(),
-            Detail::Counts,
-        )?;
+    fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
+        let classifier = Classifier { profile: self.profile, partitions: &Partitions::default() };
+        let found = classifier.between([step.old, step.new], step.direct_chunks(), Detail::Counts)?;
         self.backlog.relevant = self.backlog.relevant.saturating_add(found.relevant);
         self.backlog.since = self.backlog.since.or((found.relevant > 0).then(now));
-        self.reach(new).map(|()| record(self.turn, &found, None))
+        self.reach(step.new).map(|()| record(self.turn, &found, None))
     }
 }
 

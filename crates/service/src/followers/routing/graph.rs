@@ -115,10 +115,12 @@ impl Graph {
     fn run(&mut self, turn: &Turn) -> Result<Done> {
         let store = turn.store()?;
         self.options.until = turn.until();
-        let built = build(&store, &self.output, &self.options, &mut |found| {
+        self.options.name = Some(turn.name().to_owned());
+        let mut observe = |found: &Classification| {
             record(turn, found, self.counted.as_ref());
             self.counted = Some(found.clone());
-        })?;
+        };
+        let built = build(&store, &self.output, &self.options, Some(&mut observe))?;
         self.counted = None;
         measure(turn, &built);
         let done = Done::at(built.revision);
@@ -141,7 +143,7 @@ impl Graph {
         let reference = self.output.join(".check");
         let anew = BuildOptions { rebuild: true, until: Some(revision), ..self.options.clone() };
         let _only_a_killed_check_leaves_it = fs::remove_dir_all(&reference);
-        let compared = build(store, &reference, &BuildOptions { accept: true, ..anew.clone() }, &mut |_| {})
+        let compared = build(store, &reference, &BuildOptions { accept: true, name: None, ..anew.clone() }, None)
             .map(|_| compare(&self.output, &reference, 0));
         let _the_next_check_tries_again = fs::remove_dir_all(&reference);
         let fault = match compared? {
@@ -157,7 +159,7 @@ impl Graph {
             tracing::error!(follower = turn.name(), "the graph failed its check, and is built anew: {fault}");
         }
         count_check(turn, if fault.is_some() { "failed" } else { "passed" }, 1);
-        fault.map_or(Ok(()), |_| build(store, &self.output, &anew, &mut |_| {}).map(|built| measure(turn, &built)))
+        fault.map_or(Ok(()), |_| build(store, &self.output, &anew, None).map(|built| measure(turn, &built)))
     }
 }
 

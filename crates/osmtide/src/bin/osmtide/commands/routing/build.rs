@@ -40,7 +40,7 @@ impl Arguments {
             progress: terminal.progress(),
             ..self.graph.options(Path::new(""))?
         };
-        let built = build(&store, &self.graph.output, &options, &mut |_| {})?;
+        let built = build(&store, &self.graph.output, &options, None)?;
         let text = format!(
             "{} is at rev:{}. Built {} and reused {}.\nIt has {}, {} and {}; {:.1}% of the nodes are in the largest component.",
             self.graph.output.display(),

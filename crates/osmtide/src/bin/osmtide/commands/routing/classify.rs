@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use osmtide_formats::Sink;
 use osmtide_model::{Error, Result};
 use osmtide_routing::{Classification, Classifier, Detail};
-use osmtide_store::{Point, Store};
+use osmtide_store::{Point, Step, Store};
 use serde::Serialize;
 
 use super::{PartitionArguments, ProfileArguments};
@@ -85,7 +85,7 @@ impl Arguments {
         let store = Store::open(&self.base)?;
         let old = store.view(store.resolve(since)?)?;
         let new = self.until.map_or_else(|| store.latest(), |until| store.view(store.resolve(until)?))?;
-        classifier.between([&old, &new], [new.changes_since(&old)].into_iter(), Detail::Objects)
+        classifier.between([&old, &new], Step::between(&old, &new)?.direct_chunks(), Detail::Objects)
     }
 }
 
