@@ -13,8 +13,8 @@ mod region_file;
 mod scope;
 mod source;
 
-pub use changes::tiles::{Tile, TileOptions, TileSet, Zooms, expired_tiles};
-pub use changes::{Report, ReportFolder, Step, write_augmented_diff, write_change_list, write_osm_change};
+pub use changes::tiles::{TileOptions, Zooms};
+pub use changes::{Report, ReportFolder, write_change_list, write_osm_change};
 pub use empty::why_empty;
 pub use extract::{ConfiguredExtract, CutRules, Edits, Extract, Found, References, Selection, Strategy, read_extracts};
 pub use features::{

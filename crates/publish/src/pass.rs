@@ -3,9 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use osmtide_export::Step;
 use osmtide_model::{Error, ErrorKind, Result};
-use osmtide_store::{Revision, Store, View};
+use osmtide_store::{Revision, Step, Store, View};
 
 use crate::job::Job;
 use crate::membership::{self, MOST_EXTRACTS};
@@ -47,7 +46,7 @@ fn advance(store: &Store, jobs: &mut [&mut Job<'_>], last: Option<View>, step: (
         return Err(Error::new(ErrorKind::Locked, "the store was replaced while it was read").with_hint("try again"));
     }
     let extracts = Vec::from_iter(jobs.iter().map(|job| &job.folder.target.extract));
-    let edits = membership::edits(Step { old: &old, new: &new, changes: &new.changes_since(&old)? }, &extracts)?;
+    let edits = membership::edits(&Step::between(&old, &new)?, &extracts)?;
     let (cursor, source) = (new.cursor(), new.claim());
     side_by_side(jobs.iter_mut().zip(edits).collect(), |(job, edits)| job.publish(edits, cursor, &source));
     Ok(new)

@@ -3,6 +3,7 @@
 //! A file is written under a hidden name, the state is saved, and only then is the file renamed. So after a crash no
 //! change is in two files or in none, even if a consumer has removed the earlier files.
 
+use std::fmt::Display;
 use std::io::{BufWriter, Write};
 use std::num::NonZeroU64;
 use std::path::Path;
@@ -10,14 +11,19 @@ use std::sync::Arc;
 
 use osmtide_formats::{Disk, Draft, OutputFolder, RealDisk, Staged, Stored};
 use osmtide_model::{Error, ErrorKind, Result};
-use osmtide_store::{Change, Cursor, Follower, RebuildReason, View};
+use osmtide_store::{
+    Cursor, Follower, Holder, RebuildReason, Retention, Revision, Step, Store, SyncOptions, Synced, View,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{Step, TileOptions, expired_tiles, write_augmented_diff};
+use super::augmented::write_augmented_diff;
+use super::tiles::write_tile_list;
+use crate::TileOptions;
 
 /// Hidden, so that a consumer's `rm *` does not take the cursor with the files.
 const STATE: &str = ".state.json";
 const GAP: &str = "gap";
+const DIGITS: usize = 9;
 
 /// What a step is written as.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,16 +36,11 @@ pub enum Report {
 }
 
 impl Report {
-    /// The most revisions that one file of a folder covers.
-    pub fn step(self) -> Option<NonZeroU64> {
-        (self == Self::AugmentedDiff).then_some(NonZeroU64::MIN)
-    }
-
     /// Writes the step.
-    pub fn write(self, step: Step<'_>, out: impl Write) -> Result<()> {
+    pub fn write(self, step: &Step<'_>, out: impl Write) -> Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, out);
         match self {
-            Self::Tiles(options) => expired_tiles(step, &options)?.write(&mut out)?,
+            Self::Tiles(options) => write_tile_list(step, &options, &mut out)?,
             Self::AugmentedDiff => write_augmented_diff(step, &mut out)?,
         }
         Ok(out.flush()?)
@@ -49,7 +50,8 @@ impl Report {
         if let Self::Tiles(options) = self { Some(options.zooms.to_string()) } else { None }
     }
 
-    fn ending(self) -> &'static str {
+    /// The ending of its files, which is also the kind of its follower.
+    pub fn ending(self) -> &'static str {
         match self {
             Self::Tiles(_) => "tiles",
             Self::AugmentedDiff => "adiff",
@@ -76,11 +78,12 @@ impl Stored for State {
 
 /// A folder of reports, `000000001.tiles` or `000000001.adiff` and on. It is locked for as long as this lives.
 ///
-/// It starts at the revision of its first sync. Where it loses its place in the feed, it writes a `.gap` file under
-/// the next number, and goes on from the newest revision.
+/// It starts at the revision of its first sync. Where it loses its place in the feed, or a tile list would be too
+/// long, it writes a `.gap` file under the next number and goes on.
 pub struct ReportFolder {
     folder: OutputFolder<State>,
     report: Report,
+    keep: Option<Retention>,
 }
 
 impl ReportFolder {
@@ -100,7 +103,49 @@ impl ReportFolder {
         if let Report::Tiles(options) = report {
             options.check()?;
         }
-        Ok(Self { folder: OutputFolder::open(disk, folder, STATE)?, report })
+        Ok(Self { folder: OutputFolder::open(disk, folder, STATE)?, report, keep: None })
+    }
+
+    /// Has [`Self::follow`] remove the files that were written this long ago.
+    #[must_use]
+    pub fn keeping(self, keep: Option<Retention>) -> Self {
+        Self { keep, ..self }
+    }
+
+    /// Adds one tile list, or an augmented diff for each revision, up to `until` or the newest revision.
+    /// The store knows its hold by `name`.
+    pub fn follow(&mut self, store: &Store, name: &str, until: Option<Revision>) -> Result<Synced> {
+        let mut options = SyncOptions::default();
+        options.until = until;
+        match self.report {
+            // Tiles that many revisions touch are listed once, and a list of any step takes bounded memory.
+            Report::Tiles(_) => options.step_changes = Some(NonZeroU64::MAX),
+            Report::AugmentedDiff => options.step = Some(NonZeroU64::MIN),
+        }
+        // Pruning comes first, so that it frees a full disk and spares what this run adds.
+        if let Some(Retention::For(keep)) = self.keep
+            && self.recover()?.is_some()
+        {
+            self.folder.prune(self.files()?, keep);
+        }
+        store.follow(&Holder::of_folder(name, self.folder.path()), self, &options)
+    }
+
+    /// The names of its numbered files.
+    fn files(&self) -> Result<impl Iterator<Item = String>> {
+        let is_ours = |name: &String| {
+            name.split_once('.').is_some_and(|(number, ending)| {
+                number.len() >= DIGITS && number.parse::<u64>().is_ok() && [self.report.ending(), GAP].contains(&ending)
+            })
+        };
+        Ok(self.folder.list("")?.into_iter().filter(is_ours))
+    }
+
+    /// Says in place of the changes up to `view` that they are missing.
+    fn add_gap(&self, view: &View, reason: impl Display) -> Result<()> {
+        let notice = format!("changes up to revision {} are missing: {reason}", view.revision());
+        tracing::warn!("{}: {notice}", self.folder.path().display());
+        self.add_file(view, GAP, |file| Ok(writeln!(file, "{notice}")?))
     }
 
     /// Reads the state, and completes or undoes what a crash interrupted.
@@ -121,9 +166,7 @@ impl ReportFolder {
 
     /// Without a state the numbers start again, and would replace files that may not have been read.
     fn refuse_old_files(&self) -> Result<()> {
-        let is_ours =
-            |name: &String| name.rsplit_once('.').is_some_and(|(_, end)| [self.report.ending(), GAP].contains(&end));
-        let Some(old) = self.folder.list("")?.into_iter().find(is_ours) else { return Ok(()) };
+        let Some(old) = self.files()?.next() else { return Ok(()) };
         Err(Error::usage(format_args!("{} exists, but the folder has no {STATE}", self.folder.join(old).display()))
             .with_hint("start with an empty folder"))
     }
@@ -154,16 +197,17 @@ impl Follower for ReportFolder {
         if self.recover()?.is_none() {
             return self.folder.save(&self.state(view, 0));
         }
-        let notice = format!("changes up to revision {} are missing: {reason}", view.revision());
-        tracing::warn!("{}: {notice}", self.folder.path().display());
-        self.add_file(view, GAP, |file| Ok(writeln!(file, "{notice}")?))
+        self.add_gap(view, reason)
     }
 
-    fn advance(&mut self, old: &View, new: &View, changes: &[Change]) -> Result<()> {
-        self.add_file(new, self.report.ending(), |file| self.report.write(Step { old, new, changes }, file))
+    fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
+        match self.add_file(step.new, self.report.ending(), |file| self.report.write(step, file)) {
+            Err(error) if error.kind() == ErrorKind::Limit => self.add_gap(step.new, error),
+            added => added,
+        }
     }
 }
 
 fn numbered(number: u64, ending: &str) -> Staged {
-    Staged::named(&format!("{number:09}.{ending}"))
+    Staged::named(&format!("{number:0DIGITS$}.{ending}"))
 }

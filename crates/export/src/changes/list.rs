@@ -3,20 +3,25 @@
 use std::io::Write;
 
 use osmtide_model::Result;
-use osmtide_store::Change;
+use osmtide_store::{Change, Step};
 use serde_json::json;
 
-/// Writes a line for each change, and flushes.
-pub fn write_change_list(changes: &[Change], mut out: impl Write) -> Result<()> {
-    for Change { id, action, tags_changed, geometry_changed, .. } in changes {
-        let line = json!({
-            "type": id.kind,
-            "id": id.id,
-            "action": action,
-            "tags_changed": tags_changed,
-            "geometry_changed": geometry_changed,
-        });
-        writeln!(out, "{line}")?;
+/// Writes a line for each change, flushes, and gives their number.
+pub fn write_change_list(step: &Step<'_>, mut out: impl Write) -> Result<u64> {
+    let mut lines = 0;
+    for chunk in step.chunks() {
+        for Change { id, action, tags_changed, geometry_changed, .. } in chunk? {
+            let line = json!({
+                "type": id.kind,
+                "id": id.id,
+                "action": action,
+                "tags_changed": tags_changed,
+                "geometry_changed": geometry_changed,
+            });
+            writeln!(out, "{line}")?;
+            lines += 1;
+        }
     }
-    Ok(out.flush()?)
+    out.flush()?;
+    Ok(lines)
 }

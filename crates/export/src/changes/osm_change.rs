@@ -3,25 +3,42 @@
 use osmtide_formats::{Content, Header, Output, Writer};
 use osmtide_model::merge::supersedes;
 use osmtide_model::{Difference, ObjectList, ReplaceCheck, Result};
-use osmtide_store::Action;
+use osmtide_store::{Action, Change, Step};
 
-use super::{Pair, Step};
+use super::{Pair, each_pairs};
 
-/// Writes the change file that turns the old view into the new by the merge rule.
-/// If there is none, it fails with `ErrorKind::Replace` before it writes a byte.
-pub fn write_osm_change(step: Step<'_>, output: &Output) -> Result<()> {
-    let (mut check, mut lists) = (ReplaceCheck::default(), Vec::new());
-    let add_list = |pairs: &[Pair<'_>]| {
+/// Writes the change file that turns the old view into the new by the merge rule, and counts its records.
+/// If there is none, it fails with `ErrorKind::Replace`, and no reader has seen a byte.
+pub fn write_osm_change(step: &Step<'_>, output: &Output) -> Result<u64> {
+    // A file appears only at the end, but what went into a pipe cannot be taken back.
+    let is_file = output.path.as_ref().is_some_and(|path| path.is_file() || !path.exists());
+    if !is_file {
+        each_list(step, |change| change.action == Action::Modify, |_| Ok(()))?;
+    }
+    let mut writer = Writer::create(output, &Header { content: Content::Changes, sorted: true, ..Header::default() })?;
+    let mut count = 0;
+    let write = |records: ObjectList| {
+        count += records.len() as u64;
+        writer.write_list(records)
+    };
+    each_list(step, |_| true, write)?;
+    writer.finish()?;
+    Ok(count)
+}
+
+/// Gives `each` the records of the `wanted` changes, and fails at the end if one of them has none.
+fn each_list(
+    step: &Step<'_>,
+    wanted: impl Fn(&Change) -> bool,
+    mut each: impl FnMut(ObjectList) -> Result<()>,
+) -> Result<()> {
+    let mut check = ReplaceCheck::default();
+    each_pairs(step, step.direct_chunks(), wanted, |pairs| {
         let mut records = ObjectList::default();
         pairs.iter().for_each(|&pair| express(pair, &mut check, &mut records));
-        lists.push(records);
-        Ok(())
-    };
-    step.pairs(|change| change.action != Action::Indirect, add_list)?;
-    check.finish().map_err(|error| error.with_hint("start again from `osmtide extract` of the later revision"))?;
-    let mut writer = Writer::create(output, &Header { content: Content::Changes, sorted: true, ..Header::default() })?;
-    lists.into_iter().try_for_each(|list| writer.write_list(list))?;
-    writer.finish()
+        each(records)
+    })?;
+    check.finish().map_err(|error| error.with_hint("start again from `osmtide extract` of the later revision"))
 }
 
 fn express(pair: Pair<'_>, check: &mut ReplaceCheck, records: &mut ObjectList) {

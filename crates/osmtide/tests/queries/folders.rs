@@ -161,3 +161,31 @@ fn text_that_xml_cannot_hold_does_not_stop_an_augmented_diff() {
 fn a_name_that_promises_compression_is_not_given_to_plain_text() {
     site().osmtide("changes s.tide --since 0 -f adiff -o out.xml.gz").exits(2).says("is not compressed");
 }
+
+#[test]
+fn keep_removes_the_folders_own_old_files() {
+    let site = site();
+    let follow = "changes s.tide -f adiff --into out";
+    site.output(&format!("{follow} --until 0"));
+    site.output(follow);
+    site.write("out/notes.adiff", "");
+    for name in [".state.json", "000000001.adiff", "000000002.adiff", "notes.adiff"] {
+        let long_ago = std::time::SystemTime::now() - std::time::Duration::from_hours(3);
+        File::open(site.path("out").join(name)).unwrap().set_modified(long_ago).unwrap();
+    }
+    site.output(&format!("{follow} --keep 4h"));
+    assert_eq!(files(&site, "out").len(), 4);
+    site.output(&format!("{follow} --keep 2h"));
+    assert_eq!(files(&site, "out"), ["000000003.adiff", "notes.adiff"]);
+    assert!(site.path("out/.state.json").exists());
+}
+
+#[test]
+fn an_update_by_hand_keeps_the_feed_that_a_folder_lacks() {
+    let mut site = site();
+    site.output("changes s.tide -f tiles --into out");
+    site.publish(|diff| osmtide_testkit::write_with_osmium(diff, "n1 v9 Tname=B x9 y1\n", ""));
+    site.output("update s.tide --retain 0");
+    site.output("changes s.tide -f tiles --into out");
+    assert_eq!(files(&site, "out"), ["000000001.tiles"]);
+}

@@ -118,3 +118,58 @@ fn a_range_lists_ancestors_and_the_edges_of_the_map_hold() {
         site.osmtide("changes s.tide --since 0 -f tiles").args(mistake).exits(2);
     }
 }
+
+#[test]
+fn changed_parts_are_the_segments_that_differ_and_the_land_between() {
+    let (mut site, [old, new]) = forest();
+    let moved = [OUTER[2], MOVED].map(|corner| LineString::from(vec![OUTER[1], corner, OUTER[3]]));
+    let on_moved = |tile: &Rect| moved.iter().any(|line| tile.intersects(line));
+    let expected = touched(0.1, |tile| on_moved(tile) || tile.intersects(&old) != tile.intersects(&new));
+    assert_eq!(expired(&site, "--since 0 --changed-parts"), expected);
+    assert!(expected.len() < expired(&site, "--since 0").len() / 2);
+
+    let retagged = "r1 v2 Ttype=multipolygon,landuse=grass Mw1@,w2@,w3@,w4@";
+    for (since, edit) in (1..).zip([retagged, "w3 v2 Nn4,n5", "w3 v3 Nn4,n1"]) {
+        site.edit(edit);
+        let whole = expired(&site, &format!("--since {since}"));
+        assert_eq!(expired(&site, &format!("--since {since} --changed-parts")), whole, "{edit}");
+    }
+    site.edit("r1 v3 Ttype=multipolygon,landuse=grass Mw1@,w2@,w3@");
+    let hole = Polygon::new(INNER.to_vec().into(), Vec::new());
+    assert_eq!(expired(&site, "--since 4 --changed-parts"), touched(0.1, |tile| tile.intersects(&hole)));
+}
+
+#[test]
+fn changed_parts_include_a_new_direction_and_a_new_role() {
+    let points = [(100.5, 100.5), (101.5, 100.5), (102.5, 100.5), (120.5, 120.5), (121.5, 120.5)];
+    let ways = "w1 v1 Toneway=yes Nn1,n2,n3\nw2 v1 Nn4,n5";
+    let mut site = Site::of_opl(&format!("{}{ways}\nr1 v1 Ttype=route Mw1@,w2@", nodes(&points)));
+    let steps: [(&str, &[(u32, u32)]); 4] = [
+        ("w1 v2 Toneway=yes Nn3,n2,n1", &[(100, 100), (101, 100), (102, 100)]),
+        ("w1 v3 Toneway=yes Nn3,n2", &[(100, 100), (101, 100)]),
+        ("r1 v2 Ttype=route Mw1@,w2@forward", &[(120, 120), (121, 120)]),
+        ("r1 v3 Ttype=route Mw2@forward", &[(101, 100), (102, 100)]),
+    ];
+    for (since, (edit, tiles)) in steps.into_iter().enumerate() {
+        site.edit(edit);
+        assert_eq!(Vec::from_iter(expired(&site, &format!("--since {since} --changed-parts"))), tiles, "{edit}");
+    }
+}
+
+#[test]
+fn past_the_most_tiles_an_error_or_a_gap_says_to_draw_everything() {
+    let (mut site, _) = forest();
+    let list = "changes s.tide --since 0 -f tiles --zoom 6-8";
+    let lines = site.output(list).lines().count();
+    site.output(&format!("{list} --max-tiles {lines}"));
+    let refused = site.osmtide(&format!("{list} --max-tiles {}", lines - 1)).exits(2);
+    assert_eq!(refused.says("everything is to be drawn again").stdout, "");
+
+    let follow = "changes s.tide -f tiles --zoom 8 --max-tiles 10 --into out";
+    site.output(&format!("{follow} --until 0"));
+    site.output(follow);
+    assert!(site.read("out/000000001.gap").contains("everything is to be drawn again"));
+    site.edit(&node(9, 1, (50.5, 50.5)));
+    site.output(follow);
+    assert_eq!(site.read("out/000000002.tiles"), "8/50/50\n");
+}

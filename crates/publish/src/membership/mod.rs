@@ -8,9 +8,9 @@ mod rules;
 mod sets;
 
 use foldhash::{HashMap, HashSet};
-use osmtide_export::{Extract, Step};
+use osmtide_export::Extract;
 use osmtide_model::{Difference, ObjectId, ObjectType, Result};
-use osmtide_store::Action;
+use osmtide_store::Step;
 
 use self::objects::unknown;
 use self::rules::{Rules, Verdict};
@@ -19,12 +19,15 @@ use self::sets::{Extracts, Set, each};
 use crate::edits::Edits;
 
 /// The diff of each extract, of which there are at most [`MOST_EXTRACTS`].
-pub(crate) fn edits(step: Step<'_>, extracts: &[&Extract]) -> Result<Vec<Edits>> {
+pub(crate) fn edits(step: &Step<'_>, extracts: &[&Extract]) -> Result<Vec<Edits>> {
     let sets = Extracts::new(extracts);
     let (old, new) = (Rules::new(step.old, &sets), Rules::new(step.new, &sets));
     let mut walk = Walk { old, new, extracts: &sets, kept: HashMap::default() };
-    let direct = step.changes.iter().filter(|change| change.action != Action::Indirect);
-    walk.run(&Vec::from_iter(direct.map(|change| change.id)))?;
+    let mut changed = Vec::new();
+    for chunk in step.direct_chunks() {
+        changed.extend(chunk?.iter().map(|change| change.id));
+    }
+    walk.run(&changed)?;
 
     let mut kept = Vec::from_iter(walk.kept.into_iter().filter(|&(_, [old, new])| old | new != 0));
     kept.sort_unstable();

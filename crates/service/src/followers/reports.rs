@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use osmtide_export::{Report, ReportFolder, TileOptions, Zooms};
 use osmtide_model::Result;
+use osmtide_store::Retention;
 
 use crate::arguments::{Checked, Mistake};
 use crate::task::{Done, Public, Task, Turn};
@@ -21,6 +22,12 @@ pub struct TileArguments {
     /// Expire the whole inside of an area only if its box has at most this many tiles
     #[arg(long, value_name = "N", default_value_t = TileOptions::default().fill_limit)]
     fill_limit: u64,
+    /// Where only geometry changed, expire just the segments that differ and the land between old and new
+    #[arg(long)]
+    changed_parts: bool,
+    /// The most tiles in a list. Past it, an error or a .gap file says that everything is to be drawn again
+    #[arg(long, value_name = "N", default_value_t = TileOptions::default().max_tiles)]
+    max_tiles: u64,
 }
 
 impl TileArguments {
@@ -30,14 +37,26 @@ impl TileArguments {
         options.zooms = self.zoom;
         options.buffer = self.buffer;
         options.fill_limit = self.fill_limit;
+        options.changed_parts = self.changed_parts;
+        options.max_tiles = self.max_tiles;
         options
     }
+}
+
+/// How long the files of a folder stay, for `changes` and for both followers.
+#[derive(clap::Args)]
+pub struct KeepArguments {
+    /// Remove the folder's files once they are this old, read or not [default: forever]
+    #[arg(long, value_name = "DURATION")]
+    pub keep: Option<Retention>,
 }
 
 #[derive(clap::Args)]
 pub(super) struct TileKeys {
     #[arg(long)]
     output: PathBuf,
+    #[command(flatten)]
+    keep: KeepArguments,
     #[command(flatten)]
     tiles: TileArguments,
 }
@@ -49,18 +68,23 @@ pub(super) struct AdiffKeys {
     /// Serve the folder, although it holds user names.
     #[arg(long)]
     serve: bool,
+    #[command(flatten)]
+    keep: KeepArguments,
 }
 
 pub(super) fn tiles(keys: TileKeys, _: &Path) -> Checked<Task> {
     let options = keys.tiles.options();
     options.check().map_err(Mistake::of("buffer"))?;
     let public = Public { folder: keys.output.clone(), is_listed: true, endings: Some(&["tiles", "gap"]) };
-    Ok(Task { public: Some(public), ..Reports { output: keys.output, report: Report::Tiles(options) }.task() })
+    Ok(Task {
+        public: Some(public),
+        ..Reports { output: keys.output, report: Report::Tiles(options), keep: keys.keep.keep }.task()
+    })
 }
 
 pub(super) fn adiffs(keys: AdiffKeys, _: &Path) -> Checked<Task> {
     let public = Public { folder: keys.output.clone(), is_listed: true, endings: Some(&["adiff", "gap"]) };
-    let reports = Reports { output: keys.output, report: Report::AugmentedDiff };
+    let reports = Reports { output: keys.output, report: Report::AugmentedDiff, keep: keys.keep.keep };
     Ok(Task { public: keys.serve.then_some(public), ..reports.task() })
 }
 
@@ -68,6 +92,7 @@ pub(super) fn adiffs(keys: AdiffKeys, _: &Path) -> Checked<Task> {
 struct Reports {
     output: PathBuf,
     report: Report,
+    keep: Option<Retention>,
 }
 
 impl Reports {
@@ -83,8 +108,7 @@ impl Reports {
     }
 
     fn run(&self, turn: &Turn) -> Result<Done> {
-        let mut options = turn.sync_options();
-        options.step = self.report.step();
-        Ok(Done::at(turn.store()?.sync(&mut ReportFolder::open(&self.output, self.report)?, &options)?.revision))
+        let mut folder = ReportFolder::open(&self.output, self.report)?.keeping(self.keep);
+        Ok(Done::at(folder.follow(&turn.store()?, turn.name(), turn.sync_options().until)?.revision))
     }
 }

@@ -2,20 +2,26 @@
 
 mod raster;
 mod set;
+mod shape;
 
 use std::fmt;
+use std::io::Write;
 use std::str::FromStr;
+use std::sync::{Mutex, PoisonError};
+use std::{panic, thread};
 
-use osmtide_geometry::{Geometry, Outcome, Polygon, build};
-use osmtide_model::{Error, Location, ObjectRef, ObjectType, Result};
-use osmtide_store::{Action, Change};
+use osmtide_model::{Error, Result};
+use osmtide_store::{Action, Change, Step};
 use serde::{Deserialize, Serialize};
 
 use self::raster::Raster;
-pub use self::set::{Tile, TileSet};
-use super::{Pair, Step};
-use crate::PartsLookup;
+use self::set::TileSet;
+use super::{Pair, each_pairs, with_parts};
+use crate::Parts;
 use crate::features::batch::has_shape;
+
+/// The objects that one thread takes on at a time.
+const DRAWN_AT_ONCE: usize = 256;
 
 /// A range of zoom levels, written `14` or `10-16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,11 +81,21 @@ pub struct TileOptions {
     pub buffer: f64,
     /// An area is filled if its box has at most this many tiles of the highest level.
     pub fill_limit: u64,
+    /// Of an object whose tags stayed, expire only the segments that differ and the land that it won or lost.
+    pub changed_parts: bool,
+    /// The most lines in a list.
+    pub max_tiles: u64,
 }
 
 impl Default for TileOptions {
     fn default() -> Self {
-        Self { zooms: Zooms { min: 14, max: 14 }, buffer: 0.1, fill_limit: 100_000 }
+        Self {
+            zooms: Zooms { min: 14, max: 14 },
+            buffer: 0.1,
+            fill_limit: 100_000,
+            changed_parts: false,
+            max_tiles: 200_000_000,
+        }
     }
 }
 
@@ -96,63 +112,48 @@ impl TileOptions {
     }
 }
 
-/// The tiles of the old and the new geometry of each object whose tags or geometry changed.
+/// Lists the tiles of the old and the new geometry of each object whose tags or geometry changed. `out` should buffer.
 ///
-/// It costs the nodes of those objects and the rows of tiles that they cross, not the number of tiles.
-pub fn expired_tiles(step: Step<'_>, options: &TileOptions) -> Result<TileSet> {
+/// Finding them costs the nodes of those objects and the rows of tiles that they cross, not the number of tiles. Past
+/// the most tiles it fails with `ErrorKind::Limit`, before it writes a byte.
+pub(super) fn write_tile_list(step: &Step<'_>, options: &TileOptions, out: &mut impl Write) -> Result<()> {
     options.check()?;
-    let mut tiles = TileSet::new(options.zooms);
+    let memory = step.new.buffer_size();
+    let set = Mutex::new(TileSet::new(*options, memory));
     let shows = |change: &Change| change.tags_changed || change.geometry_changed;
-    step.pairs(shows, |pairs| {
+    each_pairs(step, step.chunks(), shows, |pairs| {
         // A member that moved expires its own tiles, and the rest of a route looks as it did.
         let matters = |pair: &Pair<'_>| pair.change.action != Action::Indirect || pair.new.is_some_and(has_shape);
         let pairs = Vec::from_iter(pairs.iter().copied().filter(matters));
-        let add = |raster: Raster| {
-            tiles.add(raster.into_runs());
-            Ok(())
-        };
-        step.map_with_parts(&pairs, |pair, parts| draw_pair(pair, parts, options), add)
+        with_parts(step, &pairs, |pairs, parts| draw_all(pairs, parts, &set, options, memory))
     })?;
-    tiles.merge();
-    Ok(tiles)
+    set.into_inner().unwrap_or_else(PoisonError::into_inner).write(out)
 }
 
-fn draw_pair(pair: Pair<'_>, parts: &mut [PartsLookup<'_>; 2], options: &TileOptions) -> Result<Raster> {
-    let (mut raster, mut areas) = (Raster::new(options.zooms.max, options.buffer), Vec::new());
-    for (object, parts) in [pair.old, pair.new].into_iter().zip(parts) {
-        let Some(object) = object else { continue };
-        draw_parts(&mut raster, object, parts);
-        if let Outcome::Valid(area @ Geometry::Area(_)) = build(object, parts)? {
-            areas.push(area);
+/// Draws on threads of its own. Those of the pool will not do, since the set sorts there while it is locked.
+fn draw_all(
+    pairs: &[Pair<'_>],
+    parts: &[Parts; 2],
+    set: &Mutex<TileSet>,
+    options: &TileOptions,
+    memory: usize,
+) -> Result<()> {
+    let shares = pairs.chunks(DRAWN_AT_ONCE);
+    let threads = shares.len().min(rayon::current_num_threads());
+    let shares = Mutex::new(shares);
+    let next_share = || shares.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let draw = || {
+        let mut raster = Raster::new(set, options, memory);
+        let mut lookups = parts.each_ref().map(Parts::lookup);
+        for &pair in std::iter::from_fn(next_share).flatten() {
+            shape::draw(&mut raster, pair, &mut lookups, options)?;
         }
-    }
-    let fits = |area: &Geometry| area.bounds().is_some_and(|bounds| raster.tiles_in(bounds) <= options.fill_limit);
-    let (small, large): (Vec<_>, Vec<_>) = areas.iter().partition(|area| fits(area));
-    small.iter().for_each(|area| raster.fill(rings(area)));
-    if areas.len() == 2 && !large.is_empty() {
-        // Filled together, the two cancel but for the land that the area won or lost.
-        raster.fill(areas.iter().flat_map(rings));
-    }
-    Ok(raster)
-}
-
-fn rings(area: &Geometry) -> impl Iterator<Item = &[Location]> {
-    let polygons = if let Geometry::Area(polygons) = area { &polygons[..] } else { &[] };
-    polygons.iter().flat_map(Polygon::rings)
-}
-
-/// Draws the points and lines that can be found of an object, so that a broken one counts too.
-fn draw_parts(raster: &mut Raster, object: ObjectRef<'_>, parts: &mut PartsLookup<'_>) {
-    raster.stroke(object.location());
-    raster.stroke(object.way_nodes().filter_map(|node| parts.locate(node)));
-    for (member, _) in object.member_ids() {
-        match member.kind {
-            ObjectType::Node => raster.stroke(parts.locate(member.id)),
-            ObjectType::Way => {
-                let nodes = parts.way(member.id).into_iter().flat_map(ObjectRef::way_nodes);
-                raster.stroke(nodes.filter_map(|node| parts.locate(node)));
-            }
-            ObjectType::Relation => {}
-        }
-    }
+        raster.flush()
+    };
+    thread::scope(|scope| {
+        // Where the system refuses a thread, the others do its share.
+        let others = Vec::from_iter((1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, draw).ok()));
+        draw()?;
+        others.into_iter().try_for_each(|other| other.join().unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    })
 }

@@ -1,10 +1,18 @@
 //! From points, lines and rings to the tiles that they touch, at one zoom level.
 
 use std::f64::consts::TAU;
+use std::sync::{Mutex, PoisonError};
 
-use osmtide_model::{Bounds, Location};
+use osmtide_model::{Bounds, Location, Result};
 
-use super::set::Run;
+use super::TileOptions;
+use super::set::{Run, TileSet, merge};
+
+/// The places in a raster's table of rows while it has few runs.
+const FEW_ROWS: usize = 256;
+
+/// A straight line from one point to another.
+pub(super) type Segment = [Location; 2];
 
 /// A place in tiles east and south of the map's north-west corner.
 #[derive(Clone, Copy)]
@@ -13,21 +21,36 @@ struct Point {
     y: f64,
 }
 
-/// The tiles drawn so far, with repeats.
-pub(super) struct Raster {
+/// One thread's way to draw into a set of tiles.
+pub(super) struct Raster<'a> {
     /// The tiles along a side of the map.
     side: f64,
     buffer: f64,
     runs: Vec<Run>,
+    /// The most runs that it holds.
+    room: usize,
+    /// For each row, modulo the table's length, the index of its latest run. Most new runs can join that one.
+    latest: Vec<u32>,
+    set: &'a Mutex<TileSet>,
 }
 
-impl Raster {
-    pub fn new(zoom: u8, buffer: f64) -> Self {
-        Self { side: f64::from(1_u32 << zoom), buffer, runs: Vec::new() }
+impl<'a> Raster<'a> {
+    /// A raster that holds about `memory` bytes.
+    pub fn new(set: &'a Mutex<TileSet>, options: &TileOptions, memory: usize) -> Self {
+        Self {
+            side: f64::from(1_u32 << options.zooms.max),
+            buffer: options.buffer,
+            runs: Vec::new(),
+            room: memory / size_of::<Run>(),
+            latest: vec![0; FEW_ROWS],
+            set,
+        }
     }
 
-    pub fn into_runs(self) -> Vec<Run> {
-        self.runs
+    /// Hands what was drawn to the set.
+    pub fn flush(&mut self) -> Result<()> {
+        merge(&mut self.runs);
+        self.set.lock().unwrap_or_else(PoisonError::into_inner).add(&mut self.runs)
     }
 
     /// The number of tiles that a box touches.
@@ -37,32 +60,48 @@ impl Raster {
         span(south_west.x, north_east.x) * span(north_east.y, south_west.y)
     }
 
-    /// Draws a line through the points, or the one point, widened by the buffer.
-    pub fn stroke(&mut self, points: impl IntoIterator<Item = Location>) {
-        let mut previous = None;
-        for location in points.into_iter().filter(|location| location.is_valid()) {
-            let point = self.project(location);
-            self.segment(previous.replace(point).unwrap_or(point), point);
+    /// Draws a segment, widened by the buffer.
+    pub fn stroke(&mut self, segment: Segment) -> Result<()> {
+        let [top, bottom] = self.downwards(segment);
+        let last_row = (bottom.y + self.buffer).min(self.side - 1.0) as u32;
+        for row in (top.y - self.buffer) as u32..=last_row {
+            let (above, below) = (f64::from(row) - self.buffer, f64::from(row) + 1.0 + self.buffer);
+            let enters = if top.y < above && top.y < bottom.y { x_at(top, bottom, above) } else { top.x };
+            let leaves = if bottom.y > below && top.y < bottom.y { x_at(top, bottom, below) } else { bottom.x };
+            self.span(row, enters.min(leaves) - self.buffer, enters.max(leaves) + self.buffer)?;
         }
+        Ok(())
     }
 
-    /// Draws the tiles whose middle line is anywhere inside an odd number of the rings.
-    /// With the rings' strokes, that is every tile that the inside touches.
-    pub fn fill<'a>(&mut self, rings: impl Iterator<Item = &'a [Location]>) {
-        let mut crossings = Vec::new();
-        for ring in rings {
-            let ring = Vec::from_iter(ring.iter().map(|&location| self.project(location)));
-            for &[from, to] in ring.array_windows() {
-                let (top, bottom) = if from.y < to.y { (from, to) } else { (to, from) };
-                let row_below = |point: Point| (point.y - 0.5).ceil() as u32;
-                let rows = row_below(top)..row_below(bottom);
-                crossings.extend(rows.map(|row| (row, x_at(top, bottom, f64::from(row) + 0.5))));
+    /// Draws the tiles whose middle line is anywhere inside an odd number of the rings that these edges form.
+    /// With the edges' strokes, that is every tile that the inside touches.
+    pub fn fill(&mut self, edges: impl IntoIterator<Item = Segment>) -> Result<()> {
+        let row_below = |point: Point| (point.y - 0.5).ceil() as u32;
+        let edges = edges.into_iter().map(|edge| self.downwards(edge));
+        let mut waiting = Vec::from_iter(edges.filter(|&[top, bottom]| row_below(top) < row_below(bottom)));
+        waiting.sort_unstable_by(|[a, _], [b, _]| b.y.total_cmp(&a.y));
+        let mut crossing = Vec::new();
+        let mut columns = Vec::new();
+        while let Some(&[highest, _]) = waiting.last() {
+            for row in row_below(highest).. {
+                crossing.retain(|&[_, bottom]: &[Point; 2]| row < row_below(bottom));
+                crossing.extend(std::iter::from_fn(|| waiting.pop_if(|[top, _]| row_below(*top) <= row)));
+                if crossing.is_empty() {
+                    break;
+                }
+                columns.clear();
+                columns.extend(crossing.iter().map(|&[top, bottom]| x_at(top, bottom, f64::from(row) + 0.5)));
+                columns.sort_unstable_by(f64::total_cmp);
+                columns.as_chunks().0.iter().try_for_each(|&[west, east]| self.span(row, west, east))?;
             }
         }
-        crossings.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        for &[(row, west), (_, east)] in crossings.as_chunks().0 {
-            self.span(row, west, east);
-        }
+        Ok(())
+    }
+
+    /// The ends of a segment, the northern one first.
+    fn downwards(&self, segment: Segment) -> [Point; 2] {
+        let [from, to] = segment.map(|location| self.project(location));
+        if from.y < to.y { [from, to] } else { [to, from] }
     }
 
     /// Points beyond the map's 85° land on its edge.
@@ -72,33 +111,32 @@ impl Raster {
         Point { x: inside(location.lon() / 360.0 + 0.5), y: inside(south) }
     }
 
-    fn segment(&mut self, from: Point, to: Point) {
-        let (top, bottom) = if from.y < to.y { (from, to) } else { (to, from) };
-        let last_row = (bottom.y + self.buffer).min(self.side - 1.0) as u32;
-        for row in (top.y - self.buffer) as u32..=last_row {
-            let (above, below) = (f64::from(row) - self.buffer, f64::from(row) + 1.0 + self.buffer);
-            let enters = if top.y < above && top.y < bottom.y { x_at(top, bottom, above) } else { top.x };
-            let leaves = if bottom.y > below && top.y < bottom.y { x_at(top, bottom, below) } else { bottom.x };
-            self.span(row, enters.min(leaves) - self.buffer, enters.max(leaves) + self.buffer);
+    /// A buffer that passes the antimeridian goes on at the other side.
+    #[inline]
+    fn span(&mut self, row: u32, west: f64, east: f64) -> Result<()> {
+        if west < 0.0 {
+            self.add(row, west + self.side, self.side)?;
         }
+        if east >= self.side {
+            self.add(row, 0.0, east - self.side)?;
+        }
+        self.add(row, west, east)
     }
 
-    /// A buffer that passes the antimeridian goes on at the other side.
-    fn span(&mut self, row: u32, west: f64, east: f64) {
-        let side = self.side;
-        let mut add = |west: f64, east: f64| {
-            let run = Run { row, first: west as u32, last: east.min(side - 1.0) as u32 };
-            if !self.runs.iter().rev().take(4).any(|earlier| *earlier == run) {
-                self.runs.push(run);
-            }
-        };
-        add(west, east);
-        if west < 0.0 {
-            add(west + side, side);
+    #[inline]
+    fn add(&mut self, row: u32, west: f64, east: f64) -> Result<()> {
+        let run = Run { row, first: west as u32, last: east.min(self.side - 1.0) as u32 };
+        let place = row as usize & (self.latest.len() - 1);
+        // An index that is out of date does no harm, since runs of other rows do not join.
+        if self.runs.get_mut(self.latest[place] as usize).is_some_and(|latest| latest.join(run)) {
+            return Ok(());
         }
-        if east >= side {
-            add(0.0, east - side);
+        self.latest[place] = self.runs.len() as u32;
+        self.runs.push(run);
+        if self.runs.len() > self.latest.len() {
+            self.latest.resize(2 * self.latest.len(), 0);
         }
+        if self.runs.len() >= self.room { self.flush() } else { Ok(()) }
     }
 }
 

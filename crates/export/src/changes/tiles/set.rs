@@ -1,28 +1,16 @@
-//! A set of tiles, kept as runs along rows so that a filled area costs its height.
+//! A set of tiles, kept as runs along rows so that a filled area costs its height. What outgrows memory goes to disk.
 
-use std::fmt;
-use std::io::Write;
+use std::env;
+use std::io::{BufReader, BufWriter, Read, Seek, Write};
 
-use osmtide_model::Result;
+use osmtide_formats::external::Sorter;
+use osmtide_model::{Error, ErrorKind, Result};
+use tempfile::SpooledTempFile;
 
-use super::Zooms;
+use super::{TileOptions, Zooms};
 
-/// A web Mercator tile, counted from the north-west and written `zoom/x/y`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Tile {
-    /// The zoom level.
-    pub zoom: u8,
-    /// The column.
-    pub x: u32,
-    /// The row.
-    pub y: u32,
-}
-
-impl fmt::Display for Tile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}/{}", self.zoom, self.x, self.y)
-    }
-}
+/// The bits of a packed run that hold its length, below its row and first column.
+const LENGTH_BITS: u32 = 63 - 2 * Zooms::LIMIT as u32;
 
 /// The tiles of a row from one column to another, both included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,61 +20,200 @@ pub(super) struct Run {
     pub last: u32,
 }
 
-/// Tiles of one zoom level, and their ancestors down to another.
-#[derive(Clone, Debug)]
-pub struct TileSet {
-    zooms: Zooms,
-    runs: Vec<Run>,
-    /// How many runs the last merge left.
-    merged: usize,
-}
-
-impl TileSet {
-    pub(super) fn new(zooms: Zooms) -> Self {
-        Self { zooms, runs: Vec::new(), merged: 0 }
-    }
-
-    pub(super) fn add(&mut self, mut runs: Vec<Run>) {
-        self.runs.append(&mut runs);
-        if self.runs.len() > 2 * self.merged + (1 << 16) {
-            self.merge();
+impl Run {
+    /// Takes in the other run if the two overlap or meet, and tells whether they do.
+    #[inline]
+    pub fn join(&mut self, other: Self) -> bool {
+        let joins = other.row == self.row && other.first <= self.last + 1 && self.first <= other.last + 1;
+        if joins {
+            self.first = self.first.min(other.first);
+            self.last = self.last.max(other.last);
         }
+        joins
     }
 
-    pub(super) fn merge(&mut self) {
-        self.runs = merged(std::mem::take(&mut self.runs));
-        self.merged = self.runs.len();
+    fn tiles(self) -> u64 {
+        u64::from(self.last - self.first) + 1
     }
 
-    /// Whether there are no tiles.
-    pub fn is_empty(&self) -> bool {
-        self.runs.is_empty()
-    }
-
-    /// Each tile once, by zoom level, then row, then column.
-    pub fn iter(&self) -> impl Iterator<Item = Tile> {
-        (self.zooms.min..=self.zooms.max).flat_map(move |zoom| {
-            let up = self.zooms.max - zoom;
-            let ancestors = |run: &Run| Run { row: run.row >> up, first: run.first >> up, last: run.last >> up };
-            let runs = merged(self.runs.iter().map(ancestors).collect()).into_iter();
-            runs.flat_map(move |run| (run.first..=run.last).map(move |x| Tile { zoom, x, y: run.row }))
+    /// Numbers that sort as runs do. A very long run takes several.
+    fn packed(self) -> impl Iterator<Item = i64> {
+        (self.first..=self.last).step_by(1 << LENGTH_BITS).map(move |first| {
+            let beyond_first = (self.last - first).min((1 << LENGTH_BITS) - 1);
+            let start = i64::from(self.row) << Zooms::LIMIT | i64::from(first);
+            start << LENGTH_BITS | i64::from(beyond_first)
         })
     }
 
-    /// Writes a line for each tile, as osm2pgsql does. `out` should buffer.
-    pub fn write(&self, out: &mut impl Write) -> Result<()> {
-        Ok(self.iter().try_for_each(|tile| writeln!(out, "{tile}"))?)
+    fn unpack(number: i64) -> Self {
+        let start = number >> LENGTH_BITS;
+        let first = (start & ((1 << Zooms::LIMIT) - 1)) as u32;
+        let beyond_first = (number & ((1 << LENGTH_BITS) - 1)) as u32;
+        Self { row: (start >> Zooms::LIMIT) as u32, first, last: first + beyond_first }
     }
 }
 
-fn merged(mut runs: Vec<Run>) -> Vec<Run> {
+/// Sorts the runs, and joins those that overlap or meet.
+pub(super) fn merge(runs: &mut Vec<Run>) {
     runs.sort_unstable();
-    runs.dedup_by(|next, run| {
-        let joins = next.row == run.row && next.first <= run.last + 1;
-        if joins {
-            run.last = run.last.max(next.last);
+    runs.dedup_by(|next, run| run.join(*next));
+}
+
+/// The tiles of the highest zoom level that have been drawn so far.
+pub(super) struct TileSet {
+    options: TileOptions,
+    /// The bytes of each buffer.
+    memory: usize,
+    recent: Vec<Run>,
+    spilled: Sorter<1>,
+    /// The runs that were spilled since the spilled ones were last counted.
+    uncounted: u64,
+}
+
+impl TileSet {
+    pub fn new(options: TileOptions, memory: usize) -> Self {
+        Self { options, memory, recent: Vec::new(), spilled: Sorter::new(&env::temp_dir(), memory), uncounted: 0 }
+    }
+
+    /// Moves the runs into the set. It fails once it knows that the list will be too long.
+    pub fn add(&mut self, runs: &mut Vec<Run>) -> Result<()> {
+        self.recent.append(runs);
+        let room = self.memory / size_of::<Run>();
+        if self.recent.len() <= room {
+            return Ok(());
         }
-        joins
-    });
-    runs
+        merge(&mut self.recent);
+        self.check(self.recent.iter().map(|run| run.tiles()).sum())?;
+        if self.recent.len() > room / 2 {
+            self.spill()?;
+        }
+        // Otherwise the disk could fill before the limit is noticed.
+        if self.uncounted > self.options.max_tiles {
+            self.sorted()?.each_run(0, |run| self.push_spilled(run))?;
+        }
+        Ok(())
+    }
+
+    /// Writes a line for each tile, by zoom level, then row, then column. A list that is too long is not begun.
+    pub fn write(mut self, out: &mut impl Write) -> Result<()> {
+        let Zooms { min, max } = self.options.zooms;
+        let mut runs = self.sorted()?;
+        let mut lines = 0;
+        for zoom in min..=max {
+            runs.each_run(max - zoom, |run| {
+                lines += run.tiles();
+                self.check(lines)
+            })?;
+        }
+        for zoom in min..=max {
+            let before = format!("{zoom}/");
+            runs.each_run(max - zoom, |run| {
+                let after = format!("/{}\n", run.row);
+                for column in run.first..=run.last {
+                    out.write_all(before.as_bytes())?;
+                    out.write_all(itoa::Buffer::new().format(column).as_bytes())?;
+                    out.write_all(after.as_bytes())?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn check(&self, tiles: u64) -> Result<()> {
+        let limit = self.options.max_tiles;
+        if tiles <= limit {
+            return Ok(());
+        }
+        let message = format_args!("more than {limit} tiles have expired, so everything is to be drawn again");
+        Err(Error::new(ErrorKind::Limit, message).with_hint("for a list, raise --max-tiles or give a lower --zoom"))
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        self.uncounted += self.recent.len() as u64;
+        std::mem::take(&mut self.recent).into_iter().try_for_each(|run| self.push_spilled(run))
+    }
+
+    fn push_spilled(&mut self, run: Run) -> Result<()> {
+        run.packed().try_for_each(|number| self.spilled.push([number]))
+    }
+
+    /// Takes all runs out of the set, in order and each tile once.
+    fn sorted(&mut self) -> Result<SortedRuns> {
+        merge(&mut self.recent);
+        self.spill()?;
+        self.uncounted = 0;
+        let mut spilled = std::mem::replace(&mut self.spilled, Sorter::new(&env::temp_dir(), self.memory)).finish()?;
+        let mut file = BufWriter::new(SpooledTempFile::new(self.memory));
+        let mut count = 0;
+        let mut tiles = 0;
+        let mut keep = |run: Run| {
+            for number in run.packed() {
+                file.write_all(&number.to_le_bytes()).map_err(temporary)?;
+                count += 1;
+            }
+            tiles += run.tiles();
+            self.check(tiles)
+        };
+        let mut open: Option<Run> = None;
+        while let Some([number]) = spilled.next_up_to(i64::MAX)? {
+            let run = Run::unpack(number);
+            if !open.as_mut().is_some_and(|open| open.join(run)) {
+                open.replace(run).map_or(Ok(()), &mut keep)?;
+            }
+        }
+        open.map_or(Ok(()), &mut keep)?;
+        Ok(SortedRuns { file: file.into_inner().map_err(|error| temporary(error.into_error()))?, count })
+    }
+}
+
+/// Packed runs in order.
+struct SortedRuns {
+    file: SpooledTempFile,
+    count: u64,
+}
+
+impl SortedRuns {
+    /// Visits the runs of the tiles' ancestors so many `levels_up`, in order and each tile once.
+    fn each_run(&mut self, levels_up: u8, mut visit: impl FnMut(Run) -> Result<()>) -> Result<()> {
+        self.file.rewind().map_err(temporary)?;
+        let mut file = BufReader::new(&mut self.file);
+        let mut row: Vec<Run> = Vec::new();
+        for _ in 0..self.count {
+            let mut bytes = [0; 8];
+            file.read_exact(&mut bytes).map_err(temporary)?;
+            let run = Run::unpack(i64::from_le_bytes(bytes));
+            let run = Run { row: run.row >> levels_up, first: run.first >> levels_up, last: run.last >> levels_up };
+            if row.first().is_some_and(|earlier| earlier.row != run.row) {
+                merge(&mut row);
+                row.drain(..).try_for_each(&mut visit)?;
+            }
+            // Many rows fall into one, so repeats go before it grows.
+            if row.len() == row.capacity() {
+                merge(&mut row);
+                row.reserve(row.len());
+            }
+            row.push(run);
+        }
+        merge(&mut row);
+        row.into_iter().try_for_each(visit)
+    }
+}
+
+fn temporary(error: std::io::Error) -> Error {
+    Error::io("use a temporary file in", &env::temp_dir(), error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_across_the_whole_map_survives_packing() {
+        let edge = (1 << Zooms::LIMIT) - 1;
+        let whole = Run { row: edge, first: 0, last: edge };
+        let mut runs = Vec::from_iter(whole.packed().map(Run::unpack));
+        merge(&mut runs);
+        assert_eq!(runs, [whole]);
+    }
 }

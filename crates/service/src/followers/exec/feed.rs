@@ -6,10 +6,10 @@ use std::io::BufWriter;
 use std::path::Path;
 use std::time::Duration;
 
-use osmtide_export::{Step, write_change_list, write_osm_change};
+use osmtide_export::{write_change_list, write_osm_change};
 use osmtide_formats::{Draft, Output};
 use osmtide_model::{ErrorKind, Result};
-use osmtide_store::{Change, Cursor, Follower, RebuildReason, Revision, Standing, SyncOptions, View};
+use osmtide_store::{Cursor, Follower, RebuildReason, Revision, Standing, Step, SyncOptions, View};
 
 use super::reported::Reported;
 use crate::task::{Done, Exclusive, Shell, Turn};
@@ -33,9 +33,10 @@ impl ListFormat {
         }
     }
 
-    fn write(self, step: Step<'_>, path: &Path) -> Result<()> {
+    /// Gives the number of objects in the list.
+    fn write(self, step: &Step<'_>, path: &Path) -> Result<u64> {
         match self {
-            Self::Json => write_change_list(step.changes, BufWriter::new(File::create(path)?)),
+            Self::Json => write_change_list(step, BufWriter::new(File::create(path)?)),
             Self::OsmChange => {
                 Draft::remove_leftovers(path)?;
                 write_osm_change(step, &Output::new(Some(path), None, true)?)
@@ -89,23 +90,19 @@ impl Follower for Feed<'_> {
         self.tell_to_rebuild(view, &Exclusive::take(self.turn)?, reason)
     }
 
-    fn advance(&mut self, old: &View, new: &View, changes: &[Change]) -> Result<()> {
+    fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
+        let Step { old, new, .. } = *step;
         let (exclusive, list) = (Exclusive::take(self.turn)?, self.turn.own_file(self.format.file_name()));
         self.turn.cursor_file().save(&Reported::of_view(old, Some(new.revision())))?;
-        match self.format.write(Step { old, new, changes }, &list) {
+        let objects = match self.format.write(step, &list) {
             Err(error) if error.kind() == ErrorKind::Replace => return self.tell_to_rebuild(new, &exclusive, error),
             written => written.map_err(|error| error.at(list.display()))?,
-        }
+        };
         let since = old.revision().to_string();
         self.tell(new, &exclusive, vec![("OSMTIDE_CHANGES", list.clone().into()), ("OSMTIDE_SINCE", since.into())])?;
         let _command_may_have_moved_it = fs::remove_file(list);
-        self.turn.count(
-            "exec_changes_total",
-            "Objects in the lists that a command finished.",
-            &[],
-            changes.len() as u64,
-        );
-        self.turn.plot("objects reported", changes.len() as u64);
+        self.turn.count("exec_changes_total", "Objects in the lists that a command finished.", &[], objects);
+        self.turn.plot("objects reported", objects);
         Ok(())
     }
 }

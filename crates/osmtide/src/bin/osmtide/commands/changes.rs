@@ -3,11 +3,11 @@
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use osmtide_export::{Report, ReportFolder, Step, write_change_list, write_osm_change};
+use osmtide_export::{Report, ReportFolder, write_change_list, write_osm_change};
 use osmtide_formats::{Content, Format};
 use osmtide_model::{Error, Result};
-use osmtide_service::followers::reports::TileArguments;
-use osmtide_store::{Point, Store, SyncOptions};
+use osmtide_service::followers::reports::{KeepArguments, TileArguments};
+use osmtide_store::{Point, Step, Store};
 
 use crate::Answer;
 use crate::arguments::SinkArguments;
@@ -34,6 +34,8 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR", conflicts_with_all = ["since", "output"], requires = "output_format")]
     into: Option<PathBuf>,
     #[command(flatten)]
+    keep: KeepArguments,
+    #[command(flatten)]
     tiles: TileArguments,
 }
 
@@ -53,8 +55,11 @@ impl Arguments {
         if let Some(folder) = &self.into {
             return self.follow(&store, folder, form, terminal);
         }
+        if self.keep.keep.is_some() {
+            return Err(Error::usage("--keep is for the folder of --into"));
+        }
         let (old, new) = (view_at(&store, self.since)?, view_at(&store, self.until)?);
-        let step = Step { old: &old, new: &new, changes: &new.changes_since(&old)? };
+        let step = &Step::between(&old, &new)?;
         if let Form::Osc = form {
             let named = self.output.path().is_some_and(is_named_osc);
             write_osm_change(step, &self.output.output((!named).then_some("osc"))?)?;
@@ -63,7 +68,7 @@ impl Arguments {
         let mut sink = self.output.sink()?;
         match self.report(form) {
             Some(report) => report.write(step, &mut sink)?,
-            None => write_change_list(step.changes, BufWriter::new(&mut sink))?,
+            None => write_change_list(step, BufWriter::new(&mut sink)).map(drop)?,
         }
         sink.finish()?;
         Ok(Answer::Done)
@@ -90,10 +95,9 @@ impl Arguments {
 
     fn follow(&self, store: &Store, folder: &Path, form: Form, terminal: &Terminal) -> Result<Answer> {
         let report = self.report(form).ok_or_else(|| Error::usage("--into needs -f tiles or -f adiff"))?;
-        let mut options = SyncOptions::default();
-        options.until = self.until.map(|point| store.resolve(point)).transpose()?;
-        options.step = report.step();
-        let synced = store.sync(&mut ReportFolder::open(folder, report)?, &options)?;
+        let until = self.until.map(|point| store.resolve(point)).transpose()?;
+        let synced =
+            ReportFolder::open(folder, report)?.keeping(self.keep.keep).follow(store, report.ending(), until)?;
         let (folder, revision) = (folder.display(), synced.revision);
         let text = match synced.from {
             Some(_) => format!("{folder} is at revision {revision}, after {}", counted(synced.changes, "change")),
