@@ -72,7 +72,7 @@ impl Fetch {
     ) -> Result<Fetched> {
         let header = Header { content: Content::Changes, sorted: true, ..Header::default() };
         let mut writer = target.create(header, &Header::default())?;
-        self.sorter = Some(Sorter::new(sort, target));
+        self.sorter = Some(Sorter::new(sort, target.file()));
         let mut update = Update::new(&mut self, stream, options);
         let (ending, summary) = (update.run(), update.summary().clone());
         let reached = summary.position.zip(summary.head);

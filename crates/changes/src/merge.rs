@@ -53,7 +53,7 @@ fn run(
     propose: impl FnOnce(Header) -> Header,
 ) -> Result<Merged> {
     target.refuse_existing()?;
-    let (mut sorter, mut headers) = (Sorter::new(options, target), Vec::new());
+    let (mut sorter, mut headers) = (Sorter::new(options, target.file()), Vec::new());
     for (file, reader) in (0..).zip(readers(inputs, &options.progress)) {
         let reader = reader?;
         if reader.header().locations_on_ways && !target.output.format.options.locations_on_ways {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use osmtide_model::{ObjectId, ObjectList, ObjectRef, Progress, Result};
 
-use crate::Target;
 use crate::spill::{Chunk, Run, Spill};
 
 /// The most runs that are merged at one time.
@@ -48,8 +47,8 @@ pub(crate) struct Sorter {
 }
 
 impl Sorter {
-    pub(crate) fn new(options: &SortOptions, target: Target<'_>) -> Self {
-        let beside_output = target.file().and_then(Path::parent).map(|folder| Path::new(".").join(folder));
+    pub(crate) fn new(options: &SortOptions, output: Option<&Path>) -> Self {
+        let beside_output = output.and_then(Path::parent).map(|folder| Path::new(".").join(folder));
         let folder = options.temp_dir.clone().or(beside_output).unwrap_or_else(std::env::temp_dir);
         let progress = options.progress.clone();
         Self { budget: options.memory, folder, progress, lists: Vec::new(), memory: 0, count: 0, spill: None }

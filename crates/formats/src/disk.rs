@@ -165,6 +165,12 @@ pub fn make_folder(disk: &dyn Disk, path: &Path) -> Result<()> {
     made.map_err(|error| Error::io("create the folder", path, error))
 }
 
+/// The bytes that an ordinary user may still write on the file system of `path`.
+pub fn free_bytes(path: &Path) -> Result<u64> {
+    let disk = rustix::fs::statvfs(path).map_err(|error| Error::io("measure the disk of", path, error.into()))?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
 /// Refuses an output that exists.
 pub fn refuse_existing(path: &Path) -> Result<()> {
     if path.symlink_metadata().is_ok() {

@@ -30,7 +30,7 @@ mod writer;
 mod xml;
 
 pub use digest::{Digest, HashingWriter};
-pub use disk::{Disk, Draft, RealDisk, if_present, make_folder, refuse_existing};
+pub use disk::{Disk, Draft, RealDisk, free_bytes, if_present, make_folder, refuse_existing};
 pub use format::{Attributes, BlobCompression, Compression, Content, Encoding, Format, WriteOptions};
 pub use header::{GENERATOR, Header, HeaderBounds};
 pub use inventory::{Checksum, Inventory};
@@ -44,4 +44,4 @@ pub use sink::Sink;
 pub use state::State;
 pub use stored::{StateFile, Stored, check_format};
 pub use writer::{Output, Writer};
-pub use xml::{attribute as xml_attribute, read_published_diff};
+pub use xml::{StartOfDiff, attribute as xml_attribute, published_lists, read_published_diff, read_start_of_diff};

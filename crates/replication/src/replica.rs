@@ -98,6 +98,11 @@ pub trait Replica {
     /// The bytes of memory that a batch should take.
     fn batch_memory(&self) -> usize;
 
+    /// If it can apply a diff in parts, the bytes of records beyond which one comes with an overflow.
+    fn diff_memory(&self) -> Option<usize> {
+        None
+    }
+
     /// Whether to read each diff's state, and not only that of a batch's last.
     fn wants_every_state(&self) -> bool {
         false

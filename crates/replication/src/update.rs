@@ -73,6 +73,10 @@ impl<'a> Update<'a> {
         self.clipper = self.settings.region.as_ref().map(Clipper::new).transpose()?;
         self.summary.clipped = self.clipper.as_ref().map(|_| ClipSummary::default());
         self.bounds = if self.clipper.is_none() { self.replica.bounds()? } else { None };
+        // Keeping to a region takes all of a diff at once.
+        if let Some(memory) = self.replica.diff_memory().filter(|_| self.clipper.is_none()) {
+            self.stream = self.stream.clone().holding_at_most(memory, &self.replica.quarantine().with_file_name("."));
+        }
         let route = route(self.replica, &self.stream, self.options)?;
 
         let ending = self.follow_route(&route);
@@ -184,6 +188,9 @@ impl<'a> Update<'a> {
     /// Commits as much of `batch` as ends at a state and, where every version is required, skips none.
     fn apply(&mut self, mut batch: Vec<Published>, plan: &Plan) -> Result<()> {
         let Some(end) = self.trim_to_state(&mut batch, plan) else { return Ok(()) };
+        if self.replica.wants_every_state() {
+            batch.iter_mut().for_each(|published| self.insist_on_state(published, plan));
+        }
         let position = self.stream.position(end);
         let applied = self.stage(Batch { diffs: &batch, position: &position, overlap: false })?;
         let is_history = self.replica.keep() == Keep::History;
@@ -214,6 +221,17 @@ impl<'a> Update<'a> {
             }
         }
         None
+    }
+
+    /// Asks once more for a state in mid-batch. The diff is applied without it, since only its time is at stake.
+    fn insist_on_state(&self, published: &mut Published, plan: &Plan) {
+        let why = match self.read_state(published, plan) {
+            Ok(true) => return,
+            Ok(false) => "it is missing".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        let sequence = published.sequence;
+        tracing::warn!("the revision of sequence {sequence} has no time, since its state cannot be read: {why}");
     }
 
     /// Makes sure that the diff has its timestamp, unless its state is missing.

@@ -70,11 +70,9 @@ impl Pages {
     }
 
     fn each_pair(&self, table: Table, keys: &RangeInclusive<Key>, mut visit: impl FnMut(&Pair)) -> Result<()> {
-        let mut next = Some(*keys.start());
-        while let Some(key) = next.filter(|key| keys.contains(key)) {
-            let page = self.page::<Pairs>(table, key)?;
-            page.content.0[page.content.within(&(key..=*keys.end()))].iter().for_each(&mut visit);
-            next = page.keys.end().checked_add(1);
+        for page in self.covering::<Pairs>(table, keys) {
+            let page = page?;
+            page.content.0[page.content.within(keys)].iter().for_each(&mut visit);
         }
         Ok(())
     }

@@ -14,13 +14,13 @@ use osmtide_replication::{
     Batch, Claim, Clock, Holdings, OpenOptions, PbfReplica, Replica, Settings, SystemClock, lock,
 };
 
-use crate::budget::Budget;
+use crate::budget::{Budget, Work};
 use crate::database::Database;
 use crate::page::{Pages, Table};
 use crate::retention::FOLLOWER_LIMIT_SETTING;
 use crate::view::{BOUNDS_SETTING, parse_bounds};
 use crate::write::Writer;
-use crate::{Retention, Revision, RevisionInfo, Store, ledger, recovery, retention, revision};
+use crate::{Retention, Revision, RevisionInfo, Store, ledger, migration, recovery, retention, revision};
 
 /// A commit costs little, so batches stay small: readers see progress, and the write-ahead log stays short.
 const BATCH_MEMORY: usize = 8 << 20;
@@ -105,7 +105,7 @@ pub struct StoreReplica {
 }
 
 impl StoreReplica {
-    /// Takes the lock, and checks the newest revision against the end of the ledger.
+    /// Takes the lock, checks the newest revision against the end of the ledger, and migrates an earlier format.
     pub fn open(path: impl AsRef<Path>, options: WriteOptions) -> Result<Self> {
         let path = path.as_ref();
         let target = fs::canonicalize(path).map_err(|error| Error::io("open", path, error))?;
@@ -118,8 +118,12 @@ impl StoreReplica {
         })?;
         let limits = [(Retention::SETTING, options.retention), (FOLLOWER_LIMIT_SETTING, options.follower_limit)];
         let settings = limits.into_iter().filter_map(|(name, new)| Some((name.to_owned(), Some(new?.to_setting()))));
+        let pages = Pages::new(database, None, Budget::default());
+        if !options.read_only {
+            migration::migrate(&pages, &options.progress)?;
+        }
         Ok(Self {
-            pages: Pages::new(database, None, Budget::default()),
+            pages,
             path: path.to_owned(),
             file: identity(path),
             clock: options.clock,
@@ -129,6 +133,18 @@ impl StoreReplica {
             hold: None,
             _lock: lock,
         })
+    }
+
+    /// Gives the writer a cache of this many bytes instead of 48 MB, and scales the parts of a diff with it.
+    #[must_use]
+    pub fn with_memory(mut self, bytes: usize) -> Self {
+        self.pages.budget = Budget::new(bytes);
+        self
+    }
+
+    /// What it has read so far.
+    pub fn work(&self) -> Work {
+        self.pages.budget.work()
     }
 
     /// The newest committed revision.
@@ -155,7 +171,7 @@ impl StoreReplica {
 
     /// Stages part of a repair: sets the objects outright, whatever their versions, and removes those not visible.
     pub fn stage_repair(&mut self, objects: &ObjectList) -> Result<()> {
-        self.stage_with(|writer| writer.replace(objects))
+        self.stage_with(|writer| writer.replace(objects).and_then(|()| writer.finish().map(drop)))
     }
 
     /// Commits all staged parts of a repair as one revision at `claim`. `events` must say what was done.
@@ -187,7 +203,7 @@ impl StoreReplica {
 
     /// A failure drops all that is staged, since half a diff must never be committed.
     fn stage_with<T>(&mut self, write: impl FnOnce(&mut Writer<'_>) -> Result<T>) -> Result<T> {
-        let mut writer = Writer { pages: &self.pages, feed_end: Some(self.feed_end()) };
+        let mut writer = Writer::new(&self.pages, Some(self.feed_end()));
         let written = self.begin().and_then(|()| write(&mut writer));
         self.staged.extend(writer.feed_end);
         written.inspect_err(|_| drop(self.discard()))
@@ -209,10 +225,7 @@ impl StoreReplica {
         self.current = committed.inspect_err(|_| drop(self.discard()))?;
         self.staged.clear();
         self.settings.clear();
-        // SQLite would apply a log that is left to whatever file has the store's name, such as a restored backup.
-        if let Err(error) = self.pages.database.empty_log() {
-            tracing::warn!("the commit is safe, but its log could not be moved into the store: {error}");
-        }
+        self.pages.database.empty_log_after_commit();
         Ok(())
     }
 
@@ -303,6 +316,10 @@ impl Replica for StoreReplica {
         BATCH_MEMORY
     }
 
+    fn diff_memory(&self) -> Option<usize> {
+        Some(2 * self.pages.budget.buffer())
+    }
+
     fn wants_every_state(&self) -> bool {
         true
     }
@@ -319,8 +336,8 @@ impl Replica for StoreReplica {
         Box::new(ledger::recent(&self.pages.database, self.current.chain))
     }
 
-    fn stage(&mut self, batch: Batch<'_>, _progress: &Progress) -> Result<Vec<Tally>> {
-        batch.diffs.iter().map(|published| self.stage_with(|writer| writer.merge(&published.diff))).collect()
+    fn stage(&mut self, batch: Batch<'_>, progress: &Progress) -> Result<Vec<Tally>> {
+        batch.diffs.iter().map(|published| self.stage_with(|writer| writer.merge_diff(published, progress))).collect()
     }
 
     fn discard(&mut self) -> Result<()> {

@@ -144,7 +144,7 @@ impl RevisionInfo {
 }
 
 /// The revisions that the end of a `SELECT` picks.
-pub(crate) fn select(database: &Database, clauses: &str, parameters: impl Params) -> Result<Vec<RevisionInfo>> {
+pub(crate) fn select(database: &Database, clauses: &str, parameters: impl Params + Clone) -> Result<Vec<RevisionInfo>> {
     let rows = database.rows(&format!("SELECT * FROM revisions {clauses}"), parameters, RevisionInfo::from_row)?;
     rows.into_iter().collect::<Option<_>>().ok_or_else(|| database.damage("one of its revisions was changed"))
 }
@@ -169,8 +169,26 @@ pub(crate) fn resolve(database: &Database, point: Point) -> Result<RevisionInfo>
             Point::Sequence(sequence) => select(database, &newest_where("current_stream_sequence = ?"), [sequence.0]),
             Point::Time(time) => select(database, &newest_where("timestamp <= ?"), [String::from(time)]),
         }?;
+        if let Point::Time(time) = point {
+            refuse_doubtful(database, time, found.last())?;
+        }
         found.pop().map_or_else(|| Err(why_not_found(database, point)?), Ok)
     })
+}
+
+/// A revision whose state could not be read has no time. If one comes just after `found`, it may be the right answer.
+fn refuse_doubtful(database: &Database, time: Timestamp, found: Option<&RevisionInfo>) -> Result<()> {
+    let Some(found) = found.filter(|found| found.timestamp != Some(time)) else { return Ok(()) };
+    let next = select(database, "WHERE revision = ?", [found.revision.next().row()])?.pop();
+    let Some(untimed) = next.filter(|next| next.timestamp.is_none()) else { return Ok(()) };
+    let sequence = untimed.sequence.map(|sequence| format!(" (sequence {sequence})")).unwrap_or_default();
+    let message = format!(
+        "cannot tell which revision of {} stood at {time}: the time of rev:{}{sequence} is unknown, \
+         since its state could not be read",
+        database.path().display(),
+        untimed.revision
+    );
+    Err(Error::usage(message).with_hint(format_args!("name a revision: rev:{} or a later one", found.revision)))
 }
 
 fn why_not_found(database: &Database, point: Point) -> Result<Error> {

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use osmtide_formats::Format;
-use osmtide_model::{Error, ErrorKind, Result};
+use osmtide_model::Result;
 use osmtide_replication::ledger::Entry;
 
 use crate::budget::{Budget, Work};
-use crate::database::Database;
+use crate::database::{Database, replaced};
 use crate::{Change, Point, Retention, Revision, RevisionInfo, StoreId, View, ledger, retention, revision};
 
-/// A store, open for reading. It takes no lock, and sees what other processes commit.
+/// A store, open for reading. It needs no write access, takes no lock, and sees what other processes commit.
 #[derive(Debug)]
 pub struct Store {
     path: PathBuf,
@@ -124,6 +124,18 @@ impl Store {
         retention::feed_bytes(&self.database())
     }
 
+    /// The format of its file.
+    #[doc(hidden)]
+    pub fn format(&self) -> Result<i32> {
+        self.database().format()
+    }
+
+    /// The size of its write-ahead log, which is 0 between commits unless a long reader blocks the checkpoint.
+    #[doc(hidden)]
+    pub fn log_bytes(&self) -> u64 {
+        self.database().log_bytes()
+    }
+
     /// A named setting, as of the newest revision.
     #[doc(hidden)]
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
@@ -144,9 +156,4 @@ impl Store {
     pub(crate) fn database(&self) -> MutexGuard<'_, Database> {
         self.database.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-pub(crate) fn replaced(path: &Path) -> Error {
-    Error::new(ErrorKind::Locked, format_args!("another store took the place of {} while it was read", path.display()))
-        .with_hint("try again")
 }

@@ -8,11 +8,10 @@ use osmtide_model::{Bounds, Coordinate, IdSet, Location, Object, ObjectId, Objec
 use osmtide_replication::Claim;
 
 use crate::budget::Budget;
-use crate::database::Database;
+use crate::database::{Database, replaced};
 use crate::page::{Pages, Table, key_of, sorted};
 use crate::query::find;
-use crate::store::replaced;
-use crate::{Cursor, Revision, RevisionInfo, StoreId, revision};
+use crate::{Cursor, Revision, RevisionInfo, StoreId, migration, revision};
 
 /// The setting that holds the box of the imported file's header, as `W,S,E,N`.
 pub(crate) const BOUNDS_SETTING: &str = "bounds";
@@ -28,6 +27,7 @@ pub struct View {
     info: RevisionInfo,
     store: StoreId,
     header_bounds: Option<Bounds>,
+    first_of_format_2: Option<Revision>,
 }
 
 impl View {
@@ -36,8 +36,18 @@ impl View {
         let database = Database::open_to_read(path)?;
         let info = revision.map_or_else(|| revision::newest(&database), |at| revision::find(&database, at))?;
         let (store, header_bounds) = (StoreId::of(&database)?, database.parsed_setting(BOUNDS_SETTING, parse_bounds)?);
+        let first_of_format_2 = migration::first_of_format_2(&database)?;
         let pages = Pages::new(database, Some((info.revision, info.feed_end)), budget);
-        Ok(Self { pages, info, store, header_bounds })
+        Ok(Self { pages, info, store, header_bounds, first_of_format_2 })
+    }
+
+    pub(crate) fn has_tag_index(&self) -> bool {
+        self.is_format_2_by(self.revision())
+    }
+
+    /// Whether the store had format 2 at that revision, or was migrated there.
+    pub(crate) fn is_format_2_by(&self, revision: Revision) -> bool {
+        self.first_of_format_2.is_some_and(|first| first <= revision)
     }
 
     /// Its revision.

@@ -15,6 +15,9 @@ pub use self::file::OsmFile;
 pub(crate) use self::part::{Part, Share};
 pub use self::stream::Stream;
 
+/// So many pairs of the tag index are read in about the time that one object is fetched.
+const PAIRS_FOR_AN_OBJECT: u64 = 4;
+
 /// Data that can be read more than once, and in part.
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
@@ -114,7 +117,25 @@ impl Source<'_> {
         if !filter.can_match(kind) {
             return Ok(IdSet::default());
         }
-        self.those(kind, scope, |object| filter.matches(object))
+        let most_pairs = scope.map_or(u64::MAX, |scope| scope.len() * PAIRS_FOR_AN_OBJECT);
+        let indexed = match self {
+            Self::View(view) => view.may_match(kind, filter, most_pairs)?.map(|tagged| (view, tagged)),
+            Self::File(_) => None,
+        };
+        match (indexed, scope) {
+            (None, _) => self.those(kind, scope, |object| filter.matches(object)),
+            (Some((_, tagged)), Some(scope)) => {
+                let candidates = scope.of_type(kind).filter(|&id| tagged.may_include(id)).collect();
+                self.those(kind, Some(&candidates), |object| filter.matches(object))
+            }
+            (Some((view, tagged)), None) => {
+                let mut found = IdSet::default();
+                for list in view.scan_tagged(tagged) {
+                    found.extend(list?.iter().filter(|&object| filter.matches(object)).map(ObjectRef::id));
+                }
+                Ok(found)
+            }
+        }
     }
 
     /// The nodes of the ways among `ids`.

@@ -57,8 +57,23 @@ impl TagFilter {
 
     /// Whether any object of this type could match.
     pub fn can_match(&self, kind: ObjectType) -> bool {
-        let applies = |expression: &Expression| expression.areas && kind != ObjectType::Node;
-        self.expressions.iter().any(|expression| expression.types[kind as usize] || applies(expression))
+        self.expressions.iter().any(|expression| expression.applies_to(kind))
+    }
+
+    /// Keys, each with a value or any, of which every match of this type has one. `None` if a key is a pattern.
+    pub fn deciding_tags(&self, kind: ObjectType) -> Option<Vec<(&str, Option<&str>)>> {
+        let mut tags = Vec::new();
+        for expression in self.expressions.iter().filter(|expression| expression.applies_to(kind)) {
+            let Pattern::OneOf(keys) = &expression.key else { return None };
+            let values = match &expression.value {
+                Pattern::OneOf(values) if !expression.other_value => {
+                    values.iter().map(|value| Some(&**value)).collect()
+                }
+                _ => vec![None],
+            };
+            tags.extend(keys.iter().flat_map(|key| values.iter().map(move |&value| (key.as_str(), value))));
+        }
+        Some(tags)
     }
 
     /// [`Self::matches`] for an object that owns its parts.
@@ -136,6 +151,10 @@ impl Expression {
             value: Pattern::parse(value)?,
             other_value,
         })
+    }
+
+    fn applies_to(&self, kind: ObjectType) -> bool {
+        self.types[kind as usize] || (self.areas && kind != ObjectType::Node)
     }
 
     #[inline]

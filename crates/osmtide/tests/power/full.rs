@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use osmtide_testkit::Program;
 
-use crate::{STORE, modelled, replica_state, scene_with_store};
+use crate::{STORE, migration_state, modelled, replica_state, scene_with_format_1, scene_with_store};
 
 /// Runs an update on a file system of `$1` bytes, in a mount namespace of its own, and brings back what is left there.
 const SCRIPT: &str = r#"
@@ -40,4 +40,17 @@ fn a_store_on_a_full_file_system_stays_at_a_whole_diff_and_goes_on_when_there_is
         false
     });
     assert!(fits && reached.len() == allowed.len(), "{reached:?}");
+}
+
+#[test]
+fn a_migration_checks_the_free_disk_first() {
+    let scene = scene_with_format_1();
+    let before = migration_state(&scene);
+    std::fs::create_dir(scene.path("small")).unwrap();
+    // There is room for the index of the log, which is 32 kB, and for little else.
+    let size = scene.read(STORE).len() + (36 << 10);
+    let program = Program::new("unshare").args("--map-root-user --mount sh -c").arg(SCRIPT).arg("sh");
+    let program = program.arg(size.to_string()).arg(Program::osmtide_path()).within(scene.path(""));
+    program.exits(2).says("MB of free disk").says("left it as it was");
+    assert!(migration_state(&scene) == before);
 }

@@ -59,6 +59,32 @@ fn an_update_into_a_new_file() {
     assert_survives(&scene, "update town.osm.pbf -O -o new.osm.pbf", objects, &allowed);
 }
 
+/// A scene with the store that the first release wrote.
+fn scene_with_format_1() -> Scene {
+    let scene = Scene::new(0);
+    let fixture = repository().join("crates/store/tests/store/format-1");
+    Program::new("cp").arg("-r").arg(fixture.join(".")).arg(scene.path("old")).succeeds();
+    Program::new("gunzip").arg(scene.path("old/town.tide.gz")).succeeds();
+    fs::rename(scene.path("old/town.tide"), scene.path(STORE)).unwrap();
+    scene
+}
+
+/// A store's format, its cursor at revision 2, and its [`replica_state`].
+fn migration_state(scene: &Scene) -> String {
+    let state = replica_state(scene, STORE);
+    let store = osmtide::Store::open(scene.path(STORE)).unwrap();
+    format!("{} {} {state}", store.format().unwrap(), store.view(osmtide::Revision(2)).unwrap().cursor())
+}
+
+#[test]
+fn a_migration() {
+    let scene = scene_with_format_1();
+    let before = migration_state(&scene);
+    let after = before.replacen('1', "2", 1);
+    let words = "update town.tide --server old/stream --until 102 --retain forever";
+    assert_survives(&scene, words, || migration_state(&scene), &[before, after]);
+}
+
 #[test]
 fn an_import() {
     let scene = Scene::new(0);

@@ -7,8 +7,7 @@ mod damage;
 mod followers;
 mod format;
 mod import;
-mod model;
-mod random;
+mod readers;
 mod real_data;
 mod revisions;
 

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use osmtide::{Revision, Store, Timestamp};
-use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::stream::diff_path;
 use osmtide_testkit::{Program, Scene, Stream, assert_same_lines, osmium_opl, shared_data};
 
-use crate::{STORE, model, objects_of, open, opl_of, update};
+use crate::{STORE, open, opl_of, update};
 
 #[track_caller]
 fn assert_revision_is(store: &Store, revision: usize, file: &Path) {
@@ -63,14 +62,6 @@ fn diffs_derived_along_the_snapshots_give_what_osmium_gives() {
         update(&scene, "--server years --from 0").succeeds();
         scene.osmtide("verify town.tide").succeeds();
         states.iter().enumerate().for_each(|(revision, file)| assert_revision_is(&open(&scene), revision, file));
-        if place == "monaco" {
-            let view = open(&scene).view(Revision(3)).unwrap();
-            model::assert_view_equals(
-                &view,
-                &Snapshot::of(&objects_of(&view).unwrap()),
-                &mut fastrand::Rng::with_seed(1),
-            );
-        }
     }
 }
 

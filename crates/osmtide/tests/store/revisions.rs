@@ -7,7 +7,7 @@ use std::time::Duration;
 use osmtide::{ErrorKind, Retention, Revision, Store, Timestamp};
 use osmtide_replication::Clock;
 use osmtide_store::{StoreReplica, WriteOptions};
-use osmtide_testkit::{Scene, Stream};
+use osmtide_testkit::{Fault, Scene, Stream};
 
 use crate::{STORE, assert_at, assert_view_at, imported, objects_of, open, update, update_to};
 
@@ -39,6 +39,19 @@ fn points_name_retained_revisions_and_nothing_else() {
     assert_eq!([resolve(&store, 99), resolve(&store, before(100))], [Err(ErrorKind::Expired); 2]);
     assert_eq!([resolve(&store, 104), resolve(&store, "rev:4")], [Err(ErrorKind::Usage); 2]);
     assert_eq!(store.changes(Revision(2), Revision(1)).unwrap_err().kind(), ErrorKind::Usage);
+}
+
+#[test]
+fn a_state_that_cannot_be_read_in_mid_batch_is_retried_and_never_gives_a_wrong_revision() {
+    let scene = imported(Scene::new(6));
+    scene.server.fail("101.state.txt", 1, Fault::Status(404));
+    scene.server.fail_always("103.state.txt", Fault::Html);
+    let outcome = update(&scene, "").succeeds().says("sequence 103 has no time");
+    assert!(!outcome.stderr.contains("sequence 101 has no time"), "{}", outcome.stderr);
+    let store = open(&scene);
+    let resolved = [101, 102, 103, 104].map(|sequence| resolve(&store, scene.time(sequence)));
+    assert_eq!(resolved, [Ok(1), Ok(2), Err(ErrorKind::Usage), Ok(4)]);
+    scene.osmtide("extract town.tide -f opl --at").arg(scene.time(103).to_string()).exits(2).says("rev:3");
 }
 
 #[test]

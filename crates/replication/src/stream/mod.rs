@@ -3,6 +3,7 @@
 mod cookies;
 mod horizon;
 mod http;
+mod overflow;
 mod retry;
 mod search;
 mod transport;
@@ -14,13 +15,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use osmtide_formats::{Digest, State, limits, read_published_diff};
+use osmtide_formats::{Digest, StartOfDiff, State, limits, read_start_of_diff};
 use osmtide_model::{Diff, Error, ErrorKind, Position, Result, Sequence, StreamUrl, Timestamp};
 use sha2::{Digest as _, Sha256};
 use url::Url;
 
 pub use self::horizon::Horizon;
 pub use self::http::post_json;
+pub use self::overflow::Overflow;
 pub(crate) use self::retry::Abandon;
 pub use self::search::Bracket;
 pub use self::transport::{Fault, Transport};
@@ -71,8 +73,10 @@ pub struct Published {
     pub sha256: Digest,
     /// The size of its XML.
     pub unpacked_size: u64,
-    /// Its records.
+    /// Its records. If it has an overflow, only the first of them.
     pub diff: Diff,
+    /// The whole of a diff that is larger than [`Stream::holding_at_most`] allows.
+    pub overflow: Option<Overflow>,
 }
 
 /// A numbered series of diffs behind a URL or in a folder. Clones share their connections.
@@ -83,6 +87,8 @@ pub struct Stream {
     clock: Arc<dyn Clock>,
     options: StreamOptions,
     quarantine: Option<PathBuf>,
+    /// The bytes of a diff's records that are held, and the folder for a diff that has more.
+    overflow: Option<(usize, PathBuf)>,
     /// Set when nobody waits for this clone's answers any more.
     abandoned: Arc<AtomicBool>,
 }
@@ -116,19 +122,33 @@ impl Stream {
 
     /// A stream with a transport and a clock of the caller's choice.
     pub fn new(url: StreamUrl, transport: Arc<dyn Transport>, clock: Arc<dyn Clock>, options: &StreamOptions) -> Self {
-        Self { url, transport, clock, options: options.clone(), quarantine: None, abandoned: Arc::default() }
+        Self {
+            url,
+            transport,
+            clock,
+            options: options.clone(),
+            quarantine: None,
+            overflow: None,
+            abandoned: Arc::default(),
+        }
     }
 
     /// Another stream, with the options, the clock and the quarantine of this one.
     pub fn sibling(&self, address: &str) -> Result<Self> {
         let (clock, quarantine) = (Arc::clone(&self.clock), self.quarantine.clone());
-        Ok(Self { clock, quarantine, ..Self::open(address, &self.options)? })
+        Ok(Self { clock, quarantine, overflow: self.overflow.clone(), ..Self::open(address, &self.options)? })
     }
 
     /// Keeps the bytes of each file that stays unreadable in `folder`, with the reason.
     #[must_use]
     pub fn with_quarantine(self, folder: &Path) -> Self {
         Self { quarantine: Some(folder.to_owned()), ..self }
+    }
+
+    /// Gives each diff whose records take more than `memory` an [`Overflow`] in `folder`.
+    #[must_use]
+    pub fn holding_at_most(self, memory: usize, folder: &Path) -> Self {
+        Self { overflow: Some((memory, folder.to_owned())), ..self }
     }
 
     /// The stream's identity.
@@ -206,15 +226,19 @@ impl Stream {
     }
 
     fn try_diff(&self, sequence: Sequence, previous: Option<Digest>) -> Result<Option<Published>, Fault> {
-        let read = |bytes: &[u8]| {
-            let ((diff, unpacked_size), sha256) = (read_published_diff(bytes)?, sha256(bytes));
-            if previous == Some(sha256) && !diff.is_empty() {
+        let Some(bytes) = self.transport.get(&path_of(sequence, "osc.gz"), limits::DIFF)? else { return Ok(None) };
+        let sha256 = sha256(&bytes);
+        let (start, overflow) = checked(bytes, |bytes| {
+            let start = read_start_of_diff(bytes, self.overflow.as_ref().map_or(usize::MAX, |(memory, _)| *memory))?;
+            if previous == Some(sha256) && !start.diff.is_empty() {
                 return Err(Error::input("it is byte for byte the diff before it"));
             }
-            Ok(Published { sequence, timestamp: None, sha256, unpacked_size, diff })
-        };
-        let bytes = self.transport.get(&path_of(sequence, "osc.gz"), limits::DIFF)?;
-        bytes.map(|bytes| checked(bytes, read)).transpose()
+            // A failure to save it is this machine's, and not the stream's.
+            let overflow = self.overflow.as_ref().filter(|_| !start.is_whole);
+            Ok((start, overflow.map(|(_, folder)| Overflow::save(bytes, folder))))
+        })?;
+        let StartOfDiff { diff, unpacked_size, .. } = start;
+        Ok(Some(Published { sequence, timestamp: None, sha256, unpacked_size, diff, overflow: overflow.transpose()? }))
     }
 
     /// Whether the stream has a diff.

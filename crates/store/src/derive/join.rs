@@ -19,6 +19,7 @@ pub(crate) fn derive(
     scratch: Scratch<'_>,
     progress: &dyn Fn(u64),
 ) -> Result<()> {
+    write_sorted(indexes.open(Table::Tags), references.tags.finish()?)?;
     let [of_nodes, of_ways, of_relations] = references.members;
     let mut relation_parts = Parts(scratch.sorter());
     let mut join = NodeJoin {
@@ -200,9 +201,14 @@ impl Parts {
     }
 }
 
-fn write_sorted(mut index: Box<dyn Index + '_>, mut pairs: Sorted<2>) -> Result<()> {
-    while let Some([key, value]) = pairs.next_up_to(Key::MAX)? {
-        index.push((key, value))?;
+/// Gives an index its pairs, each once.
+pub(crate) fn write_sorted(mut index: Box<dyn Index + '_>, pairs: Sorted<2>) -> Result<()> {
+    let mut previous = None;
+    for pair in pairs {
+        let pair = pair?;
+        if previous.replace(pair) != Some(pair) {
+            index.push(pair.into())?;
+        }
     }
     index.finish()
 }

@@ -10,12 +10,12 @@ use std::path::Path;
 use osmtide_formats::external::Sorter;
 use osmtide_model::{ObjectType, Result};
 
-pub(crate) use self::join::derive;
+pub(crate) use self::join::{derive, write_sorted};
 pub(crate) use self::references::{ListReferences, References};
 use crate::page::{Key, Pair, Table};
 use crate::place::Place;
 
-/// The bytes that each sort holds in memory. At most seven are under way at a time.
+/// The bytes that each sort holds in memory. At most eight are under way at a time.
 pub(crate) const SORT_MEMORY: usize = 64 << 20;
 
 /// Where sorts put what does not fit their memory.
@@ -26,7 +26,7 @@ pub(crate) struct Scratch<'a> {
 }
 
 impl Scratch<'_> {
-    fn sorter<const N: usize>(self) -> Sorter<N> {
+    pub fn sorter<const N: usize>(self) -> Sorter<N> {
         Sorter::new(self.folder, self.memory)
     }
 }

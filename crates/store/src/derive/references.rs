@@ -1,10 +1,11 @@
-//! The references of ways and relations, gathered for sorting by what they refer to.
+//! The references of ways and relations, and the tags of all objects, gathered for sorting by what they refer to.
 
 use osmtide_formats::external::Sorter;
 use osmtide_model::{ObjectList, ObjectRef, ObjectType, Result};
 
 use super::Scratch;
-use crate::page::{BUCKET_BITS, key_of, sorted};
+use crate::page::{BUCKET_BITS, Pair, key_of, sorted};
+use crate::tags;
 
 /// The references of all objects.
 pub(crate) struct References {
@@ -12,15 +13,18 @@ pub(crate) struct References {
     pub(super) buckets: Sorter<3>,
     /// For each type, a member and its relation.
     pub(super) members: [Sorter<2>; 3],
+    /// The pairs of the tag index, with repeats.
+    pub(super) tags: Sorter<2>,
 }
 
 impl References {
     pub fn new(scratch: Scratch<'_>) -> Self {
-        Self { buckets: scratch.sorter(), members: [(); 3].map(|()| scratch.sorter()) }
+        Self { buckets: scratch.sorter(), members: [(); 3].map(|()| scratch.sorter()), tags: scratch.sorter() }
     }
 
     pub fn add(&mut self, list: ListReferences) -> Result<()> {
         list.buckets.into_iter().try_for_each(|record| self.buckets.push(record))?;
+        list.tags.into_iter().try_for_each(|pair| self.tags.push(pair.into()))?;
         list.members.into_iter().try_for_each(|(kind, record)| self.members[kind as usize].push(record))
     }
 }
@@ -30,11 +34,12 @@ impl References {
 pub(crate) struct ListReferences {
     buckets: Vec<[i64; 3]>,
     members: Vec<(ObjectType, [i64; 2])>,
+    tags: Vec<Pair>,
 }
 
 impl ListReferences {
     pub fn of(list: &ObjectList) -> Self {
-        let mut references = Self::default();
+        let mut references = Self { tags: sorted(tags::pairs_of(list)), ..Self::default() };
         for object in list.iter() {
             match object.id().kind {
                 ObjectType::Node => {}

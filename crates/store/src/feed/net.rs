@@ -87,7 +87,7 @@ fn read_feed(old: &View, new: &View, suspects: &mut Suspects) -> Result<()> {
             while next <= last {
                 let record = pages.record_after(old.revision(), next)?;
                 let reason = match record.table {
-                    Table::Objects(_) => Some(TOUCHED),
+                    Table::Objects(_) if !record.was_split => Some(TOUCHED),
                     Table::Deletes(_) => Some(next),
                     _ => None,
                 };

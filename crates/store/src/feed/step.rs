@@ -2,13 +2,14 @@
 
 use std::cell::OnceCell;
 
-use osmtide_model::{ByType, Error, ErrorKind, Result};
+use osmtide_model::{ByType, Error, ErrorKind, ObjectList, Result};
 use osmtide_replication::ledger::{Chain, Event};
 
 use super::Change;
 use super::list::ChangeList;
 use super::net::{self, Reach};
 use crate::database::Database;
+use crate::page::Table;
 use crate::{View, ledger};
 
 /// A step with more than this share of the store's objects is large.
@@ -82,6 +83,28 @@ impl<'a> Step<'a> {
             changes.append(&mut chunk?);
         }
         Ok(changes)
+    }
+
+    /// The records of the diffs that took no effect, revision by revision and sorted within each.
+    ///
+    /// They are the versions that a later one in the same diff replaced, those that the store had or was past, and
+    /// deletes of what it lacked. With the states and the delete records, that is every record of every diff.
+    #[doc(hidden)]
+    pub fn replaced_records(&self) -> Result<impl Iterator<Item = Result<ObjectList>> + '_> {
+        let (from, to) = (self.old.revision(), self.new.revision());
+        if from < to && !self.new.is_format_2_by(from) {
+            let message =
+                format!("the replaced records of rev:{} are missing: format 1 did not keep them", from.next());
+            return Err(Error::new(ErrorKind::Expired, message).with_hint("start after the store's migration"));
+        }
+        let pages = &self.new.pages;
+        let read = move |number| {
+            let record = pages.record_after(from, number)?;
+            let is_wanted = matches!(record.table, Table::Replaced(_));
+            is_wanted.then(|| record.unpack().ok_or_else(|| pages.unreadable_record(number))).transpose()
+        };
+        let numbers = self.old.info().feed_end + 1..=self.new.info().feed_end;
+        Ok(numbers.filter_map(move |number| read(number).transpose()))
     }
 
     /// The number of changes if they were worked out, and otherwise the size.

@@ -6,8 +6,8 @@ use osmtide_model::Result;
 use serde::Serialize;
 
 use super::{Follower, Holder, RebuildReason, Standing};
+use crate::database::replaced;
 use crate::feed::size_of_entries;
-use crate::store::replaced;
 use crate::{Cursor, Revision, Step, Store, View, revision};
 
 /// The chunks of changes at which [`Store::follow`] ends a step: about two hours of the planet.

@@ -37,12 +37,12 @@ impl<'a> Filler<'a> {
     }
 
     fn put(&self, first: Key, last: Key, packed: Packed) -> Result<()> {
-        self.pages.put(&Frame { table: self.table, keys: first..=last, undo: 0, packed })
+        self.pages.put(&Frame::new(self.table, first..=last, 0, packed))
     }
 }
 
 /// Writes derived indexes into a new store.
-pub(super) struct NewIndexes<'a>(pub &'a Pages);
+pub(crate) struct NewIndexes<'a>(pub &'a Pages);
 
 impl Indexes for NewIndexes<'_> {
     fn open(&self, table: Table) -> Box<dyn Index + '_> {

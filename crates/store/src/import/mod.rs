@@ -14,6 +14,7 @@ use osmtide_replication::ledger::{Base, BaseReason, Chain, Event};
 use osmtide_replication::{Claim, Clock, SystemClock, lock};
 use serde::Serialize;
 
+pub(crate) use self::fill::NewIndexes;
 use crate::budget::Budget;
 use crate::database::Database;
 use crate::derive::{References, SORT_MEMORY, Scratch, derive};
@@ -92,8 +93,8 @@ pub fn import(file: &Path, store: &Path, options: &ImportOptions) -> Result<Impo
     let mut references = References::new(scratch);
     let counts = objects::write(&pages, reader, &mut references)?;
     let progress = |done| options.progress.report("indexing", done, counts.total());
-    derive(&pages, references, &fill::NewIndexes(&pages), scratch, &progress)?;
-    Writer { pages: &pages, feed_end: None }.widen_all_relations()?;
+    derive(&pages, references, &NewIndexes(&pages), scratch, &progress)?;
+    Writer::new(&pages, None).widen_all_relations()?;
 
     let (database, now, mut chain) = (pages.database, options.clock.now(), Chain::default());
     StoreId::assign(&database)?;

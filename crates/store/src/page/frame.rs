@@ -13,6 +13,8 @@ const ZSTD_LEVEL: i32 = 1;
 const SHORTEST_COMPRESSED: usize = 256;
 /// SQLite's own limit for a value.
 const LONGEST_CONTENT: u64 = 1_000_000_000;
+/// Set in the byte that has the table's code.
+const WAS_SPLIT: u8 = 0x80;
 
 thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(ZSTD_LEVEL).expect("a valid level"));
@@ -49,14 +51,20 @@ pub(crate) struct Frame {
     pub keys: RangeInclusive<Key>,
     /// The number of the feed's record that undoes the last change before this state, or 0 if there was none.
     pub undo: i64,
+    /// Whether it is the record of a split, and so holds the whole page as it was.
+    pub was_split: bool,
     pub packed: Packed,
 }
 
 impl Frame {
+    pub fn new(table: Table, keys: RangeInclusive<Key>, undo: i64, packed: Packed) -> Self {
+        Self { table, keys, undo, was_split: false, packed }
+    }
+
     /// The value for the row with this id. The checksum covers the id, so a row in the wrong place is noticed.
     pub fn seal(&self, row: i64) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.packed.0.len() + 48);
-        bytes.push(self.table.code());
+        bytes.push(self.table.code() | if self.was_split { WAS_SPLIT } else { 0 });
         let (first, last) = (*self.keys.start(), *self.keys.end());
         for number in [first.wrapping_sub(row), last.wrapping_sub(first), self.undo] {
             varint::write(&mut bytes, varint::zigzag(number));
@@ -73,7 +81,8 @@ impl Frame {
         let mut number = || varint::read(&mut rest).map(varint::unzigzag);
         let first = row.wrapping_add(number()?);
         let (keys, undo) = (first..=first.wrapping_add(number()?), number()?);
-        Some(Self { table: Table::from_code(code)?, keys, undo, packed: Packed(rest.to_vec()) })
+        let table = Table::from_code(code & !WAS_SPLIT)?;
+        Some(Self { table, keys, undo, was_split: code & WAS_SPLIT != 0, packed: Packed(rest.to_vec()) })
     }
 
     pub fn unpack<C: Content>(&self) -> Option<C> {

@@ -2,7 +2,8 @@
 //!
 //! The pages of a table cover every key without a gap, so a lost row is noticed. A page names the feed's record of
 //! its last change, which holds what undoes that change and names the record before it. Pages split and never join,
-//! so each has one such chain.
+//! so each has one such chain. The record of a split is the whole page as it was. A reader that reaches it goes on
+//! with that page, which answers for all of the pieces, so however many they are it walks their shared past once.
 
 mod frame;
 mod objects;
@@ -52,7 +53,7 @@ pub fn recode_page(bytes: &[u8]) -> Option<Vec<u8>> {
     }
     let (&code, content) = bytes.split_first()?;
     match Table::from_code(code)? {
-        table @ (Table::Objects(_) | Table::Deletes(_)) => recode::<ObjectList>(table, content),
+        table if table.object_type().is_some() => recode::<ObjectList>(table, content),
         table => recode::<Pairs>(table, content),
     }
 }
@@ -72,15 +73,20 @@ pub(crate) enum Table {
     Places(ObjectType),
     /// The delete records of diffs. They stand only in the feed.
     Deletes(ObjectType),
+    /// Pairs of a tag and a bucket of objects, one of which has it.
+    Tags,
+    /// The records of diffs that did not take effect, as when a later one replaced them. They stand only in the feed.
+    Replaced(ObjectType),
 }
 
 impl Table {
-    const CODES: usize = 16;
+    /// The codes in use. A frame has room for 128.
+    const CODES: usize = 20;
 
     /// The tables that have pages.
     pub fn all() -> impl Iterator<Item = Self> {
         let typed = [Self::Objects, Self::Memberships, Self::Cells].into_iter().flat_map(|of| ObjectType::ALL.map(of));
-        typed.chain([Self::NodeWays, Self::Places(ObjectType::Way), Self::Places(ObjectType::Relation)])
+        typed.chain([Self::NodeWays, Self::Places(ObjectType::Way), Self::Places(ObjectType::Relation), Self::Tags])
     }
 
     pub fn name(self) -> String {
@@ -91,6 +97,8 @@ impl Table {
             Self::Cells(kind) => format!("{kind}_cells"),
             Self::Places(kind) => format!("{kind}_places"),
             Self::Deletes(kind) => format!("{kind}_deletes"),
+            Self::Tags => "tags".to_owned(),
+            Self::Replaced(kind) => format!("replaced_{kind}s"),
         }
     }
 
@@ -102,11 +110,22 @@ impl Table {
             Self::Places(kind) => 9 + kind as u8,
             Self::Deletes(kind) => 12 + kind as u8,
             Self::NodeWays => 15,
+            Self::Tags => 16,
+            Self::Replaced(kind) => 17 + kind as u8,
         }
     }
 
     fn from_code(code: u8) -> Option<Self> {
-        Self::all().chain(ObjectType::ALL.map(Self::Deletes)).find(|table| table.code() == code)
+        let only_in_feed = [Self::Deletes, Self::Replaced].into_iter().flat_map(|of| ObjectType::ALL.map(of));
+        Self::all().chain(only_in_feed).find(|table| table.code() == code)
+    }
+
+    /// The type of its objects, unless it holds pairs.
+    pub fn object_type(self) -> Option<ObjectType> {
+        match self {
+            Self::Objects(kind) | Self::Deletes(kind) | Self::Replaced(kind) => Some(kind),
+            _ => None,
+        }
     }
 }
 

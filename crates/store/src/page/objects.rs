@@ -103,7 +103,7 @@ impl Content for ObjectList {
     }
 
     fn decode(table: Table, mut bytes: &[u8]) -> Option<Self> {
-        let (Table::Objects(kind) | Table::Deletes(kind)) = table else { return None };
+        let kind = table.object_type()?;
         let mut decoder = Decoder::default();
         for column in decoder.columns.each() {
             *column = take_counted(&mut bytes)?;

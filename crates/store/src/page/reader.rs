@@ -40,7 +40,7 @@ impl Stored {
         let (keys, mut content) = (self.frame.keys.clone(), self.frame.unpack::<C>()?);
         if !self.undos.is_empty() {
             let undos: Vec<C> = self.undos.iter().map(Frame::unpack).collect::<Option<_>>()?;
-            // A record from before a split has its neighbour's keys too.
+            // In format 1, a record from before a split has its neighbour's keys too.
             let undo = |items: Vec<_>, at: usize| C::apply(&items, &undos[at].items(undos[at].within(&keys)));
             let earlier = C::collect(&(0..undos.len()).fold(content.items(0..content.len()), undo));
             content = earlier;
@@ -140,13 +140,36 @@ impl Pages {
         Ok(())
     }
 
+    /// The pages that answer for any of `keys`, in order. It ends after its first error.
+    pub fn covering<'a, C: Content>(
+        &'a self,
+        table: Table,
+        keys: &'a RangeInclusive<Key>,
+    ) -> impl Iterator<Item = Result<Arc<Page<C>>>> + 'a {
+        let mut next = Some(*keys.start());
+        std::iter::from_fn(move || {
+            let page = self.page::<C>(table, next.take().filter(|key| keys.contains(key))?);
+            next = page.as_ref().ok().and_then(|page| page.keys.end().checked_add(1));
+            Some(page)
+        })
+    }
+
     /// The content of every page in order, past the cache. It ends after its first error.
     pub fn scan<C: Content>(&self, table: Table) -> impl Iterator<Item = Result<C>> + '_ {
-        let (mut next, mut ready) = (Some(Key::MIN), Vec::new().into_iter());
+        self.scan_some(table, Some)
+    }
+
+    /// The same for some pages. Given a key, `wanted_from` gives the first key from there on whose page is wanted.
+    pub fn scan_some<'a, C: Content>(
+        &'a self,
+        table: Table,
+        wanted_from: impl Fn(Key) -> Option<Key> + 'a,
+    ) -> impl Iterator<Item = Result<C>> + 'a {
+        let mut next = Some(Key::MIN);
+        let mut ready = Vec::new().into_iter();
         std::iter::from_fn(move || {
             if ready.len() == 0 {
-                let first = next.take()?;
-                match self.batch_from(table, first) {
+                match self.batch_from(table, next.take()?, &wanted_from) {
                     Ok((batch, after)) => (ready, next) = (batch.into_iter(), after),
                     Err(error) => return Some(Err(error)),
                 }
@@ -155,13 +178,23 @@ impl Pages {
         })
     }
 
-    /// Some pages from the one that starts at `first`, and the key after them.
-    fn batch_from<C: Content>(&self, table: Table, first: Key) -> Result<(Vec<C>, Option<Key>)> {
-        let (mut batch, mut next) = (Vec::new(), Some(first));
+    /// Some wanted pages, none of which starts before `first`, and the key after them.
+    fn batch_from<C: Content>(
+        &self,
+        table: Table,
+        first: Key,
+        wanted_from: &impl Fn(Key) -> Option<Key>,
+    ) -> Result<(Vec<C>, Option<Key>)> {
+        let mut batch = Vec::new();
+        let mut next = Some(first);
         self.database.snapshot(|| {
-            while let Some(key) = next.filter(|_| batch.len() < self.budget.batch()) {
+            while let Some(unread) = next.filter(|_| batch.len() < self.budget.batch()) {
+                let Some(key) = wanted_from(unread) else {
+                    next = None;
+                    break;
+                };
                 let stored = self.stored(table, key)?;
-                if *stored.frame.keys.start() != key {
+                if *stored.frame.keys.start() < unread {
                     return Err(self.unreadable(table, key));
                 }
                 next = stored.frame.keys.end().checked_add(1);
@@ -175,21 +208,27 @@ impl Pages {
     }
 
     fn stored(&self, table: Table, key: Key) -> Result<Stored> {
-        let read = |row: &rusqlite::Row<'_>| Ok(Frame::open(row.get(0)?, row.get_ref(1)?.as_blob()?));
-        let frame = self.database.row(&self.selects[usize::from(table.code())], [key], read)?.flatten();
-        let frame = frame.filter(|frame| frame.table == table && frame.keys.contains(&key));
-        let frame = frame.ok_or_else(|| self.unreadable(table, key))?;
         self.budget.count_page();
-        let (mut undos, mut number) = (Vec::new(), frame.undo);
-        while let Some((revision, _)) = self.as_of.filter(|&(_, feed_end)| number > feed_end) {
-            let undo = self.record_after(revision, number)?;
-            if undo.table != table || undo.undo >= number {
+        let read = |row: &rusqlite::Row<'_>| Ok(Frame::open(row.get(0)?, row.get_ref(1)?.as_blob()?));
+        let page = self.database.row(&self.selects[usize::from(table.code())], [key], read)?.flatten();
+        let page = page.filter(|page| page.table == table && page.keys.contains(&key) && !page.was_split);
+        let mut stored = Stored { frame: page.ok_or_else(|| self.unreadable(table, key))?, undos: Vec::new() };
+        let Some((revision, feed_end)) = self.as_of else { return Ok(stored) };
+
+        let mut number = stored.frame.undo;
+        while number > feed_end {
+            let record = self.record_after(revision, number)?;
+            if record.table != table || record.undo >= number || !record.keys.contains(&key) {
                 return Err(self.unreadable(table, key));
             }
-            number = undo.undo;
-            undos.push(undo);
+            number = record.undo;
+            if record.was_split {
+                stored = Stored { frame: record, undos: Vec::new() };
+            } else {
+                stored.undos.push(record);
+            }
         }
-        Ok(Stored { frame, undos })
+        Ok(stored)
     }
 
     /// A record of the feed that is later than `revision`. If it is gone, that revision may have expired.

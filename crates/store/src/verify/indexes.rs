@@ -2,21 +2,25 @@
 
 use osmtide_model::{Error, ObjectList, ObjectType, Result};
 
+use crate::View;
 use crate::derive::{Index, Indexes, Places};
 use crate::page::{Content, Key, Pages, Pair, Pairs, Table, id_of, sorted};
 use crate::place::Place;
 
-pub(super) struct Checker<'a>(pub &'a Pages);
+pub(super) struct Checker<'a>(pub &'a View);
 
 impl Indexes for Checker<'_> {
     fn open(&self, table: Table) -> Box<dyn Index + '_> {
-        Box::new(Stored::new(self.0, table))
+        if table == Table::Tags && !self.0.has_tag_index() {
+            return Box::new(Absent);
+        }
+        Box::new(Stored::new(&self.0.pages, table))
     }
 
     /// The stored places, which may be larger than need be. Each must be of an object that exists.
     fn places<'a>(&'a self, kind: ObjectType, smallest: Places<'a>) -> Places<'a> {
-        let mut stored = Stored::new(self.0, Table::Places(kind));
-        let mut existing = each_of::<ObjectList, _>(self.0, Table::Objects(kind), ObjectList::key);
+        let mut stored = Stored::new(&self.0.pages, Table::Places(kind));
+        let mut existing = each_of::<ObjectList, _>(&self.0.pages, Table::Objects(kind), ObjectList::key);
         let mut smallest = smallest.peekable();
         let mut next = move || {
             let Some((key, place)) = stored.pairs.next().transpose()?.map(|(key, place)| (key, Place(place))) else {
@@ -36,17 +40,33 @@ impl Indexes for Checker<'_> {
 impl Checker<'_> {
     /// Checks that each relation's place covers those of its member relations.
     pub fn check_member_relations(&self) -> Result<()> {
-        self.0.scan::<Pairs>(Table::Memberships(ObjectType::Relation)).try_for_each(|pairs| {
+        self.0.pages.scan::<Pairs>(Table::Memberships(ObjectType::Relation)).try_for_each(|pairs| {
             let pairs = pairs?.0;
             let keys = sorted(pairs.iter().flat_map(|&(member, parent)| [member, parent]));
-            let places = self.0.places(&Vec::from_iter(keys.iter().map(|&key| id_of(ObjectType::Relation, key))))?;
+            let places =
+                self.0.pages.places(&Vec::from_iter(keys.iter().map(|&key| id_of(ObjectType::Relation, key))))?;
             let place = |key: Key| places[keys.binary_search(&key).ok()?];
             let is_covered = |&&(member, parent): &&Pair| {
                 place(member).is_none_or(|inner| place(parent).is_some_and(|outer| outer.covers(inner.bounds())))
             };
             let wrong = pairs.iter().find(|pair| !is_covered(pair));
-            wrong.map_or(Ok(()), |&(_, parent)| Err(disagrees(self.0, Table::Places(ObjectType::Relation), parent)))
+            wrong.map_or(Ok(()), |&(_, parent)| {
+                Err(disagrees(&self.0.pages, Table::Places(ObjectType::Relation), parent))
+            })
         })
+    }
+}
+
+/// An index that the revision does not have.
+struct Absent;
+
+impl Index for Absent {
+    fn push(&mut self, _: Pair) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -116,7 +136,7 @@ mod tests {
         let pages = Pages::new(Database::open_to_write(&store).unwrap(), None, Budget::default());
         let verify_with = |table, pairs: &[Pair]| {
             let packed = Packed::new::<Pairs>(pairs);
-            pages.put(&Frame { table, keys: Key::MIN..=Key::MAX, undo: 0, packed }).unwrap();
+            pages.put(&Frame::new(table, Key::MIN..=Key::MAX, 0, packed)).unwrap();
             Store::open(&store).unwrap().verify(&Progress::default())
         };
         for table in Table::all().filter(|table| !matches!(table, Table::Objects(_))) {

@@ -9,7 +9,7 @@ use osmtide_replication::Verified;
 use osmtide_replication::ledger::Chain;
 
 use crate::derive::{ListReferences, References, SORT_MEMORY, Scratch, derive};
-use crate::page::{Pairs, Table};
+use crate::page::Pairs;
 use crate::{Retention, Store, View, ledger, revision};
 
 impl Store {
@@ -29,7 +29,8 @@ impl Store {
         check_revisions(&view)?;
         self.check_feed(&view, progress)?;
 
-        let folder = self.path().canonicalize()?.with_file_name("");
+        let files = database.files();
+        let folder = if files.can_write_folder() { files.folder().to_owned() } else { std::env::temp_dir() };
         let scratch = Scratch { folder: &folder, memory: SORT_MEMORY };
         let (mut order, mut references) = (OrderCheck::new(Keep::Current), References::new(scratch));
         for list in view.scan() {
@@ -37,7 +38,7 @@ impl Store {
             order.check(&list).map_err(|error| database.damage(error))?;
             references.add(ListReferences::of(&list))?;
         }
-        let (objects, checker) = (order.survey().objects, indexes::Checker(&view.pages));
+        let (objects, checker) = (order.survey().objects, indexes::Checker(&view));
         derive(&view.pages, references, &checker, scratch, &|done| progress.report("verifying", done, objects))?;
         checker.check_member_relations()?;
         Ok(Verified { claim: view.claim(), objects, ledger_entries: view.info().chain.entries })
@@ -66,9 +67,9 @@ impl Store {
 
 fn check_record(view: &View, number: i64) -> Result<()> {
     let record = view.pages.record_after(view.revision(), number)?;
-    let unpacks = match record.table {
-        Table::Objects(_) | Table::Deletes(_) => record.unpack::<ObjectList>().is_some(),
-        _ => record.unpack::<Pairs>().is_some(),
+    let unpacks = match record.table.object_type() {
+        Some(_) => record.unpack::<ObjectList>().is_some(),
+        None => record.unpack::<Pairs>().is_some(),
     };
     if unpacks && record.undo < number { Ok(()) } else { Err(view.pages.unreadable_record(number)) }
 }

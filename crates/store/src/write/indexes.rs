@@ -5,7 +5,7 @@ use osmtide_model::{ObjectId, ObjectRef, ObjectType, Result};
 
 use super::Writer;
 use super::objects::{Edit, Edits};
-use crate::page::{BUCKET_BITS, Table, key_of, sorted};
+use crate::page::{BUCKET_BITS, Pair, Table, key_of, sorted};
 use crate::place::cell_of;
 use crate::query::{Reference, members_of};
 
@@ -35,8 +35,7 @@ impl Relinked {
 }
 
 impl Writer<'_> {
-    /// Gives the number of references that dangle now and did not before.
-    pub(super) fn update_indexes(&mut self, edits: &Edits) -> Result<u64> {
+    pub(super) fn update_indexes(&mut self, edits: &Edits) -> Result<()> {
         let relinked = Relinked::of(edits);
         self.update_parents(edits, &relinked)?;
 
@@ -48,7 +47,7 @@ impl Writer<'_> {
 
         self.file_nodes(edits, &relinked, &nodes, &references)?;
         self.update_places(edits, &references)?;
-        self.count_dangling(edits, relinked.gained, &references)
+        self.note_dangling(edits, relinked, &references)
     }
 
     fn update_parents(&mut self, edits: &Edits, relinked: &Relinked) -> Result<()> {
@@ -80,26 +79,54 @@ impl Writer<'_> {
     ) -> Result<()> {
         let by_ways = references.iter().chain(&relinked.gained).filter(|link| link.parent.kind == ObjectType::Way);
         let in_a_way: HashSet<ObjectId> = by_ways.map(|link| link.member).collect();
-        let pair = |node: ObjectRef<'_>| node.location().map(|location| (cell_of(location), key_of(node.id().id)));
-        let mut doubtful: Vec<_> = edits.of(ObjectType::Node).filter_map(|edit| pair(edit.old?)).collect();
+        let mut doubtful: Vec<_> = edits.of(ObjectType::Node).filter_map(|edit| filing(edit.old?)).collect();
         let mut wanted = Vec::new();
         self.pages.each_object(&sorted(nodes.iter().chain(&in_a_way).copied()), |id, node| {
-            let Some(node) = node else { return };
-            let is_filed = !node.tag_ids().is_empty() || !in_a_way.contains(&id);
-            if is_filed { &mut wanted } else { &mut doubtful }.extend(pair(node));
+            let is_tagged = node.is_some_and(|node| !node.tag_ids().is_empty());
+            if is_tagged { &mut wanted } else { &mut doubtful }.extend(node.and_then(filing));
+            if node.is_some() && !is_tagged && !in_a_way.contains(&id) {
+                self.loose_nodes.insert(id);
+            } else {
+                self.loose_nodes.remove(id);
+            }
         })?;
         self.settle(Table::Cells(ObjectType::Node), doubtful, wanted)
     }
 
-    fn count_dangling(&self, edits: &Edits, gained: Vec<Reference>, to_nodes: &[Reference]) -> Result<u64> {
+    pub(super) fn file_loose_nodes(&mut self) -> Result<()> {
+        for nodes in std::mem::take(&mut self.loose_nodes).chunks(self.pages.budget.chunk()) {
+            let mut wanted = Vec::new();
+            self.pages.each_object(&nodes, |_, node| wanted.extend(node.and_then(filing)))?;
+            self.settle(Table::Cells(ObjectType::Node), Vec::new(), wanted)?;
+        }
+        Ok(())
+    }
+
+    fn note_dangling(&mut self, edits: &Edits, relinked: Relinked, to_nodes: &[Reference]) -> Result<()> {
+        // An earlier part's reference is mended by this one if it loses the reference or creates the member.
+        for reference in &relinked.lost {
+            self.dangling.remove(reference);
+        }
+        for created in edits.all().filter(|edit| edit.old.is_none()) {
+            let first = Reference { member: created.id, parent: ObjectId::node(0) };
+            while let Some(&mended) = self.dangling.range(first..).next().filter(|link| link.member == created.id) {
+                self.dangling.remove(&mended);
+            }
+        }
+
         let deleted: Vec<ObjectId> = edits.all().filter(|edit| edit.new.is_none()).map(|edit| edit.id).collect();
         let (nodes, others) = deleted.split_at(deleted.partition_point(|id| id.kind == ObjectType::Node));
-        let mut dangling = self.pages.relation_references(others)?;
-        dangling.extend(to_nodes.iter().filter(|link| nodes.binary_search(&link.member).is_ok()));
+        self.dangling.extend(self.pages.relation_references(others)?);
+        self.dangling.extend(to_nodes.iter().filter(|link| nodes.binary_search(&link.member).is_ok()));
         let mut missing = HashSet::default();
-        let members = sorted(gained.iter().map(|link| link.member));
+        let members = sorted(relinked.gained.iter().map(|link| link.member));
         self.pages.each_object(&members, |id, object| missing.extend(object.is_none().then_some(id)))?;
-        dangling.extend(gained.into_iter().filter(|link| missing.contains(&link.member)));
-        Ok(sorted(dangling).len() as u64)
+        self.dangling.extend(relinked.gained.into_iter().filter(|link| missing.contains(&link.member)));
+        Ok(())
     }
+}
+
+/// The pair under which a node is filed.
+fn filing(node: ObjectRef<'_>) -> Option<Pair> {
+    node.location().map(|location| (cell_of(location), key_of(node.id().id)))
 }

@@ -1,39 +1,51 @@
 //! Changing pages: objects, then their indexes, each with the record in the feed that undoes it.
 
+mod diff;
 mod indexes;
 mod objects;
 mod places;
+mod tags;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use osmtide_model::Result;
+use osmtide_model::{IdSet, Result};
 use rayon::prelude::*;
 
 use crate::page::{Content, Frame, Packed, Page, Pages, Pair, Pairs, Table, sorted};
+use crate::query::Reference;
 
-/// The pages that are packed together, which bounds the memory of a large change.
-const PAGES_AT_ONCE: usize = 2048;
-
-/// Writes in the transaction that the connection of `pages` has open.
+/// Writes one diff, or part of a repair, in the transaction that the connection of `pages` has open.
 pub(crate) struct Writer<'a> {
-    pub pages: &'a Pages,
+    pages: &'a Pages,
     /// The number of the feed's last record. An import has no feed.
     pub feed_end: Option<i64>,
+    /// Nodes without tags that are in no way so far. A later part may bring their ways, so they are filed last.
+    loose_nodes: IdSet,
+    /// The references to missing objects that the parts so far have made.
+    dangling: BTreeSet<Reference>,
 }
 
-/// A new page, with what undoes its share of the change if it has one.
+/// What takes the place of one page.
 struct Rewritten {
-    page: Frame,
-    undo: Option<Packed>,
+    /// The record that leads back from the pieces to the page.
+    undo: Frame,
+    /// For a split of objects, a record that only names those that were touched.
+    touched: Option<Frame>,
+    pieces: Vec<Frame>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub fn new(pages: &'a Pages, feed_end: Option<i64>) -> Self {
+        Self { pages, feed_end, loose_nodes: IdSet::default(), dangling: BTreeSet::new() }
+    }
+
     /// Applies `change` to a table. `undo` has the same keys, and takes the table back.
     fn write<C: Content>(&mut self, table: Table, change: &C, undo: &C) -> Result<()> {
         let (mut next, mut touched) = (0, Vec::new());
         while next < change.len() {
             // So many items touch at most so many pages. The items of the last key stay together.
-            let last = C::key(change.item(change.len().min(next + PAGES_AT_ONCE) - 1));
+            let last = C::key(change.item(change.len().min(next + 4 * self.pages.budget.batch()) - 1));
             let (start, end) = (next, change.search(|key| key <= last));
             self.pages.visit::<C>(
                 table,
@@ -41,15 +53,12 @@ impl Writer<'_> {
                 |at| C::key(change.item(start + at)),
                 |page, share| touched.push((page.clone(), start + share.start..start + share.end)),
             )?;
-            let rewritten: Vec<_> = touched
-                .par_drain(..)
-                .flat_map_iter(|(page, share)| rewrite(table, &page, change, undo, share))
-                .collect();
-            for Rewritten { mut page, undo } in rewritten {
-                if let Some(packed) = undo {
-                    page.undo = self.record(&Frame { table, keys: page.keys.clone(), undo: page.undo, packed })?;
-                }
-                self.pages.put(&page)?;
+            let rewritten: Vec<_> =
+                touched.par_drain(..).map(|(page, share)| rewrite(table, &page, change, undo, share)).collect();
+            for Rewritten { undo, touched, pieces } in rewritten {
+                touched.iter().try_for_each(|record| self.record(record).map(drop))?;
+                let undo = self.record(&undo)?;
+                pieces.into_iter().try_for_each(|piece| self.pages.put(&Frame { undo, ..piece }))?;
             }
             next = end;
         }
@@ -85,17 +94,20 @@ impl Writer<'_> {
     }
 }
 
-/// The pages that take the place of `page` after its `share` of the change.
-fn rewrite<C: Content>(table: Table, page: &Page<C>, change: &C, undo: &C, share: Range<usize>) -> Vec<Rewritten> {
-    let items = C::apply(&page.content.items(0..page.content.len()), &change.items(share.clone()));
-    let pieces = C::cut(&items);
-    let start = |at: usize| if at == 0 { *page.keys.start() } else { C::key(pieces[at][0]) };
-    let rewritten = pieces.iter().enumerate().map(|(at, piece)| {
-        let keys = start(at)..=if at + 1 < pieces.len() { start(at + 1) - 1 } else { *page.keys.end() };
-        let own = undo.within(&keys);
-        let own = own.start.max(share.start)..own.end.min(share.end);
-        let undo = (!own.is_empty()).then(|| Packed::new::<C>(&undo.items(own)));
-        Rewritten { page: Frame { table, keys, undo: page.undo, packed: Packed::new::<C>(piece) }, undo }
-    });
-    rewritten.collect()
+/// Applies a page's `share` of the change, and splits the page if it has grown too much.
+fn rewrite<C: Content>(table: Table, page: &Page<C>, change: &C, undo: &C, share: Range<usize>) -> Rewritten {
+    let before = page.content.items(0..page.content.len());
+    let after = C::apply(&before, &change.items(share.clone()));
+    let cuts = C::cut(&after);
+    let start = |at: usize| if at == 0 { *page.keys.start() } else { C::key(cuts[at][0]) };
+    let end = |at: usize| if at + 1 < cuts.len() { start(at + 1) - 1 } else { *page.keys.end() };
+    let piece = |(at, items): (usize, &&[_])| Frame::new(table, start(at)..=end(at), 0, Packed::new::<C>(items));
+    let pieces = Vec::from_iter(cuts.iter().enumerate().map(piece));
+
+    let record = |link, items: &[_]| Frame::new(table, page.keys.clone(), link, Packed::new::<C>(items));
+    if pieces.len() == 1 {
+        return Rewritten { undo: record(page.undo, &undo.items(share)), touched: None, pieces };
+    }
+    let touched = matches!(table, Table::Objects(_)).then(|| record(0, &undo.items(share)));
+    Rewritten { undo: Frame { was_split: true, ..record(page.undo, &before) }, touched, pieces }
 }

@@ -5,10 +5,10 @@ use osmtide_model::{
 };
 
 use super::Writer;
-use crate::page::{Frame, Key, Packed, Table};
+use crate::page::{Frame, Packed, Table};
 
-/// The objects that are changed in one step, which bounds the memory of a large repair.
-const REPAIR_CHUNK: usize = 100_000;
+/// The most records of a diff that stand in one record of the feed.
+const RECORDS_IN_A_FRAME: usize = 4096;
 
 /// One object before and after. The two differ.
 #[derive(Clone, Copy)]
@@ -54,26 +54,29 @@ fn existing(object: ObjectRef<'_>) -> Option<ObjectRef<'_>> {
 }
 
 impl Writer<'_> {
-    /// Applies one diff by the merge rule.
-    pub fn merge(&mut self, diff: &Diff) -> Result<Tally> {
-        let changes = ChangeSet::new([diff]);
+    /// Applies a diff, or a part of one that has all its records for each of its objects, by the merge rule.
+    pub fn merge(&mut self, part: &Diff, tally: &mut Tally) -> Result<()> {
+        let changes = ChangeSet::new([part]);
         let ids: Vec<ObjectId> = changes.objects().map(ObjectChanges::id).collect();
-        let (mut tally, mut edits, mut deletes) = (Tally::default(), Edits::default(), [const { Vec::new() }; 3]);
+        let mut edits = Edits::default();
+        let mut deletes = [const { Vec::new() }; 3];
+        let mut replaced = [const { Vec::new() }; 3];
         let mut objects = changes.objects();
         self.pages.each_object(&ids, |id, old| {
             let Some(changes) = objects.next() else { return };
             let new = merge::current(old, changes, &mut |step| tally.count(step));
             edits.push(id, old, new);
-            if old.is_some() && new.is_none() {
-                deletes[id.kind as usize].extend(merge::winner(changes.records()));
+            let in_effect = merge::winner(changes.records()).filter(|_| old != new);
+            deletes[id.kind as usize].extend(in_effect.filter(|_| new.is_none()));
+            if in_effect.is_none() || changes.records().len() > 1 {
+                replaced[id.kind as usize].extend(changes.records().filter(|&record| Some(record) != in_effect));
             }
         })?;
-        for (kind, deletes) in ObjectType::ALL.into_iter().zip(deletes).filter(|(_, deletes)| !deletes.is_empty()) {
-            let packed = Packed::new::<ObjectList>(&deletes);
-            self.record(&Frame { table: Table::Deletes(kind), keys: Key::MIN..=Key::MAX, undo: 0, packed })?;
+        for kind in ObjectType::ALL {
+            self.keep_in_feed(Table::Deletes(kind), &deletes[kind as usize])?;
+            self.keep_in_feed(Table::Replaced(kind), &replaced[kind as usize])?;
         }
-        tally.dangling_references = Some(self.apply(&edits)?);
-        Ok(tally)
+        self.apply(&edits)
     }
 
     /// Sets objects outright, and removes those that are not visible. Of two with one id, the later counts.
@@ -81,17 +84,32 @@ impl Writer<'_> {
         let mut objects: Vec<ObjectRef<'_>> = objects.iter().rev().collect();
         objects.sort_by_key(|object| object.id());
         objects.dedup_by_key(|object| object.id());
-        for objects in objects.chunks(REPAIR_CHUNK) {
+        for objects in objects.chunks(self.pages.budget.chunk()) {
             let ids: Vec<ObjectId> = objects.iter().map(|object| object.id()).collect();
-            let (mut edits, mut objects) = (Edits::default(), objects.iter().copied());
+            let mut edits = Edits::default();
+            let mut objects = objects.iter().copied();
             self.pages.each_object(&ids, |id, old| edits.push(id, old, objects.next().and_then(existing)))?;
             self.apply(&edits)?;
         }
         Ok(())
     }
 
-    /// Gives the number of references that dangle now and did not before.
-    fn apply(&mut self, edits: &Edits) -> Result<u64> {
+    /// Completes the indexes after the last part. Gives the number of references that dangle now and did not before.
+    pub fn finish(&mut self) -> Result<u64> {
+        self.file_loose_nodes()?;
+        Ok(std::mem::take(&mut self.dangling).len() as u64)
+    }
+
+    fn keep_in_feed(&mut self, table: Table, records: &[ObjectRef<'_>]) -> Result<()> {
+        for records in records.chunks(RECORDS_IN_A_FRAME) {
+            let keys = records[0].id().key()..=records[records.len() - 1].id().key();
+            self.record(&Frame::new(table, keys, 0, Packed::new::<ObjectList>(records)))?;
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, edits: &Edits) -> Result<()> {
+        self.update_tags(edits)?;
         for kind in ObjectType::ALL {
             self.write(Table::Objects(kind), &edits.new[kind as usize], &edits.old[kind as usize])?;
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use osmtide_model::{Error, Result, format_duration, parse_duration};
 use osmtide_replication::{Clock, Status, SystemClock};
-use osmtide_store::{AnyReplica, Hold};
+use osmtide_store::{AnyReplica, Hold, Revision, Store};
 use serde::Serialize;
 
 use crate::Answer;
@@ -28,9 +28,37 @@ pub struct Arguments {
 struct Report<'a> {
     #[serde(flatten)]
     status: &'a Status,
-    /// Only a store has any.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    followers: Option<Vec<Hold>>,
+    #[serde(flatten)]
+    store: Option<StoreReport>,
+}
+
+#[derive(Serialize)]
+struct StoreReport {
+    format: i32,
+    revision: Revision,
+    log_bytes: u64,
+    followers: Vec<Hold>,
+}
+
+impl StoreReport {
+    fn of(store: &Store) -> Result<Self> {
+        Ok(Self {
+            format: store.format()?,
+            revision: store.current()?.revision,
+            log_bytes: store.log_bytes(),
+            followers: store.holds()?,
+        })
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let mut lines = vec![format!("Revision:  {}, in a store of format {}", self.revision, self.format)];
+        if self.log_bytes > 0 {
+            let why = "an update is under way, or a long reader blocks the checkpoint";
+            lines.push(format!("Log:       {}; {why}", counted(self.log_bytes, "byte")));
+        }
+        lines.extend(self.followers.iter().map(describe));
+        lines
+    }
 }
 
 impl Arguments {
@@ -65,9 +93,9 @@ impl Arguments {
             format!("Lag:       {}", or_unknown(lag.map(format_duration))),
             format!("Expiry:    {}", expiry.as_deref().unwrap_or("none known")),
         ];
-        let followers = replica.store()?.map(|store| store.holds()).transpose()?;
-        lines.extend(followers.iter().flatten().map(describe));
-        terminal.result(&Report { status: &status, followers }, lines.join("\n"))?;
+        let store = replica.store()?.as_ref().map(StoreReport::of).transpose()?;
+        lines.extend(store.iter().flat_map(StoreReport::lines));
+        terminal.result(&Report { status: &status, store }, lines.join("\n"))?;
         compared?;
         match (lag, self.max_lag) {
             (Some(lag), Some(most)) if lag > most => Ok(Answer::No),

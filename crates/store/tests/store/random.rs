@@ -4,20 +4,20 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use fastrand::Rng;
-use osmtide::{Action, Body, Location, Member, Meta, Object, ObjectId, ObjectType, Revision, Store, Timestamp};
-use osmtide_model::Progress;
+use osmtide_model::{Body, Location, Member, Meta, Object, ObjectId, ObjectType, Progress, Timestamp};
+use osmtide_replication::Replica;
 use osmtide_replication::ledger::Event;
-use osmtide_replication::{Mark, Replica, StreamOptions, Update, UpdateOptions};
-use osmtide_store::{ImportOptions, StoreReplica, WriteOptions, import};
+use osmtide_store::{Action, ImportOptions, Revision, Store, StoreReplica, WriteOptions, import};
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::{Quirks, Stream, World};
 use tempfile::TempDir;
 
-use crate::{model, update_to};
+use crate::{model, update};
 
 /// A store with its stream, and what each revision must hold.
 struct Run {
     replica: StoreReplica,
+    memory: usize,
     stream: Stream,
     sequence: u32,
     revisions: Vec<Snapshot>,
@@ -34,17 +34,20 @@ impl Run {
         fs::write(&file, base.opl()).unwrap();
         // So little memory makes every sort use its file.
         import(&file, &store, &ImportOptions { sort_memory: 2000, ..ImportOptions::default() }).unwrap();
-        let (stream, replica) =
-            (Stream::new(folder.path().join("stream")), StoreReplica::open(store, WriteOptions::default()));
-        let (revisions, random) = (vec![base.clone(), base], Rng::with_seed(seed));
-        let mut run =
-            Self { replica: replica.unwrap(), stream, sequence: 1, revisions, dangling: Vec::new(), random, folder };
+        // Every other run has so little that diffs are applied in parts, and changes worked out in chunks.
+        let memory = if seed % 2 == 1 { 32 << 10 } else { 48 << 20 };
+        let mut run = Self {
+            replica: StoreReplica::open(store, WriteOptions::default()).unwrap().with_memory(memory),
+            memory,
+            stream: Stream::new(folder.path().join("stream")),
+            sequence: 1,
+            revisions: vec![base.clone(), base],
+            dangling: Vec::new(),
+            random: Rng::with_seed(seed),
+            folder,
+        };
         run.stream.publish(1, run.time(), &[]);
-        let stream =
-            osmtide_replication::Stream::open(run.stream.folder().to_str().unwrap(), &StreamOptions::default());
-        let mut options = UpdateOptions::default();
-        options.from = Some(Mark::Sequence(osmtide::Sequence(1)));
-        Update::new(&mut run.replica, &stream.unwrap(), &options).run().unwrap();
+        update(&mut run.replica, run.stream.folder(), Some(1), 1);
         run
     }
 
@@ -70,7 +73,7 @@ impl Run {
     }
 
     fn catch_up(&mut self) {
-        update_to(&mut self.replica, self.stream.folder(), self.sequence);
+        update(&mut self.replica, self.stream.folder(), None, self.sequence);
     }
 
     fn repair(&mut self, records: &[Object]) {
@@ -88,7 +91,7 @@ impl Run {
 
     fn check(mut self) {
         self.catch_up();
-        let store = Store::open(self.folder.path().join("run.tide")).unwrap();
+        let store = Store::open(self.folder.path().join("run.tide")).unwrap().with_memory(self.memory);
         store.verify(&Progress::default()).unwrap();
         assert_eq!(store.revisions().unwrap().len(), self.revisions.len());
         for (to, snapshot) in self.revisions.iter().enumerate() {
@@ -183,7 +186,7 @@ fn dangling_references_cycles_far_moves_and_repairs() {
     for (seed, size) in (0..).zip([30, 30, 60, 60, 100, 300, 2500, 2500]) {
         let mut chaos = Chaos { random: Rng::with_seed(seed), size, version: 0 };
         let mut base = Snapshot::default();
-        base.apply(&chaos.records(size * (seed as i64 % 2)));
+        base.apply(&chaos.records(size * (seed as i64 / 2 % 2)));
         let mut run = Run::new(seed, base);
         for step in 1..=if size > 100 { 8 } else { 30 } {
             let count = chaos.random.i64(1..size / 2);

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use osmtide::{Action, Body, Bounds, Object, ObjectId, ObjectType, View};
+use osmtide_model::{Body, Bounds, Object, ObjectId, ObjectType};
+use osmtide_store::{Action, View};
 use osmtide_testkit::model::Snapshot;
 
 use crate::objects_of;
@@ -100,6 +101,12 @@ pub fn assert_view_equals(view: &View, snapshot: &Snapshot, random: &mut fastran
     let locations = nodes.iter().map(|&node| bounds.get(&ObjectId::node(node)).map(|point| point.min));
     assert_eq!(view.locations(&nodes).unwrap(), Vec::from_iter(locations));
 
+    for object in sample.iter().filter_map(|id| snapshot.0.get(id)).take(10) {
+        let Some((key, value)) = object.tags.first() else { continue };
+        assert_tagged(view, snapshot, object.object_id().kind, key, Some(value));
+        assert_tagged(view, snapshot, object.object_id().kind, key, None);
+    }
+
     let in_a_way: BTreeSet<_> =
         references.iter().filter(|(_, parent)| parent.kind == ObjectType::Way).map(|&(node, _)| node).collect();
     let is_filed = |id: &ObjectId| !in_a_way.contains(id) || !snapshot.0[id].tags.is_empty();
@@ -114,4 +121,17 @@ pub fn assert_view_equals(view: &View, snapshot: &Snapshot, random: &mut fastran
             assert!(found.binary_search(id).is_ok(), "{query} lacks {id} in {view:?}");
         }
     }
+}
+
+/// The index names exactly the buckets that have the tag, and their pages have the objects.
+fn assert_tagged(view: &View, snapshot: &Snapshot, kind: ObjectType, key: &str, value: Option<&str>) {
+    let Some(tagged) = view.tagged(kind, key, value, u64::MAX).unwrap() else { return };
+    let fits = |(k, v): &(String, String)| k == key && value.is_none_or(|value| v == value);
+    let has_it = |object: &Object| object.object_id().kind == kind && object.tags.iter().any(fits);
+    let expected = Vec::from_iter(snapshot.objects().filter(|object| has_it(object)).cloned());
+    let buckets = BTreeSet::from_iter(expected.iter().map(|object| object.object_id().key() >> 6));
+    assert_eq!(tagged.buckets(), buckets.len() as u64, "{key}={value:?} in {view:?}");
+    let lists = Vec::from_iter(view.scan_tagged(tagged).map(Result::unwrap));
+    let found = lists.iter().flat_map(|list| list.iter()).map(|object| object.to_object()).filter(has_it);
+    assert_eq!(Vec::from_iter(found), expected, "{key}={value:?} in {view:?}");
 }
