@@ -40,6 +40,7 @@ class Result:
     job: Job
     seconds: float
     peak_bytes: float
+    processor_seconds: float = 0
 
 
 @dataclass
@@ -63,18 +64,26 @@ class Bench:
         """Run the jobs in turn, again and again, so that noise strikes all alike. The first round warms the cache."""
         note("timing " + ", ".join(job.name for job in jobs))
         rounds = [[self._time(job) for job in jobs] for _ in range(1 + self.runs)][1:]
-        return [
-            Result(job, statistics.median(r.seconds for r in runs), statistics.median(r.peak_bytes for r in runs))
-            for job, runs in zip(jobs, zip(*rounds, strict=True), strict=True)
-        ]
+        return [median(runs) for runs in zip(*rounds, strict=True)]
 
     def _time(self, job: Job) -> Result:
         job.prepare()
         report = self.scratch / "peak"
         start = time.perf_counter()
         # A direct child would inherit this interpreter's peak memory, so a small process stands between.
-        run("/usr/bin/time", "-f", "%M", "-o", report, *job.command)
-        return Result(job, time.perf_counter() - start, int(report.read_text()) * 1024)
+        run("/usr/bin/time", "-f", "%M %U %S", "-o", report, *job.command)
+        seconds = time.perf_counter() - start
+        kilobytes, user, system = (float(field) for field in report.read_text().split())
+        return Result(job, seconds, kilobytes * 1024, user + system)
+
+
+def median(runs: Sequence[Result]) -> Result:
+    return Result(
+        runs[0].job,
+        statistics.median(result.seconds for result in runs),
+        statistics.median(result.peak_bytes for result in runs),
+        statistics.median(result.processor_seconds for result in runs),
+    )
 
 
 def require_same_objects(ours: Path, reference: Path) -> None:

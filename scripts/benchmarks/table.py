@@ -41,6 +41,15 @@ def no_slower(work: str, ours: Result, other: Result, at_most: float) -> Row:
     return Row(work, cost(ours), f"{other.job.name}: {cost(other)}", ratio, f"≤ {at_most:g}×", ratio <= at_most)
 
 
+def no_more_work(work: str, ours: Result, other: Result, at_most: float) -> Row:
+    """Our processor time divided by the other's."""
+    ratio = ours.processor_seconds / other.processor_seconds
+    own, theirs = (
+        f"{it.processor_seconds:.2f} s of processor, {it.peak_bytes / 1e6:.0f} MB peak" for it in (ours, other)
+    )
+    return Row(work, own, f"{other.job.name}: {theirs}", ratio, f"≤ {at_most:g}×", ratio <= at_most)
+
+
 def no_larger(work: str, ours: float, name: str, other: float, at_most: float) -> Row:
     """Our bytes divided by the other's."""
     ratio = ours / other

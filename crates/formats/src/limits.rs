@@ -47,7 +47,7 @@ pub const OBJECT_TEXT: Limit = Limit { most: 128 * MIB, unit: "bytes of text for
 pub const STATE: Limit = Limit { most: MIB, unit: "bytes in a state file" };
 /// A diff as its stream publishes it.
 pub const DIFF: Limit = Limit { most: 2047 * MIB, unit: "bytes in a packed diff" };
-/// The memory for one diff, which is always held whole.
+/// The memory for one diff that is held whole.
 pub const DIFF_MEMORY: Limit = Limit { most: 4095 * MIB, unit: "bytes of memory for one diff" };
 /// How far gzip data may grow, once it has given [`FREE_UNPACKED_BYTES`]. OSM data grows about 10 times.
 pub const GZIP_RATIO: Limit = Limit { most: 100, unit: "unpacked bytes for each byte of gzip" };

@@ -71,6 +71,6 @@ pub use osmtide_model::{
     Position, Result, Sequence, StreamUrl, Timestamp, WayNodes,
 };
 pub use osmtide_store::{
-    Action, Change, Cursor, Follower, Point, RebuildReason, Retention, Revision, RevisionInfo, Standing, Step, Store,
-    StoreId, SyncOptions, Synced, View,
+    Action, Change, Cursor, Follower, Holder, Point, RebuildReason, Retention, Revision, RevisionInfo, Standing, Step,
+    Store, StoreId, SyncOptions, Synced, View,
 };
