@@ -5,7 +5,7 @@ use std::str::FromStr;
 use osmtide_geometry::{
     Geometry, Outcome, Region, bounds, build, build_area, build_line, build_partial, build_partial_line,
 };
-use osmtide_model::{Bounds, Error, ObjectId, ObjectList, ObjectRef, ObjectType, Result, TagFilter};
+use osmtide_model::{Bounds, Error, IdSet, ObjectId, ObjectList, ObjectRef, ObjectType, Result, TagFilter};
 use osmtide_store::View;
 
 use super::batch::{affordable_runs, batches_of, cost, has_shape};
@@ -114,10 +114,8 @@ impl Export {
     pub fn of_view(&self, view: &View, mut each: impl FnMut(&[Feature<'_>]) -> Result<()>) -> Result<Remarks> {
         let source = Source::View(view);
         let mut remarks = Remarks::default();
-        let lists = match &self.region {
-            // Only with them are all the nodes there that have no tags.
-            Some(region) if self.untagged => fetch(view, source.near(&[region])?.unwrap_or_default().into_ids()),
-            Some(region) => fetch(view, view.ids_in_box(region.bounds())?.into_ids()),
+        let lists = match self.candidates(view)? {
+            Some(ids) => fetch(view, ids.into_ids()),
             None => Box::new(view.scan()),
         };
         let mut is_empty = true;
@@ -133,7 +131,25 @@ impl Export {
         Ok(remarks)
     }
 
-    /// The same for the lists of a sorted snapshot. Locations and ways wait in temporary files.
+    /// The objects that have to be looked at, if not all.
+    fn candidates(&self, view: &View) -> Result<Option<IdSet>> {
+        let source = Source::View(view);
+        match (&self.region, &self.filter) {
+            // The spatial index lacks the bare nodes of ways.
+            (Some(region), _) if self.untagged => source.near(&[region]),
+            (Some(region), _) => view.ids_in_box(region.bounds()).map(Some),
+            (None, Some(filter)) => {
+                let mut matches = IdSet::default();
+                for kind in ObjectType::ALL {
+                    matches |= &source.matches(filter, kind, None)?;
+                }
+                Ok(Some(matches))
+            }
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// [`Self::of_view`] for the lists of a sorted snapshot. Locations and ways wait in temporary files.
     pub fn of_lists(
         &self,
         lists: impl Iterator<Item = Result<ObjectList>>,

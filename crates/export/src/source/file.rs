@@ -24,6 +24,9 @@ const BLOCKS_PER_THREAD: usize = 3;
 pub struct OsmFile {
     name: String,
     header: Header,
+    /// Whether an object should be there only once.
+    is_snapshot: bool,
+    has_warned_of_repeats: Cell<bool>,
     pbf: PbfFile,
     order: Cell<Order>,
     /// For each block that has been read, what it holds.
@@ -47,6 +50,8 @@ struct Contents {
     /// From the least to the greatest. An empty block has none.
     ids: Option<RangeInclusive<ObjectId>>,
     is_sorted: bool,
+    /// An object that follows itself.
+    repeated: Option<ObjectId>,
     extent: Option<Bounds>,
 }
 
@@ -62,6 +67,7 @@ impl Contents {
         Self {
             ids: least.zip(greatest).map(|(least, greatest)| least..=greatest),
             is_sorted,
+            repeated: ids.clone().zip(ids.skip(1)).find(|(id, next)| id == next).map(|(id, _)| id),
             extent: Bounds::around(list.iter().filter_map(ObjectRef::location)),
         }
     }
@@ -76,6 +82,8 @@ impl OsmFile {
         };
         Ok(Self {
             name: input.name(),
+            is_snapshot: header.content == Content::Snapshot,
+            has_warned_of_repeats: Cell::new(false),
             header,
             seen: RefCell::new(vec![None; pbf.block_count()]),
             pbf,
@@ -86,11 +94,13 @@ impl OsmFile {
 
     /// Takes a file that does not say so for a history.
     #[must_use]
-    pub fn into_history(mut self) -> Self {
-        if self.header.content == Content::Snapshot {
-            self.header.content = Content::History;
-        }
-        self
+    pub fn into_history(self) -> Self {
+        Self { is_snapshot: false, ..self }
+    }
+
+    /// Whether it is taken to have one version of each object.
+    pub fn is_snapshot(&self) -> bool {
+        self.is_snapshot
     }
 
     /// The file's own header.
@@ -120,7 +130,7 @@ impl OsmFile {
     /// Runs `search` as if the file were sorted, which spares the check of every block's first id. What bisection finds
     /// is there in any case, so `search` gives `None` if it missed something, and later passes take more care.
     pub(crate) fn try_bisecting<T>(&self, search: impl FnOnce() -> Result<Option<T>>) -> Option<T> {
-        if self.pbf.block_count() <= FEW_BLOCKS || self.header.content != Content::Snapshot {
+        if self.pbf.block_count() <= FEW_BLOCKS || !self.is_snapshot {
             return None;
         }
         let before = self.order.replace(Order::Sorted);
@@ -194,6 +204,15 @@ impl OsmFile {
                 return Err(Error::input(format_args!("{}: not sorted, although its header says so", self.name))
                     .with_hint("sort it with `osmtide sort`"));
             }
+        }
+        if let Some(id) = contents.repeated.filter(|_| self.is_snapshot)
+            && !self.has_warned_of_repeats.replace(true)
+        {
+            tracing::warn!(
+                "{}: {id} is there more than once, as others may be, and each copy is treated alike; name a history \
+                 .osh, or keep the newest of each with `osmtide merge`",
+                self.name
+            );
         }
         self.seen.borrow_mut()[index] = Some(contents);
         Ok(())

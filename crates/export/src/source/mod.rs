@@ -6,7 +6,7 @@ mod stream;
 
 use std::sync::Arc;
 
-use osmtide_formats::{Content, Header, PbfFile, Writer};
+use osmtide_formats::{Header, PbfFile, Writer};
 use osmtide_geometry::Region;
 use osmtide_model::{Bounds, IdSet, ObjectId, ObjectList, ObjectRef, ObjectType, Result, TagFilter};
 use osmtide_store::View;
@@ -79,7 +79,7 @@ impl Source<'_> {
     pub(crate) fn is_snapshot(self) -> bool {
         match self {
             Self::View(_) => true,
-            Self::File(file) => file.header().content == Content::Snapshot,
+            Self::File(file) => file.is_snapshot(),
         }
     }
 

@@ -266,3 +266,13 @@ fn export_stops_at_a_broken_object_on_request_and_refuses_a_config_by_name() {
     site.osmtide("export s.tide -c export.json").exits(2).says("--config export.json");
     site.osmtide("export s.tide -a name").exits(2).says("way_nodes");
 }
+
+#[test]
+fn a_file_with_several_versions_draws_a_warning_unless_it_is_called_a_history() {
+    let site = Site::empty();
+    site.write("h.opl", "n1 v1 x1 y1\nn1 v2 x5 y5\nn2 v1 x6 y6\nn3 v1 x7 y7\nw1 v1 Nn1\nw1 v2 Nn2\n");
+    site.osmtide("extract h.opl -b 0,0,2,2 -f opl").succeeds().says("n1 is there more than once");
+    assert_eq!(site.osmtide("extract h.opl -H -b 0,0,2,2 -o h.pbf").succeeds().stderr, "");
+    assert_eq!(ids(&site.output("cat h.pbf -f opl")), "n1 n1 n2 w1 w1");
+    assert_eq!(site.osmium("fileinfo -g header.with_history h.pbf").succeeds().stdout, "yes\n");
+}

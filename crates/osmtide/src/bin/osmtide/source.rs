@@ -9,8 +9,11 @@ use osmtide_store::{Store, View};
 use serde_json::{Value, json};
 
 use crate::arguments::{InputArguments, OutputArguments, refuse_source};
-use crate::selection::PointArguments;
+use crate::selection::{PointArguments, view_at};
 use crate::terminal::Terminal;
+
+/// A pass reads each page once, so more than a town's worth of cache is of no use.
+const STORE_CACHE: usize = 24 << 20;
 
 #[derive(clap::Args)]
 pub struct SourceArguments {
@@ -35,7 +38,8 @@ pub enum Opened {
 impl SourceArguments {
     pub fn name(&self, path: &Path) -> Result<Named> {
         if Store::is_store(path) {
-            return Ok(Named::Store(Box::new(self.point.view(path)?), path.display().to_string()));
+            let view = view_at(&Store::open(path)?.with_memory(STORE_CACHE), self.point.at)?;
+            return Ok(Named::Store(Box::new(view), path.display().to_string()));
         }
         let input = self.input.input(path)?;
         if let Some(point) = self.point.at {
@@ -81,7 +85,7 @@ impl Opened {
         terminal: &Terminal,
     ) -> Result<ByType> {
         let source = self.source();
-        let header = arguments.header(source.header_of_part(), &source.header())?;
+        let header = arguments.header(self.header_for(source.header_of_part(), output), &source.header())?;
         let mut writer = Writer::create(output, &header)?;
         let objects = selection.write(source, edits, &mut writer, &terminal.progress())?;
         writer.finish()?;
@@ -89,6 +93,12 @@ impl Opened {
             terminal.print(self.summary(objects))?;
         }
         Ok(objects)
+    }
+
+    /// `header` as that of a history, if the source counts as one.
+    pub fn header_for(&self, header: Header, output: &Output) -> Header {
+        let Self::File(file) = self else { return header };
+        if file.is_snapshot() { header } else { as_history(header, output) }
     }
 
     pub fn summary(&self, objects: ByType) -> Value {

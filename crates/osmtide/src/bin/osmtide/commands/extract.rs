@@ -98,7 +98,13 @@ impl Arguments {
         }
         let mut targets = Vec::new();
         for extract in read_extracts(config, self.directory.as_deref())? {
-            let output = Output::new(Some(&extract.output), extract.format.as_deref(), self.output.overwrite)?;
+            let output = Output::new(Some(&extract.output), extract.format.as_deref(), self.output.overwrite).map_err(
+                |error| {
+                    error
+                        .at(config.display())
+                        .with_hint("end each output in .osm.pbf, .osm or .opl, or give its output_format")
+                },
+            )?;
             targets.push(Target { region: Some(extract.region), output, header: extract.header });
         }
         Ok(targets)
@@ -113,7 +119,7 @@ impl Arguments {
         terminal: &Terminal,
     ) -> Result<()> {
         let source = opened.source();
-        let start = |target: &Target| Writer::create(&target.output, &self.header(source, target)?);
+        let start = |target: &Target| Writer::create(&target.output, &self.header(opened, target)?);
         let mut writers = targets.iter().map(start).collect::<Result<Vec<_>>>()?;
         let edits = Edits { clean: Attribute::all(&self.clean), ..Edits::default() };
         let counts = Selection::write_each(selections, source, edits, &mut writers, &terminal.progress())?;
@@ -134,7 +140,8 @@ impl Arguments {
         Ok(())
     }
 
-    fn header(&self, source: Source<'_>, target: &Target) -> Result<Header> {
+    fn header(&self, opened: &Opened, target: &Target) -> Result<Header> {
+        let source = opened.source();
         let has_bounds = self.set_bounds || matches!(source, Source::View(_));
         let header = match &target.region {
             Some(region) => Header { bounds: has_bounds.then(|| region.bounds().into()), ..source.header_of_part() },
@@ -142,7 +149,7 @@ impl Arguments {
             None => source.header_of_part(),
         };
         let input = source.header();
-        let mut header = self.output.header(header, &input)?;
+        let mut header = self.output.header(opened.header_for(header, &target.output), &input)?;
         target.header.iter().try_for_each(|setting| header.set(setting, &input))?;
         Ok(header)
     }

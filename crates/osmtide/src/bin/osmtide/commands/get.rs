@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use osmtide_export::{
     FeatureFormat, FeatureWriter, Found, Layout, References, Scope, Selection, Source, for_each_batch,
 };
-use osmtide_formats::{Header, Writer};
-use osmtide_model::{IdSet, Location, ObjectId, ObjectRef, ObjectType, Result, parse_ids};
+use osmtide_formats::{Format, Header, Writer};
+use osmtide_model::{Error, IdSet, Location, ObjectId, ObjectRef, ObjectType, Result, parse_ids};
 use osmtide_store::View;
 use serde_json::{Map, Value, json};
 
@@ -43,6 +43,10 @@ impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         self.output.refuse_source(&self.store)?;
         let named = parse_ids(&self.ids.join(" "), ObjectType::Node)?;
+        if Format::of_path(&self.store).is_some() {
+            return Err(Error::usage(format_args!("{} is an OSM file, not a store", self.store.display()))
+                .with_hint("`osmtide getid` reads a file, and `osmtide import` makes a store of one"));
+        }
         let view = self.point.view(&self.store)?;
         let references = if self.members { References::Follow } else { References::Omit };
         let Found { selection, missing } =
