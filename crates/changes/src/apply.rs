@@ -6,10 +6,11 @@ use std::sync::Arc;
 use osmtide_formats::{
     Content, Draft, Encoding, Header, Input, PbfFile, Reader, RealDisk, Splice, WriteOptions, Writer,
 };
-use osmtide_model::merge::{self, Keep, Step};
+use osmtide_model::merge::{self, Effect, Keep, Step};
 use osmtide_model::{ChangeSet, Diff, Doubts, Error, ObjectId, ObjectList, ObjectRef, Progress, Result, Tally};
 
 use crate::Target;
+use crate::copies::Losers;
 use crate::files::{readers, seekable_pbf};
 use crate::select::Outcome;
 
@@ -35,24 +36,56 @@ pub fn apply_changes(base: &Input, changes: &[Input], target: Target<'_>, option
     let keeps_blocks = format.encoding == Encoding::Pbf && format.options == WriteOptions::default() && !options.redact;
     let can_splice = keeps_blocks && (target.file().is_some() || target.output.path.is_none());
 
-    let (keep, tally) = if let Some(path) = seekable_pbf(base).filter(|_| can_splice) {
-        let file = PbfFile::open(path)?;
-        let keep = check(base, file.header(), target, options)?;
-        (keep, splice(&file, read_changes(changes, keep, progress)?, target, progress)?)
-    } else {
-        let reader = Reader::open(base)?;
-        let keep = check(base, reader.header(), target, options)?;
-        let changes = read_changes(changes, keep, progress)?;
-        let content = if keep == Keep::History { Content::History } else { Content::Snapshot };
-        let writer = target.create(Header { content, sorted: true, ..reader.header().derived() }, reader.header())?;
-        let merger =
-            Merger { changes: &changes, done: 0, keep, redact: options.redact, writer, tally: Tally::default() };
-        (keep, merger.run(reader.with_progress(progress).checking_order(keep))?)
+    let file = seekable_pbf(base).filter(|_| can_splice).map(PbfFile::open).transpose()?;
+    let base_data = match file {
+        Some(file) => Base::Blocks(file),
+        None => Base::Objects(Box::new(Reader::open(base)?)),
+    };
+    let keep = check(base, base_data.header(), target, options)?;
+    let changes = Arc::new(read_changes(changes, keep, progress)?);
+    let Applied { tally, outdated } = match base_data {
+        Base::Blocks(file) => splice(&file, Arc::clone(&changes), target, progress)?,
+        Base::Objects(reader) => {
+            let content = if keep == Keep::History { Content::History } else { Content::Snapshot };
+            let header = Header { content, sorted: true, ..reader.header().derived() };
+            let writer = target.create(header, reader.header())?;
+            let applied = Applied::default();
+            let merger = Merger { changes: &changes, done: 0, keep, redact: options.redact, writer, applied };
+            merger.run(reader.with_progress(progress).checking_order(keep))?
+        }
     };
     if let Some(jump) = tally.first_jump.filter(|_| keep == Keep::History) {
         tracing::warn!("the history has gaps ({} in all): {jump}", tally.version_jumps);
     }
+    let has_no_version = |list: &ObjectList| list.iter().any(|record| record.meta().version == 0);
+    outdated.warn(if changes.lists().any(has_no_version) {
+        "keeps its newer version, and its change has no effect. A change without a version counts as version 0; \
+         it takes effect on a base without versions, which `osmtide cat -c version -c timestamp` writes"
+    } else {
+        "keeps its newer version, and its change has no effect"
+    });
     Ok(tally)
+}
+
+/// The base, opened as the output allows.
+enum Base {
+    Blocks(PbfFile),
+    Objects(Box<Reader>),
+}
+
+impl Base {
+    fn header(&self) -> &Header {
+        match self {
+            Self::Blocks(file) => file.header(),
+            Self::Objects(reader) => reader.header(),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Applied {
+    tally: Tally,
+    outdated: Doubts,
 }
 
 /// What the base keeps of each object, if base, output and options agree on that.
@@ -88,26 +121,38 @@ fn check(base: &Input, header: &Header, target: Target<'_>, options: &ApplyOptio
 }
 
 fn read_changes(inputs: &[Input], keep: Keep, progress: &Progress) -> Result<ChangeSet> {
-    let diffs = readers(inputs, progress).map(|reader| reader?.collect()).collect::<Result<Vec<Diff>>>()?;
-    let (changes, mut doubts) = (ChangeSet::new(&diffs), Doubts::default());
+    let inputs = Vec::from_iter(inputs.iter().map(|input| input.keeping_deletes(true)));
+    let diffs = readers(&inputs, progress).map(|reader| reader?.collect()).collect::<Result<Vec<Diff>>>()?;
+    let changes = ChangeSet::new(&diffs);
+    let mut doubts = Doubts::default();
+    let mut losers = Losers::default();
+    let mut unversioned = Doubts::default();
     // osmium takes files in any order, so a script may rely on that.
     for object in changes.objects().filter(|object| keep == Keep::Current && object.records().len() > 1) {
         let winners = object.by_diff().filter_map(|(_, diff)| merge::winner(diff.records()));
         if Outcome::of(winners).is_some_and(|outcome| outcome.low_return) {
             doubts.note(object.id());
         }
+        losers.inspect(object.records());
     }
+    for object in changes.objects().filter(|_| keep == Keep::History) {
+        if object.records().any(|record| record.meta().version == 0) {
+            unversioned.note(object.id());
+        }
+    }
+    unversioned.warn("has a change without a version, which the history takes as older than all its versions");
+    losers.warn();
     doubts.warn("is deleted in one file and returns at a lower version in a later one. Files must come oldest first");
     Ok(changes)
 }
 
-fn splice(base: &PbfFile, changes: ChangeSet, target: Target<'_>, progress: &Progress) -> Result<Tally> {
+fn splice(base: &PbfFile, changes: Arc<ChangeSet>, target: Target<'_>, progress: &Progress) -> Result<Applied> {
     let header = (target.header)(base.header().derived(), base.header())?;
     let mut draft = target.file().map(|path| Draft::create(Arc::new(RealDisk), path)).transpose()?;
     let mut stdout = io::stdout();
     let sink: &mut dyn Write = if let Some(draft) = &mut draft { draft } else { &mut stdout };
     let mut out = BufWriter::with_capacity(WRITE_BUFFER, sink);
-    let spliced = base.splice(Splice { changes: Arc::new(changes), header, trusted: false, progress }, &mut out)?;
+    let spliced = base.splice(Splice { changes, header, trusted: false, progress }, &mut out)?;
     out.flush()?;
     drop(out);
     target.refuse_existing()?;
@@ -115,7 +160,7 @@ fn splice(base: &PbfFile, changes: ChangeSet, target: Target<'_>, progress: &Pro
     tracing::info!("rewrote {} of {} blocks", spliced.rewritten_blocks, base.block_count());
     let mut tally = Tally::default();
     spliced.tallies.into_iter().for_each(|diff| tally += diff);
-    Ok(tally)
+    Ok(Applied { tally, outdated: spliced.outdated })
 }
 
 /// Merges changes into a base that passes by.
@@ -126,11 +171,11 @@ struct Merger<'a> {
     keep: Keep,
     redact: bool,
     writer: Writer,
-    tally: Tally,
+    applied: Applied,
 }
 
 impl Merger<'_> {
-    fn run(mut self, base: Reader) -> Result<Tally> {
+    fn run(mut self, base: Reader) -> Result<Applied> {
         // The versions of a list's last object may go on in the next list, so they wait for it.
         let mut waiting = ObjectList::default();
         for list in base {
@@ -145,7 +190,7 @@ impl Merger<'_> {
         }
         self.merge(waiting.iter().collect(), None)?;
         self.writer.finish()?;
-        Ok(self.tally)
+        Ok(self.applied)
     }
 
     /// Writes `base` with all changes to objects before `end`.
@@ -159,7 +204,12 @@ impl Merger<'_> {
             base.retain(|&object| !redacted.contains(&key(object)));
         }
         // A version that is taken out and put back is no gap.
-        let mut count = |step: Step| self.tally.count(Step { jump: step.jump.filter(|_| !self.redact), ..step });
+        let mut count = |step: Step| {
+            self.applied.tally.count(Step { jump: step.jump.filter(|_| !self.redact), ..step });
+            if step.effect == Effect::Outdated {
+                self.applied.outdated.note(step.id);
+            }
+        };
         let merged = merge::run(&base, self.changes.objects_in(records), self.keep, &mut count);
         merged.into_iter().try_for_each(|object| self.writer.write(object))
     }

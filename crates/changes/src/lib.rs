@@ -1,6 +1,7 @@
 //! Change files by hand: applying, merging, deriving, sorting and fetching them.
 
 mod apply;
+mod copies;
 mod derive;
 mod fetch;
 mod files;
@@ -15,7 +16,7 @@ pub use apply::{ApplyOptions, apply_changes};
 pub use derive::{DeriveOptions, Derived, derive_changes};
 pub use fetch::{Fetch, Fetched};
 pub use files::Target;
-pub use merge::{Merged, merge_changes, sort};
+pub use merge::{Merged, merge_changes, sort, sort_snapshot};
 pub use parts::sort_into_parts;
 pub use sequence_file::SequenceFile;
 pub use sorter::SortOptions;

@@ -1,11 +1,14 @@
 //! Sorting files, and merging change files into one, or into a history.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use osmtide_formats::{Content, Header, Input};
-use osmtide_model::{Bounds, Error, Result};
+use osmtide_formats::{Content, Header, Input, Reader, Writer, several_versions};
+use osmtide_model::merge::winner;
+use osmtide_model::{Bounds, Doubts, Error, Result};
 use serde::Serialize;
 
+use crate::copies::without_bare_copies;
 use crate::files::readers;
 use crate::select::{self, Selection};
 use crate::sorter::Sorter;
@@ -34,7 +37,8 @@ pub fn merge_changes(inputs: &[Input], target: Target<'_>, simplify: bool, optio
         Content::History => Selection::Versions,
         Content::Changes => Selection::All,
     };
-    run(inputs, target, selection, options, |header| match content {
+    let inputs = Vec::from_iter(inputs.iter().map(|input| input.keeping_deletes(true)));
+    run(&inputs, target, selection, options, |header| match content {
         Content::History => Header { content, ..header },
         _ => Header { content, ..Header::default() },
     })
@@ -42,7 +46,36 @@ pub fn merge_changes(inputs: &[Input], target: Target<'_>, simplify: bool, optio
 
 /// Sorts the objects of all inputs by type, id and version. With `unique`, each version is kept once.
 pub fn sort(inputs: &[Input], target: Target<'_>, unique: bool, options: &SortOptions) -> Result<Merged> {
-    run(inputs, target, if unique { Selection::Versions } else { Selection::All }, options, |header| header)
+    let inputs = Vec::from_iter(inputs.iter().map(|input| input.keeping_deletes(target.output.shows_deletes())));
+    run(&inputs, target, if unique { Selection::Versions } else { Selection::All }, options, |header| header)
+}
+
+/// Writes a snapshot in order, with each object once. It fails at one that has several versions.
+///
+/// Deletes are the caller's to refuse. The sort spills beside the file `near`, unless the options name a folder.
+pub fn sort_snapshot(reader: Reader, mut writer: Writer, near: &Path, options: &SortOptions) -> Result<()> {
+    let name = reader.name().to_owned();
+    let mut sorter = Sorter::new(options, Some(near));
+    for list in reader {
+        sorter.push(0, Arc::new(list?))?;
+    }
+    let mut conflicts = Doubts::default();
+    sorter.finish(|records| {
+        if let [only] = records {
+            return writer.write(only.object);
+        }
+        let objects = without_bare_copies(records.iter().map(|record| record.object));
+        let Some(best) = winner(objects.iter().copied()) else { return Ok(()) };
+        if objects.iter().any(|object| ![0, best.meta().version].contains(&object.meta().version)) {
+            return Err(several_versions(best.id()).at(&name));
+        }
+        if objects.iter().any(|object| !object.same_content(best)) {
+            conflicts.note(best.id());
+        }
+        writer.write(best)
+    })?;
+    conflicts.warn_in(&name, "is there twice with different content; the record with a version, or the later, is kept");
+    writer.finish()
 }
 
 fn run(
@@ -56,19 +89,16 @@ fn run(
     let (mut sorter, mut headers) = (Sorter::new(options, target.file()), Vec::new());
     for (file, reader) in (0..).zip(readers(inputs, &options.progress)) {
         let reader = reader?;
-        if reader.header().locations_on_ways && !target.output.format.options.locations_on_ways {
-            tracing::warn!(
-                "{} has locations on its ways; the format option locations_on_ways keeps them",
-                reader.name()
-            );
-        }
         headers.push(reader.header().clone());
         for list in reader {
             sorter.push(file, Arc::new(list?))?;
         }
     }
     let first = headers.first().ok_or_else(|| Error::usage("there is no input"))?;
-    let mut writer = target.create(Header { sorted: true, ..propose(joint_header(&headers)) }, first)?;
+    let header = Header { sorted: true, ..propose(joint_header(&headers)) };
+    let is_snapshot = target.output.format.content.unwrap_or(header.content) == Content::Snapshot;
+    let selection = if selection == Selection::Versions && is_snapshot { Selection::Distinct } else { selection };
+    let mut writer = target.create(header, first)?;
     let (read, written) = select::write(sorter, selection, &mut writer)?;
     writer.finish()?;
     Ok(Merged { read, written })

@@ -4,6 +4,7 @@ use osmtide_formats::Writer;
 use osmtide_model::merge::{supersedes, winner};
 use osmtide_model::{Doubts, ObjectRef, Result};
 
+use crate::copies::{CONFLICT, Losers, conflict, without_bare_copies};
 use crate::sorter::{Record, Sorter};
 
 /// What to keep of each object.
@@ -15,8 +16,20 @@ pub(crate) enum Selection {
     Applicable,
     /// Each version once.
     Versions,
+    /// Each version once, of objects that are no edits, so that a bare copy adds nothing.
+    Distinct,
     /// The record that has the effect of all files, one at a time.
     Last,
+}
+
+/// What the user must hear about a selection.
+#[derive(Default)]
+struct Findings {
+    /// Objects whose deletes and returns the selection cannot show as they were.
+    returns: Doubts,
+    conflicts: Doubts,
+    several_versions: Doubts,
+    losers: Losers,
 }
 
 /// What comes of each file's winner for one object, when the files take effect one at a time.
@@ -45,7 +58,8 @@ impl<'a> Outcome<'a> {
 
 /// Writes the selected records of all objects, and gives the numbers of records read and written.
 pub(crate) fn write(sorter: Sorter, selection: Selection, writer: &mut Writer) -> Result<(u64, u64)> {
-    let (mut written, mut doubts) = (0, Doubts::default());
+    let mut written = 0;
+    let mut findings = Findings::default();
     let read = sorter.finish(|records| {
         let mut write = |object| {
             written += 1;
@@ -53,10 +67,15 @@ pub(crate) fn write(sorter: Sorter, selection: Selection, writer: &mut Writer) -
         };
         match records {
             [only] => write(only.object),
-            _ => select(records, selection, &mut doubts).into_iter().try_for_each(write),
+            _ => select(records, selection, &mut findings).into_iter().try_for_each(write),
         }
     })?;
-    doubts.warn(match selection {
+    findings.losers.warn();
+    findings.conflicts.warn(CONFLICT);
+    findings.several_versions.warn(
+        "has several versions, so the output is no snapshot; `osmtide merge` keeps only the newest of each object",
+    );
+    findings.returns.warn(match selection {
         Selection::All => {
             "is deleted in one file and returns at a lower version in a later one. In a single file the delete wins; \
              `osmtide merge-changes -s` keeps the return"
@@ -65,7 +84,7 @@ pub(crate) fn write(sorter: Sorter, selection: Selection, writer: &mut Writer) -
             "is deleted in one diff and returns at a lower version in a later one. The return is kept, and takes \
              effect unless the data has a higher version. Diffs must come oldest first"
         }
-        Selection::Versions => {
+        Selection::Versions | Selection::Distinct => {
             "is deleted or restored without a new version, so the history has only the later record. The diffs of \
              daily extracts do not carry every version"
         }
@@ -73,19 +92,22 @@ pub(crate) fn write(sorter: Sorter, selection: Selection, writer: &mut Writer) -
     Ok((read, written))
 }
 
-fn select<'a>(records: &[Record<'a>], selection: Selection, doubts: &mut Doubts) -> Vec<ObjectRef<'a>> {
+fn select<'a>(records: &[Record<'a>], selection: Selection, findings: &mut Findings) -> Vec<ObjectRef<'a>> {
     let files = records.chunk_by(|a, b| a.file == b.file);
     let outcome = Outcome::of(files.filter_map(|file| winner(file.iter().map(|record| record.object))));
     let Some(Outcome { last, low_return }) = outcome else { return Vec::new() };
-    if low_return && selection != Selection::Versions {
-        doubts.note(last.id());
+    let keeps_versions_once = matches!(selection, Selection::Versions | Selection::Distinct);
+    if low_return && !keeps_versions_once {
+        findings.returns.note(last.id());
     }
+    let objects = records.iter().map(|record| record.object);
     if selection == Selection::Last {
+        findings.losers.inspect(objects);
         return vec![last];
     }
 
     // Sorting must not change which record wins, and a timestamp counts only against another.
-    let mut objects: Vec<_> = records.iter().map(|record| record.object).collect();
+    let mut objects = if selection == Selection::Distinct { without_bare_copies(objects) } else { objects.collect() };
     let same_version = |a: &ObjectRef<'_>, b: &ObjectRef<'_>| a.meta().version == b.meta().version;
     objects.sort_by_key(|object| object.meta().version);
     for version in objects.chunk_by_mut(same_version) {
@@ -95,12 +117,17 @@ fn select<'a>(records: &[Record<'a>], selection: Selection, doubts: &mut Doubts)
     }
     if selection == Selection::Applicable && low_return {
         objects.retain(|object| supersedes(last.meta(), object.meta()));
-    } else if selection == Selection::Versions {
-        if objects
-            .windows(2)
-            .any(|two| same_version(&two[0], &two[1]) && two[0].meta().visible != two[1].meta().visible)
-        {
-            doubts.note(last.id());
+    } else if keeps_versions_once {
+        let any_pair =
+            |test: &dyn Fn(ObjectRef<'_>, ObjectRef<'_>) -> bool| objects.array_windows().any(|&[a, b]| test(a, b));
+        if any_pair(&|a, b| same_version(&a, &b) && a.meta().visible != b.meta().visible) {
+            findings.returns.note(last.id());
+        }
+        if any_pair(&conflict) {
+            findings.conflicts.note(last.id());
+        }
+        if selection == Selection::Distinct && any_pair(&|a, b| !same_version(&a, &b)) {
+            findings.several_versions.note(last.id());
         }
         return objects.chunk_by(same_version).filter_map(|version| winner(version.iter().copied())).collect();
     }

@@ -3,7 +3,19 @@
 use std::path::Path;
 use std::str::FromStr;
 
+use osmtide_model::spelling::key_hint;
 use osmtide_model::{Error, Meta, ObjectList, Result, StringId};
+
+const OPTIONS: [&str; 8] = [
+    "add_metadata",
+    "history",
+    "locations_on_ways",
+    "xml_change_format",
+    "pbf_block_size",
+    "pbf_compression",
+    "pbf_compression_level",
+    "pbf_dense_nodes",
+];
 
 /// How objects are spelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +26,20 @@ pub enum Encoding {
     Xml,
     /// One object a line.
     Opl,
+    /// osmconvert's binary format, which is only read.
+    O5m,
+}
+
+impl Encoding {
+    /// The name for messages.
+    pub fn name(self) -> &'static str {
+        ["PBF", "OSM XML", "OPL", "o5m"][self as usize]
+    }
+
+    /// The usual end of a snapshot's name.
+    pub fn ending(self) -> &'static str {
+        ["pbf", "osm", "opl", "o5m"][self as usize]
+    }
 }
 
 /// The compression around a text format.
@@ -201,7 +227,9 @@ impl Format {
         }
         .map_err(|error| match path.and_then(Path::extension).and_then(|ending| ending.to_str()) {
             Some("tide") => error.with_hint("`osmtide import` makes a store, and `osmtide extract` a file from one"),
-            Some("geojson" | "geojsonseq" | "parquet") => error.with_hint("`osmtide export` writes that format"),
+            Some("geojson" | "geojsonseq" | "parquet") if flag == "-f" => {
+                error.with_hint("`osmtide export` writes that format")
+            }
             _ => error.with_hint(format_args!("give {flag} pbf, osm, osh, osc or opl; text may add .gz or .bz2")),
         })?;
         for part in parts {
@@ -221,7 +249,12 @@ impl Format {
         let mut endings = endings.rsplit('.').peekable();
         let compression =
             take(&mut endings, &[("gz", Compression::Gzip), ("bz2", Compression::Bzip2)]).unwrap_or(Compression::None);
-        let encoding = take(&mut endings, &[("pbf", Encoding::Pbf), ("xml", Encoding::Xml), ("opl", Encoding::Opl)]);
+        if endings.next_if_eq(&"o5c").is_some() {
+            return Some(Self { compression, content: Some(Content::Changes), ..Self::new(Encoding::O5m) });
+        }
+        let encodings =
+            [("pbf", Encoding::Pbf), ("xml", Encoding::Xml), ("opl", Encoding::Opl), ("o5m", Encoding::O5m)];
+        let encoding = take(&mut endings, &encodings);
         let content =
             take(&mut endings, &[("osm", Content::Snapshot), ("osh", Content::History), ("osc", Content::Changes)]);
         let encoding = encoding.or(content.map(|_| Encoding::Xml))?;
@@ -256,7 +289,7 @@ impl Format {
                     _ => return Err(Error::usage("the value must be none, zlib, lz4 or zstd")),
                 }
             }
-            _ => return Err(Error::usage("there is no such option")),
+            _ => return Err(Error::usage("there is no such option").with_hint(key_hint(key, OPTIONS))),
         }
         Ok(())
     }

@@ -55,10 +55,7 @@ impl OrderCheck {
         for object in list.iter() {
             newest = newest.max(object.meta().timestamp);
             if !object.meta().visible && self.keep == Keep::Current {
-                return Err(Error::input(format_args!(
-                    "{} is marked as deleted, which a snapshot cannot hold",
-                    object.id()
-                )));
+                return Err(marked_as_deleted(object.id()));
             }
         }
         self.append(Survey { ends: Some([first, last]), objects: list.len() as u64, newest })
@@ -97,10 +94,23 @@ impl OrderCheck {
             }
             _ if old == 0 || new == 0 => Error::input(format_args!("{id} is there twice")).with_hint(once),
             _ if old == new => Error::input(format_args!("{id} version {new} is there twice")).with_hint(once),
-            Keep::Current => Error::input(format_args!("{id} has several versions, which a snapshot cannot hold")),
+            Keep::Current => several_versions(id),
             Keep::History => {
                 Error::input(format_args!("not sorted: {id} has version {new} after {old}")).with_hint(sort)
             }
         }
     }
+}
+
+/// The error for an object of which a snapshot has more than one version.
+pub fn several_versions(id: ObjectId) -> Error {
+    Error::input(format_args!("{id} has several versions, which a snapshot cannot hold")).with_hint(
+        "`osmtide merge` joins extracts of different days and keeps the newest; `osmtide time-filter` reads a history",
+    )
+}
+
+/// The error for a delete in a snapshot.
+pub fn marked_as_deleted(id: ObjectId) -> Error {
+    Error::input(format_args!("{id} is marked as deleted, which a snapshot cannot hold"))
+        .with_hint("if this is a history, take a snapshot of it with `osmtide time-filter`")
 }

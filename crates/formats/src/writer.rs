@@ -4,9 +4,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use osmtide_model::{Error, Object, ObjectList, ObjectRef, ObjectType, Result};
+use osmtide_model::{Doubts, Error, Object, ObjectList, ObjectRef, ObjectType, Result};
 
 use crate::compression::{Destination, Packer, Piece};
+use crate::portability::Unportable;
 use crate::{Compression, Content, Encoding, Format, Header, PbfFile, Pipeline, Sink, WriteOptions, opl, pbf, xml};
 
 /// A selection that is smaller than this share of its list is copied, so that the list can be freed.
@@ -30,6 +31,11 @@ impl Output {
         Ok(Self { format: Format::choose(path, format, "-f")?, path: path.map(Path::to_owned), overwrite })
     }
 
+    /// Whether a delete can be written: the output is named as history or changes, or is plain OPL.
+    pub fn shows_deletes(&self) -> bool {
+        shows_deletes(&self.format, self.format.content.unwrap_or_default())
+    }
+
     /// The name for messages.
     pub fn name(&self) -> String {
         self.path.as_ref().map_or_else(|| "standard output".to_owned(), |path| path.display().to_string())
@@ -46,7 +52,16 @@ pub struct Writer {
     /// A name that must still be free at the end.
     exclusive: Option<PathBuf>,
     block: Block,
-    pipeline: Pipeline<Result<Piece>>,
+    pipeline: Pipeline<Result<(Piece, Losses)>>,
+    losses: Losses,
+}
+
+/// What the user must hear about the objects written.
+#[derive(Clone, Copy, Default)]
+struct Losses {
+    unportable: Unportable,
+    /// Ways whose locations the format leaves out.
+    way_locations: Doubts,
 }
 
 /// The objects of the next block, left in their lists where that saves a copy.
@@ -84,10 +99,19 @@ impl Writer {
             Encoding::Pbf => pbf::write_header(&header, &format.options)?,
             Encoding::Xml => xml::opening(&header)?.into_bytes(),
             Encoding::Opl => Vec::new(),
+            Encoding::O5m => return Err(cannot_write_o5m()),
         };
         let mut packer = Packer::new(destination, format.compression)?;
         packer.write(&Piece::new(opening, format.compression)?)?;
-        Ok(Self { format, content, packer, exclusive: None, block: Block::default(), pipeline: Pipeline::new(2) })
+        Ok(Self {
+            format,
+            content,
+            packer,
+            exclusive: None,
+            block: Block::default(),
+            pipeline: Pipeline::new(2),
+            losses: Losses::default(),
+        })
     }
 
     /// Fails if this file is a snapshot, for a caller with further input that is history or changes.
@@ -154,7 +178,9 @@ impl Writer {
         if self.pipeline.is_full() {
             self.write_oldest()?;
         }
-        self.pipeline.push(move || Piece::new(frame, Compression::None));
+        let mut losses = Losses::default();
+        losses.unportable.inspect(list, list.iter());
+        self.pipeline.push(move || Ok((Piece::new(frame, Compression::None)?, losses)));
         Ok(())
     }
 
@@ -162,6 +188,10 @@ impl Writer {
     pub fn finish(mut self) -> Result<()> {
         self.submit()?;
         while self.write_oldest()? {}
+        self.losses.unportable.warn();
+        self.losses
+            .way_locations
+            .warn("loses the locations of its nodes; the format option locations_on_ways keeps them");
         if self.format.encoding == Encoding::Xml {
             self.packer.write(&Piece::new(xml::closing(self.content).into(), self.format.compression)?)?;
         }
@@ -198,17 +228,27 @@ impl Writer {
         self.pipeline.push(move || {
             block.seal_copies();
             let mut objects = Vec::with_capacity(block.count);
+            let mut losses = Losses::default();
             for (list, indexes) in &block.selections {
-                objects.extend(indexes.iter().map(|&index| list.get(index as usize)));
+                let selected = indexes.iter().map(|&index| list.get(index as usize));
+                losses.unportable.inspect(list, selected.clone());
+                objects.extend(selected);
             }
-            Piece::new(encode(&objects, &format, content)?, format.compression)
+            if !format.options.locations_on_ways {
+                let located = objects.iter().filter(|object| !object.way_locations().is_empty());
+                located.for_each(|way| losses.way_locations.note(way.id()));
+            }
+            Ok((Piece::new(encode(&objects, &format, content)?, format.compression)?, losses))
         });
         Ok(())
     }
 
     fn write_oldest(&mut self) -> Result<bool> {
         let Some(piece) = self.pipeline.pop() else { return Ok(false) };
-        self.packer.write(&piece?)?;
+        let (piece, losses) = piece?;
+        self.packer.write(&piece)?;
+        self.losses.unportable.append(losses.unportable);
+        self.losses.way_locations.append(losses.way_locations);
         Ok(true)
     }
 }
@@ -249,5 +289,10 @@ fn encode(objects: &[ObjectRef<'_>], format: &Format, content: Content) -> Resul
         Encoding::Pbf => pbf::write_blocks(objects, content, &format.options),
         Encoding::Xml => xml::write(objects, content, &format.options).map(String::into_bytes),
         Encoding::Opl => Ok(opl::write(objects, &format.options).into_bytes()),
+        Encoding::O5m => Err(cannot_write_o5m()),
     }
+}
+
+fn cannot_write_o5m() -> Error {
+    Error::usage("o5m is read, but not written").with_hint("write PBF, and convert that with osmconvert")
 }

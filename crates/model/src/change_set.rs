@@ -91,6 +91,11 @@ impl ChangeSet {
         self.slots.is_empty()
     }
 
+    /// The lists that hold the records.
+    pub fn lists(&self) -> impl Iterator<Item = &ObjectList> {
+        self.lists.iter().map(|(_, list)| &**list)
+    }
+
     /// The object that the record at `index` changes.
     pub fn id_at(&self, index: usize) -> ObjectId {
         self.slots[index].id

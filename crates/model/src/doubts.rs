@@ -1,6 +1,17 @@
 //! Warning of many objects at once, with a count and an example.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use crate::ObjectId;
+
+/// Warns, unless this process has said the same before: a file may be read twice, and a service's filters for each run.
+pub fn warn_once(warning: String) {
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if GIVEN.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
+        tracing::warn!("{warning}");
+    }
+}
 
 /// Objects of which the user must hear, and the first of them as an example.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,7 +48,7 @@ impl Doubts {
     /// Like [`Self::warn`], for the objects of one file.
     pub fn warn_in(self, file: &str, what: &str) {
         if let Some(subject) = self.subject() {
-            tracing::warn!("{file}: {subject} {what}");
+            warn_once(format!("{file}: {subject} {what}"));
         }
     }
 }

@@ -96,7 +96,25 @@ impl Error {
     /// A failure to `verb` the file at `path`.
     #[cold]
     pub fn io(verb: &str, path: &Path, cause: io::Error) -> Self {
-        Self::new(ErrorKind::Io, format_args!("cannot {verb} {}: {cause}", path.display()))
+        let is_absent = cause.kind() == io::ErrorKind::NotFound;
+        if let Some(error) = Self::url_for_file(path) {
+            return error;
+        }
+        let error = Self::new(ErrorKind::Io, format_args!("cannot {verb} {}: {cause}", path.display()));
+        if is_absent && path.starts_with("~") {
+            return error.with_hint("the shell leaves ~ alone inside quotes and after =; write $HOME instead");
+        }
+        error
+    }
+
+    /// The error for a URL that stands where a file should, if `path` is one.
+    #[doc(hidden)]
+    pub fn url_for_file(path: &Path) -> Option<Self> {
+        let text = path.to_str()?;
+        let start = ["https://", "http://", "ftp://", "s3://", "file://"].iter().find_map(|it| text.find(it))?;
+        let url = &text[start..];
+        let hint = if url.starts_with("file") { "give its path" } else { "download it first, as with `curl -LO URL`" };
+        Some(Self::new(ErrorKind::Io, format_args!("{url} is a URL, and a local file is needed here")).with_hint(hint))
     }
 
     /// Says what to do next.

@@ -25,7 +25,7 @@ pub mod varint;
 
 pub use change_set::{ChangeSet, Diff, ObjectChanges};
 pub use compare::{Difference, compare};
-pub use doubts::Doubts;
+pub use doubts::{Doubts, warn_once};
 pub use duration::{format_duration, parse_duration, parse_span};
 pub use error::{Error, ErrorKind, Result};
 pub use filter::{AREA_RELATION_TYPES, TagFilter};

@@ -33,7 +33,8 @@ fn without_logins(line: &str) -> String {
 
 /// For `me:secret@host`, an address without its scheme. A tag like `contact:email=me@example.org` is none.
 fn without_bare_login(word: &str) -> String {
-    let login = word.rsplit_once('@').and_then(|(login, host)| Some((login.split_once(':')?, host)));
+    let at_host = word.rsplit_once('@').filter(|(_, host)| !host.trim().is_empty());
+    let login = at_host.and_then(|(login, host)| Some((login.split_once(':')?, host)));
     match login {
         Some(((user, password), host)) if !word.contains("://") && !user.contains('=') && !password.contains('=') => {
             format!("{user}:***@{host}")
@@ -94,7 +95,7 @@ mod tests {
             "https://example.org/@me/a",
             "http://host:80: refused, so write to me@example.org",
             "contact:email=me@example.org n1@role:a",
-            "the password is wrong",
+            "the password is wrong; put user:password@ in the URL",
         ] {
             assert_eq!(redact(text), text);
         }

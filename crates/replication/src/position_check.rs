@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use osmtide_formats::State;
-use osmtide_model::{Error, ErrorKind, Progress, Result, Sequence, Timestamp, format_duration};
+use osmtide_model::{Bounds, Error, ErrorKind, Progress, Result, Sequence, Timestamp, format_duration};
 
 use crate::ledger::{Check, Event};
 use crate::{Claim, Replica, Stream};
@@ -15,6 +15,8 @@ const FEW_STEPS: u32 = 3;
 pub(crate) const ASSUMED_STEP: Duration = Duration::from_secs(86_400);
 /// The ledgered diffs that a new server is asked for, until it has one.
 const MIRROR_SAMPLES: usize = 3;
+/// The newest diffs that are read to learn where a stream's region lies, until one has nodes.
+const REGION_SAMPLES: usize = 3;
 
 /// The claim of one replica, held against one stream.
 pub(crate) struct PositionCheck<'a> {
@@ -67,7 +69,7 @@ impl PositionCheck<'_> {
             (_, own) => {
                 let time = if own.is_some() { own } else { replica.newest_object(progress)? };
                 let time = time.ok_or_else(|| self.misfit(last, "the data has no timestamp to check it by"))?;
-                self.check_next_state(last, own_state, time)?;
+                self.check_next_state(last, own_state, time, replica.bounds()?)?;
                 tracing::warn!("the start at sequence {last} is unverified: only the time of the next state fits it");
                 (Check::Unverified, own_state.map_or(time, |state| state.timestamp))
             }
@@ -82,10 +84,16 @@ impl PositionCheck<'_> {
         Ok((check, time))
     }
 
-    fn check_next_state(&self, last: Sequence, own_state: Option<State>, time: Timestamp) -> Result<()> {
+    fn check_next_state(
+        &self,
+        last: Sequence,
+        own_state: Option<State>,
+        time: Timestamp,
+        bounds: Option<Bounds>,
+    ) -> Result<()> {
         let next = if last < self.head.sequence { self.stream.state_within(last.next(), self.head)? } else { None };
         let Some(state) = next.or(own_state) else {
-            self.stream.refuse_expired(last, self.head.sequence)?;
+            self.refuse_absent(last, bounds)?;
             self.stream.diff(last.next(), None)?;
             return Err(self.misfit(last, format_args!("it has neither state {last} nor {} to check by", last.next())));
         };
@@ -99,6 +107,50 @@ impl PositionCheck<'_> {
             "its state {sequence} has the time {timestamp}, not within {FEW_STEPS} steps of {step} after {time}"
         );
         Err(self.misfit(last, why))
+    }
+
+    /// Fails if the stream does not reach back to `last`: it has expired there, or is that of other data.
+    pub(crate) fn refuse_absent(&self, last: Sequence, bounds: Option<Bounds>) -> Result<()> {
+        let expired = match self.stream.refuse_expired(last, self.head.sequence) {
+            Err(error) if error.kind() == ErrorKind::Expired => error,
+            other => return other,
+        };
+        if self.claim.server.as_ref() == Some(self.stream.url()) {
+            return Err(expired);
+        }
+        if let Some(ours) = bounds
+            && let Some(theirs) = self.area_of_newest_diff().filter(|theirs| !theirs.intersects(ours))
+        {
+            let why = format!("its newest edits lie in {theirs}, and the replica in {ours}");
+            return Err(self.misfit(last, why).with_hint("give the stream of the replica's own region with --server"));
+        }
+        let Some((time, horizon)) = self.claim.timestamp.zip(self.stream.horizon(self.head).ok()) else {
+            return Err(expired);
+        };
+        let State { sequence, timestamp } = horizon.oldest;
+        if timestamp <= time {
+            let why = format!("it has that time under another number, and starts at {sequence} ({timestamp})");
+            return Err(self.misfit(last, why));
+        }
+        // A mirror's missing diffs would about fill the time from the replica's to its oldest state's.
+        let gap = timestamp.since(time);
+        let step = horizon.step().unwrap_or(ASSUMED_STEP);
+        if horizon.step().is_some() && step.saturating_mul(sequence.0.saturating_sub(last.0)) > (gap + step) * FEW_STEPS
+        {
+            let why = format!("it starts at {sequence} ({timestamp}), too many diffs later for so short a time");
+            return Err(self.misfit(last, why));
+        }
+        Err(expired)
+    }
+
+    fn area_of_newest_diff(&self) -> Option<Bounds> {
+        let newest = (0..=self.head.sequence.0).rev().take(REGION_SAMPLES).map(Sequence);
+        let present = newest.take_while(|&sequence| self.stream.has_diff(sequence).unwrap_or(false));
+        let mut diffs = present.map_while(|sequence| self.stream.diff(sequence, None).ok());
+        diffs.find_map(|published| {
+            let visible = published.diff.iter().filter(|record| record.meta().visible);
+            Bounds::around(visible.filter_map(|record| record.location()))
+        })
     }
 
     /// Regional streams can share the planet's numbers and states, so only the bytes of a diff tell them apart.

@@ -45,19 +45,19 @@ impl Status {
             let check = PositionCheck { path, claim, stream, head };
             check.refuse_beyond_head(last)?;
             if check.own_state(last)?.is_none() {
-                stream.refuse_expired(last, sequence)?;
+                check.refuse_absent(last, None)?;
             }
             self.behind = Some(sequence.0 - last.0);
         }
         Ok(())
     }
 
-    /// Estimates `expires_in_seconds`, after [`Self::compare`]. It costs a search of the stream's states.
+    /// Estimates `expires_in_seconds`, after [`Self::compare`]. The first time, it costs a search of the stream's states.
     pub fn estimate_expiry(&mut self, stream: &Stream) -> Result<()> {
         if let (Some(sequence), Some(timestamp), Some(own)) =
             (self.head_sequence, self.head_timestamp, self.claim.timestamp)
         {
-            let horizon = stream.horizon(State { sequence, timestamp })?;
+            let horizon = stream.remembered_horizon(State { sequence, timestamp })?;
             self.expires_in_seconds = horizon.time_left(own).map(|left| left.as_secs());
         }
         Ok(())

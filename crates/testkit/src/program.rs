@@ -60,6 +60,7 @@ impl Program {
         for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
             command.env_remove(name).env_remove(name.to_uppercase());
         }
+        command.env("XDG_CACHE_HOME", repository().join("target/cache"));
         Self(command)
     }
 

@@ -5,18 +5,20 @@ use std::io::{BufRead, Read};
 
 use osmtide_model::{Error, Meta, ObjectId, ObjectList, ObjectType, Result, StringId};
 
+use crate::remarks::Remarks;
 use crate::{Pipeline, fields, limits};
 
 const PIECE_BYTES: u64 = 1 << 20;
 
-pub(crate) fn read(mut source: impl BufRead) -> impl Iterator<Item = Result<ObjectList>> {
+pub(crate) fn read(mut source: impl BufRead, remarks: Remarks) -> impl Iterator<Item = Result<ObjectList>> {
     let (mut next_line, mut ended) = (1, false);
     let mut jobs = std::iter::from_fn(move || {
         let piece = if ended { return None } else { next_piece(&mut source) };
         ended = piece.as_ref().map_or(true, Vec::is_empty);
         let first_line = next_line;
         next_line += piece.iter().flatten().filter(|&&byte| byte == b'\n').count();
-        Some(move || parse(&piece?, first_line))
+        let remarks = remarks.clone();
+        Some(move || parse(&piece?, first_line, &remarks))
     });
     let mut pipeline = Pipeline::new(2);
     std::iter::from_fn(move || pipeline.next_from(&mut jobs))
@@ -30,31 +32,40 @@ fn next_piece(source: &mut impl BufRead) -> Result<Vec<u8>> {
     Ok(piece)
 }
 
-fn parse(piece: &[u8], first_line: usize) -> Result<ObjectList> {
+fn parse(piece: &[u8], first_line: usize, remarks: &Remarks) -> Result<ObjectList> {
     let mut list = ObjectList::default();
     for (number, line) in (first_line..).zip(piece.split(|&byte| byte == b'\n')) {
         let mut parse_lines = || {
-            let line = str::from_utf8(line).map_err(|_| Error::input("the text is not UTF-8"))?;
-            line.trim_start_matches('\u{feff}').split('\r').try_for_each(|line| parse_line(line, &mut list))
+            let line = str::from_utf8(line)
+                .map_err(|_| Error::input("the text is not UTF-8").with_hint("save it as UTF-8"))?;
+            line.trim_start_matches('\u{feff}').split('\r').try_for_each(|line| parse_line(line, &mut list, remarks))
         };
         parse_lines().map_err(|error| error.at(format_args!("line {number}")))?;
     }
+    remarks.inspect(&list);
     Ok(list)
 }
 
-fn parse_line(line: &str, list: &mut ObjectList) -> Result<()> {
+fn parse_line(line: &str, list: &mut ObjectList, remarks: &Remarks) -> Result<()> {
     let mut words = line.split_ascii_whitespace();
     let Some(first) = words.next().filter(|first| !first.starts_with('#')) else { return Ok(()) };
+    if first.strip_prefix('c').is_some_and(|number| number.parse::<u64>().is_ok()) {
+        remarks.pass_over("changesets");
+        return Ok(());
+    }
     let id = parse_id(first)?;
     let (mut meta, mut user, mut x, mut y) = (Meta::default(), StringId::EMPTY, None, None);
     let mut seen = 0_u64;
     for word in words {
-        let unknown = || Error::input(format_args!("a {} cannot have the field {word:?}", id.kind));
+        let unknown = || {
+            Error::input(format_args!("a {} cannot have the field {word:?}", id.kind))
+                .with_hint("in OPL, a space within a tag, role or name is written %20%")
+        };
         let (field, value) = word.split_at_checked(1).ok_or_else(unknown)?;
         match (field, id.kind) {
             ("v", _) => meta.version = fields::number(value, "version")?,
             ("d", _) if value == "V" || value == "D" => meta.visible = value == "V",
-            ("c", _) => meta.changeset = fields::number(value, "changeset")?,
+            ("c", _) => meta.changeset = fields::changeset(value)?,
             ("t", _) => meta.timestamp = fields::timestamp(value)?,
             ("i", _) => meta.uid = fields::number(value, "uid")?,
             ("u", _) => user = list.add_user(&unescape(value)?),
@@ -86,7 +97,9 @@ fn each(items: &str, limit: limits::Limit, mut parse: impl FnMut(&str) -> Result
 }
 
 fn parse_tag(tag: &str, list: &mut ObjectList) -> Result<()> {
-    let (key, value) = tag.split_once('=').ok_or_else(|| Error::input(format_args!("the tag {tag:?} has no =")))?;
+    let (key, value) = tag.split_once('=').ok_or_else(|| {
+        Error::input(format_args!("the tag {tag:?} has no =")).with_hint("in OPL, a comma within a tag is written %2c%")
+    })?;
     let (key, value) = (list.add_string(&unescape(key)?), list.add_string(&unescape(value)?));
     list.add_tag(key, value);
     Ok(())
@@ -121,7 +134,10 @@ fn unescape(escaped: &str) -> Result<Cow<'_, str>> {
     let mut text = Cow::Borrowed("");
     let mut rest = escaped;
     while let Some((plain, after)) = rest.split_once('%') {
-        let code = |(hex, after)| Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, after));
+        let code = |(hex, after)| match hex {
+            "" => Some(('%', after)),
+            _ => Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, after)),
+        };
         let bad = || Error::input(format_args!("{escaped:?} has a % that starts no escape like %20%"));
         let (character, after) = after.split_once('%').and_then(code).ok_or_else(bad)?;
         text.to_mut().push_str(plain);

@@ -1,6 +1,6 @@
 //! From a `PrimitiveBlock` to objects.
 
-use osmtide_model::{Error, Location, Meta, ObjectId, ObjectList, ObjectType, Result, StringId, Timestamp, varint};
+use osmtide_model::{Location, Meta, ObjectId, ObjectList, ObjectType, Result, StringId, Timestamp, varint, warn_once};
 
 use super::NO_COORDINATE;
 use super::blob::Blob;
@@ -76,11 +76,16 @@ impl Scale {
     }
 }
 
-/// A version, changeset or user id. Writers use -1 for unknown.
+/// A version or changeset. Writers use -1 for unknown.
 #[inline(always)]
 fn number(value: i64) -> Result<u32> {
-    u32::try_from(if value == -1 { 0 } else { value })
-        .map_err(|_| damaged("a version, changeset or uid is out of range"))
+    u32::try_from(if value == -1 { 0 } else { value }).map_err(|_| damaged("a version or changeset is out of range"))
+}
+
+/// Converters give made-up users negative ids.
+#[inline(always)]
+fn uid(value: i64) -> u32 {
+    int32(value).max(0) as u32
 }
 
 /// An `int32`, which some writers do not extend to 64 bits.
@@ -129,7 +134,7 @@ impl Decoder {
                 2 => self.dense_nodes(value.bytes()?)?,
                 3 => self.object(ObjectType::Way, value.bytes()?)?,
                 4 => self.object(ObjectType::Relation, value.bytes()?)?,
-                5 => return Err(Error::input("the file holds changesets, which osmtide does not read")),
+                5 => warn_once("the changesets in a PBF are passed over".to_owned()),
                 _ => return Err(damaged("a group holds objects of an unknown type")),
             }
             limits::BLOCK_OBJECTS.check(self.list.len())?;
@@ -183,7 +188,7 @@ impl Decoder {
                 1 => meta.version = number(int32(value.int()?))?,
                 2 => meta.timestamp = self.scale.timestamp(value.int()?)?,
                 3 => meta.changeset = number(value.int()?)?,
-                4 => meta.uid = number(int32(value.int()?))?,
+                4 => meta.uid = uid(value.int()?),
                 5 => user = self.user(value.int()?)?,
                 6 => meta.visible = value.int()? != 0,
                 _ => {}
@@ -249,7 +254,7 @@ impl Decoder {
                 version: if has_version { number(int32(versions.small()? as i64))? } else { 0 },
                 timestamp: if has_time { self.scale.timestamp(times.delta()?)? } else { None },
                 changeset: if has_changeset { number(changesets.delta()?)? } else { 0 },
-                uid: if has_uid { number(int32(uids.delta()?))? } else { 0 },
+                uid: if has_uid { uid(uids.delta()?) } else { 0 },
                 visible: !has_visible || visibles.small()? != 0,
             };
             let user = if has_user { self.user(int32(users.small_delta()?))? } else { StringId::EMPTY };

@@ -12,7 +12,7 @@ use osmtide_model::{Error, ObjectId, ObjectList, Progress, Result};
 
 use super::blob::{self, Blob, Frame};
 use super::{decode, header, patch, probe};
-use crate::{BlobCompression, Content, Header, OrderCheck, Pipeline, Survey};
+use crate::{BlobCompression, Content, Encoding, Header, OrderCheck, Pipeline, Survey, looks};
 
 /// The length, and a `BlobHeader` of only a type and a size.
 const LONGEST_PLAIN_HEAD: u32 = 18;
@@ -53,7 +53,12 @@ impl PbfFile {
 
     /// Takes a file that is already open. `path` names it in messages.
     pub fn new(file: File, path: &Path) -> Result<Self> {
-        let (header, blocks) = read_layout(&file).map_err(|error| error.at(path.display()))?;
+        let name_the_cause = |error| {
+            let mut start = [0; looks::START];
+            let length = file.read_at(&mut start, 0).unwrap_or(0);
+            looks::require(Encoding::Pbf, &start[..length]).err().unwrap_or(error).at(path.display())
+        };
+        let (header, blocks) = read_layout(&file).map_err(name_the_cause)?;
         Ok(Self(Arc::new(Shared { file, path: path.to_owned(), header, blocks })))
     }
 

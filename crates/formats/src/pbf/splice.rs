@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use osmtide_model::merge::{self, Step};
-use osmtide_model::{ChangeSet, Error, ObjectList, ObjectRef, Progress, Result, Tally};
+use osmtide_model::{ChangeSet, Doubts, Error, ObjectList, ObjectRef, Progress, Result, Tally};
 
 use super::encode::{BLOCK_WEIGHT, past_full, write_block};
 use super::patch::{Patched, patch};
 use super::plan::{Rewrite, plan};
 use super::{PbfFile, blob, write_header};
+use crate::portability::Unportable;
 use crate::{Header, OrderCheck, Pipeline, Survey, WriteOptions};
 
 const COPY_BUFFER: usize = 256 << 10;
@@ -37,6 +38,8 @@ pub struct Spliced {
     pub tallies: Vec<Tally>,
     /// The blocks of the old file that were rewritten.
     pub rewritten_blocks: usize,
+    /// The objects for which the file had a newer version than a diff.
+    pub outdated: Doubts,
 }
 
 /// A stretch of the old file.
@@ -82,13 +85,19 @@ impl PbfFile {
         let mut pipeline = Pipeline::new(16);
         let mut order = OrderCheck::new(self.keep());
         let mut tallies = vec![Tally::default(); changes.diff_count()];
+        let mut outdated = Doubts::default();
         let mut buffer = vec![0; COPY_BUFFER];
         for part in &parts {
             let done: Done = pipeline.next_from(&mut jobs).expect("each part has a job")?;
             for survey in done.surveys {
                 order.append(survey).map_err(|error| error.at(self.path().display()))?;
             }
-            done.steps.into_iter().for_each(|step| tallies[step.diff].count(step));
+            for step in done.steps {
+                tallies[step.diff].count(step);
+                if step.effect == merge::Effect::Outdated {
+                    outdated.note(step.id);
+                }
+            }
             let end = match part {
                 Part::Copy(blocks) => self.copy(blocks.clone(), &mut buffer, out)?,
                 Part::Check(index) => self.copy(*index..index + 1, &mut buffer, out)?,
@@ -96,7 +105,12 @@ impl PbfFile {
             };
             progress.report("writing", end as u64, self.block_count() as u64);
         }
-        Ok(Spliced { tallies, rewritten_blocks })
+        let mut unportable = Unportable::default();
+        for list in changes.lists() {
+            unportable.inspect(list, list.iter().filter(|object| object.meta().visible));
+        }
+        unportable.warn();
+        Ok(Spliced { tallies, rewritten_blocks, outdated })
     }
 
     /// Refuses a file that a splice would leave wrong: a moved node changes ways that are in no diff.

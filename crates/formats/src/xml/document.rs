@@ -1,4 +1,4 @@
-//! Which elements an OSM document may have, where, and what they mean. Nothing unknown is passed over.
+//! Which elements an OSM document may have, where, and what they mean. An unknown one is refused.
 
 use std::borrow::Cow;
 
@@ -9,24 +9,18 @@ use quick_xml::XmlVersion;
 use quick_xml::events::BytesStart;
 use quick_xml::events::attributes::Attribute;
 
+use super::malformed::malformed;
+use crate::remarks::Remarks;
 use crate::{Content, Header, fields, limits};
 
-#[cold]
-pub(super) fn malformed(error: impl Into<quick_xml::Error>) -> Error {
-    match error.into() {
-        quick_xml::Error::Io(error) => Error::from(&*error),
-        quick_xml::Error::Encoding(_) => {
-            Error::input("the text is not UTF-8").with_hint("save it as UTF-8 or, if packed, name it .gz or .bz2")
-        }
-        error => Error::input(format_args!("malformed XML: {error}")),
-    }
-}
+/// How deep the elements that are passed over may nest.
+const DEEPEST: usize = 8;
 
 fn lacks_version() -> Error {
     Error::input("the root element lacks version=\"0.6\"")
 }
 
-/// An open element. The grammar itself bounds their nesting at four.
+/// An open element.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Element {
     Osm,
@@ -39,6 +33,10 @@ enum Element {
     Note,
     /// Overpass's `<remark>`, which is how it says that the answer is incomplete.
     Remark,
+    /// The API's `<error>`, which says the same.
+    Failure,
+    /// One that is no map data, with all that it holds.
+    PassedOver,
     /// One that has no content.
     Leaf,
 }
@@ -61,12 +59,15 @@ pub(super) struct Document {
     object: Option<Pending>,
     has_root: bool,
     lacks_version: bool,
+    /// Whether what an editor marks as deleted is left out.
+    drops_deletes: bool,
+    remarks: Remarks,
     /// Neighbouring objects mostly share their timestamp.
     last_timestamp: (String, Option<Timestamp>),
 }
 
 impl Document {
-    pub(super) fn new(named: Content) -> Self {
+    pub(super) fn new(named: Content, remarks: Remarks) -> Self {
         let content = if named == Content::History { named } else { Content::Snapshot };
         let header = Header { content, ..Header::default() };
         let last_timestamp = (String::new(), None);
@@ -77,8 +78,14 @@ impl Document {
             object: None,
             has_root: false,
             lacks_version: false,
+            drops_deletes: named == Content::Snapshot,
+            remarks,
             last_timestamp,
         }
+    }
+
+    pub(super) fn has_root(&self) -> bool {
+        self.has_root
     }
 
     #[inline]
@@ -87,24 +94,33 @@ impl Document {
     }
 
     pub(super) fn open(&mut self, element: &BytesStart<'_>) -> Result<()> {
-        use Element::{Action, Leaf, Object, Osm, OsmChange};
+        use Element::{Action, Leaf, Object, Osm, OsmChange, PassedOver};
         let opened = match (self.open.last().copied(), element.name().0) {
             (Some(Object(ObjectType::Way)), "nd") => self.way_node(element).map(|()| Leaf),
             (Some(Object(_)), "tag") => self.tag(element).map(|()| Leaf),
             (Some(Object(ObjectType::Relation)), "member") => self.member(element).map(|()| Leaf),
             (Some(parent @ (Osm | Action { .. })), name @ ("node" | "way" | "relation")) => {
-                self.start_object(element, name.parse()?, parent == Action { deletes: true })
+                self.start_object(element, name.parse()?, parent)
             }
+            (Some(PassedOver), _) if self.open.len() < DEEPEST => Ok(PassedOver),
+            (Some(Osm | OsmChange), "changeset") => Ok(self.pass_over("changesets")),
+            (Some(Osm), "area" | "count") => Ok(self.pass_over("Overpass's areas and counts")),
+            (Some(Object(_)), "center") => Ok(self.pass_over("Overpass's centres")),
+            (Some(Osm), "user" | "api" | "policy" | "preferences" | "gpx_file") => {
+                Ok(self.pass_over("the API's answers that are no map data"))
+            }
+            (Some(Osm), "error") => Ok(Element::Failure),
             (Some(OsmChange), _) if self.lacks_version => Err(lacks_version()),
             (Some(OsmChange), name @ ("create" | "modify" | "delete")) => Ok(Action { deletes: name == "delete" }),
             (Some(Osm | OsmChange), "bounds") => self.bounds(element).map(|()| Leaf),
             (Some(Osm | OsmChange), "bound") | (Some(Object(_)), "bounds" | "bbox") => Ok(Leaf),
-            (Some(Osm), "meta") => self.time_from(element, "osm_base").map(|()| Leaf),
-            (Some(Osm), "note") => Ok(Element::Note),
+            (Some(Osm | OsmChange), "meta") => self.time_from(element, "osm_base").map(|()| Leaf),
+            (Some(Osm | OsmChange), "note") => Ok(Element::Note),
             (Some(Osm), "remark") => Ok(Element::Remark),
             (None, "osm") if !self.has_root => self.root(element).map(|()| Osm),
             (None, "osmChange") if !self.has_root => {
                 self.header.content = Content::Changes;
+                self.drops_deletes = false;
                 self.root(element).map(|()| OsmChange)
             }
             (None, name) if !self.has_root => {
@@ -112,7 +128,7 @@ impl Document {
             }
             (Some(Leaf), "nd") => Err(Error::input("<nd> inside <member> is Overpass's `out geom`, not OSM XML")
                 .with_hint("query with `(._;>;); out meta;` instead")),
-            (_, name) => Err(Error::input(format_args!("<{name}> is not allowed here"))),
+            (parent, name) => Err(misplaced(parent, name)),
         };
         self.open.push(opened.map_err(|error| self.in_context(error))?);
         Ok(())
@@ -137,10 +153,20 @@ impl Document {
             Some(Element::Remark) if text.contains("error") => {
                 Err(Error::input(format_args!("the server says that the data is incomplete: {:?}", text.trim())))
             }
-            Some(Element::Note | Element::Remark) => Ok(()),
+            Some(Element::Failure) => {
+                Err(Error::input(format_args!("the server says that the data is incomplete: {:?}", text.trim())))
+            }
+            Some(Element::Note | Element::Remark | Element::PassedOver) => Ok(()),
             _ if text.trim_ascii().is_empty() => Ok(()),
             None if !self.has_root => Err(Error::input("this is not OSM XML in UTF-8")),
-            _ => Err(self.in_context(Error::input("there is text between the elements"))),
+            _ if self.header.content != Content::Changes && self.object.is_none() => {
+                self.remarks.pass_over("pieces of text between the objects");
+                Ok(())
+            }
+            _ => Err(self.in_context(Error::input(format_args!(
+                "the text {:?} stands between the elements",
+                format!("{text:.40}").trim()
+            )))),
         }
     }
 
@@ -150,6 +176,11 @@ impl Document {
             (true, false) => Err(Error::input("the file is cut off: the root element is not closed")),
             (true, true) => Ok(()),
         }
+    }
+
+    fn pass_over(&self, things: &'static str) -> Element {
+        self.remarks.pass_over(things);
+        Element::PassedOver
     }
 
     #[cold]
@@ -185,17 +216,35 @@ impl Document {
 
     fn bounds(&mut self, element: &BytesStart<'_>) -> Result<()> {
         let [west, south, east, north] = attributes(element, ["minlon", "minlat", "maxlon", "maxlat"])?;
-        let corners = [location(&west, &south)?, location(&east, &north)?].into_iter().flatten();
+        // Converters write the bounds of no data as infinite, or leave a part out.
+        let (Ok(Some(min)), Ok(Some(max))) = (location(&west, &south), location(&east, &north)) else { return Ok(()) };
+        let corners = [min, max].into_iter();
         let all = corners.map(Bounds::of).chain(self.header.bounds.map(Bounds::from));
         self.header.bounds = all.reduce(Bounds::union).map(Into::into);
         Ok(())
     }
 
-    fn start_object(&mut self, element: &BytesStart<'_>, kind: ObjectType, in_delete: bool) -> Result<Element> {
+    fn start_object(&mut self, element: &BytesStart<'_>, kind: ObjectType, parent: Element) -> Result<Element> {
         let names = ["id", "version", "timestamp", "uid", "user", "changeset", "lat", "lon", "visible", "action"];
         let [id, version, timestamp, uid, user, changeset, lat, lon, visible, action] = attributes(element, names)?;
         let id = ObjectId::new(kind, reference(&id, "id")?);
-        let mut read = || {
+        let stated = raw(&visible).map(is_visible).transpose().map_err(|error| error.at(id))?.flatten();
+        // JOSM keeps what its user deleted in the file, with the attributes that it had.
+        let is_josms = || self.header.generator.as_deref().is_some_and(|name| name.starts_with("JOSM"));
+        let editor_deleted = raw(&action) == Some("delete") || (stated == Some(false) && is_josms());
+        if editor_deleted && self.drops_deletes {
+            self.remarks.note(id, "was deleted in the editor, and is left out");
+            return Ok(Element::PassedOver);
+        }
+        let visible = !editor_deleted && stated.unwrap_or(parent != Element::Action { deletes: true });
+        if parent == (Element::Action { deletes: visible }) {
+            let what = match visible {
+                true => "stands in <delete>, but says visible=\"true\", so it is not deleted",
+                false => "stands in <create> or <modify>, but says that it is deleted, so it is",
+            };
+            self.remarks.note(id, what);
+        }
+        let mut read = || -> Result<Pending> {
             let number =
                 |value: &Option<Attribute<'_>>, name| raw(value).map_or(Ok(0), |text| fields::number(text, name));
             let timestamp = raw(&timestamp).unwrap_or_default();
@@ -203,18 +252,10 @@ impl Document {
                 self.last_timestamp.1 = fields::timestamp(timestamp)?;
                 timestamp.clone_into(&mut self.last_timestamp.0);
             }
-            let visible = match raw(&visible) {
-                // JOSM keeps what its user deleted in the file, with the attributes that it had.
-                _ if raw(&action) == Some("delete") => false,
-                None => !in_delete,
-                Some("true") => true,
-                Some("false") => false,
-                Some(other) => return Err(Error::input(format_args!("visible is {other:?}, not true or false"))),
-            };
             let meta = Meta {
                 version: number(&version, "version")?,
                 timestamp: self.last_timestamp.1,
-                changeset: number(&changeset, "changeset")?,
+                changeset: raw(&changeset).map_or(Ok(0), fields::changeset)?,
                 uid: number(&uid, "uid")?,
                 visible,
             };
@@ -227,10 +268,12 @@ impl Document {
     }
 
     fn tag(&mut self, element: &BytesStart<'_>) -> Result<()> {
-        let [Some(key), Some(value)] = attributes(element, ["k", "v"])? else {
-            return Err(Error::input("a <tag> needs both k and v"));
-        };
-        let (key, value) = (self.list.add_string(&text(&key)?), self.list.add_string(&text(&value)?));
+        let [key, value] = attributes(element, ["k", "v"])?;
+        if let (None, Some(object)) = (&key, &self.object) {
+            self.remarks.note(object.id, "has a <tag> without k, which gets an empty key");
+        }
+        let key = self.list.add_string(&key.as_ref().map(text).transpose()?.unwrap_or_default());
+        let value = self.list.add_string(&value.as_ref().map(text).transpose()?.unwrap_or_default());
         self.list.add_tag(key, value);
         let Some(object) = &mut self.object else { return Ok(()) };
         object.tags += 1;
@@ -239,6 +282,10 @@ impl Document {
 
     fn way_node(&mut self, element: &BytesStart<'_>) -> Result<()> {
         let [node, lat, lon] = attributes(element, ["ref", "lat", "lon"])?;
+        if node.is_none() && lat.is_some() {
+            return Err(Error::input("an <nd> has a location and no ref, as in Overpass's `out tags geom`")
+                .with_hint("query with `(._;>;); out meta;` instead"));
+        }
         self.list.add_way_node(reference(&node, "ref")?);
         if let (Some(way), Some(location)) = (&mut self.object, location(&lon, &lat)?) {
             way.way_locations.resize(way.members, None);
@@ -249,7 +296,8 @@ impl Document {
 
     fn member(&mut self, element: &BytesStart<'_>) -> Result<()> {
         let [kind, id, role] = attributes(element, ["type", "ref", "role"])?;
-        let kind = raw(&kind).ok_or_else(|| Error::input("a <member> has no type"))?.parse()?;
+        let kind = raw(&kind).ok_or_else(|| Error::input("a <member> has no type"))?;
+        let kind = kind.parse::<ObjectType>().or_else(|_| kind.to_lowercase().parse())?;
         let role = role.as_ref().map(text).transpose()?.map_or(StringId::EMPTY, |role| self.list.add_string(&role));
         self.list.add_member(ObjectId::new(kind, reference(&id, "ref")?), role);
         self.count_member()
@@ -259,6 +307,36 @@ impl Document {
         let Some(object) = &mut self.object else { return Ok(()) };
         object.members += 1;
         limits::MEMBERS.check(object.members)
+    }
+}
+
+#[cold]
+fn misplaced(parent: Option<Element>, name: &str) -> Error {
+    let error = Error::input(format_args!("<{name}> is not allowed here"));
+    match (parent, name) {
+        (Some(Element::Osm), "action") => error.with_hint("this is an augmented diff; give the OsmChange instead"),
+        (Some(Element::Osm), "create" | "modify" | "delete") => {
+            error.with_hint("the root element of a change file is <osmChange>, not <osm>")
+        }
+        (Some(Element::OsmChange), "node" | "way" | "relation") => {
+            error.with_hint("in a change file it must stand inside <create>, <modify> or <delete>")
+        }
+        (Some(Element::Object(_) | Element::Leaf), "node" | "way" | "relation" | "tag") => {
+            error.with_hint("the element before it may lack its closing tag or its />")
+        }
+        (Some(Element::Note), _) => error.with_hint("this is a file of map notes, which hold no map data"),
+        (None, _) => error.with_hint("XML files cannot be joined as text; `osmtide cat` joins them"),
+        _ => error,
+    }
+}
+
+#[inline]
+fn is_visible(text: &str) -> Result<Option<bool>> {
+    match text {
+        "true" | "True" | "TRUE" | "1" | "yes" => Ok(Some(true)),
+        "false" | "False" | "FALSE" | "0" | "no" => Ok(Some(false)),
+        "" => Ok(None),
+        other => Err(Error::input(format_args!("visible is {other:?}, not true or false"))),
     }
 }
 
@@ -292,7 +370,7 @@ fn text<'e>(attribute: &Attribute<'e>) -> Result<Cow<'e, str>> {
 #[inline]
 fn reference(attribute: &Option<Attribute<'_>>, name: &str) -> Result<i64> {
     let text = raw(attribute).ok_or_else(|| Error::input(format_args!("the attribute {name} is missing")))?;
-    text.parse().map_err(|_| Error::input(format_args!("{text:?} is not a valid {name}")))
+    text.trim_ascii().parse().map_err(|_| Error::input(format_args!("{text:?} is not a valid {name}")))
 }
 
 #[inline]

@@ -2,6 +2,7 @@
 
 pub mod attribute;
 mod document;
+mod malformed;
 mod read;
 mod source;
 mod write;
@@ -13,6 +14,7 @@ use osmtide_model::{Diff, Error, ObjectList, Result};
 pub(crate) use self::read::Parser;
 pub(crate) use self::write::{closing, opening, write};
 use crate::compression::unpack;
+use crate::remarks::Remarks;
 use crate::{Compression, Content, limits};
 
 /// Reads a whole `.osc.gz` on the calling thread, and gives its records and its unpacked size.
@@ -56,7 +58,7 @@ pub fn published_lists<'a>(packed: impl BufRead + Send + 'a) -> Result<impl Iter
 }
 
 fn open_diff<'a>(packed: impl BufRead + Send + 'a) -> Result<Parser<impl BufRead + 'a>> {
-    let parser = Parser::new(unpack(packed, Compression::Gzip), Content::Snapshot)?;
+    let parser = Parser::new(unpack(packed, Compression::Gzip), Content::Changes, Remarks::default())?;
     if parser.header().content != Content::Changes {
         return Err(Error::input("the root element is not <osmChange>"));
     }

@@ -1,12 +1,14 @@
 //! From XML tokens to lists of objects.
 
-use std::io::Read;
+use std::io::BufRead;
 
 use osmtide_model::{Error, ObjectList, Result};
 use quick_xml::events::Event;
 
-use super::document::{Document, malformed};
+use super::document::Document;
+use super::malformed::malformed;
 use super::source::Source;
+use crate::remarks::Remarks;
 use crate::{Content, Header, limits};
 
 const LIST_OBJECTS: usize = 8000;
@@ -20,12 +22,13 @@ pub(crate) struct Parser<R> {
     ended: bool,
 }
 
-impl<R: Read> Parser<R> {
+impl<R: BufRead> Parser<R> {
     /// Reads up to the first object. An `<osm>` root holds history if `named` says so.
-    pub(crate) fn new(source: R, named: Content) -> Result<Self> {
+    /// If that says a snapshot, what an editor marks as deleted is left out.
+    pub(crate) fn new(source: R, named: Content, remarks: Remarks) -> Result<Self> {
         let mut tokens = quick_xml::Reader::from_reader(Source::new(source));
         tokens.config_mut().trim_text_start = true;
-        let mut parser = Self { tokens, buffer: Vec::new(), document: Document::new(named), ended: false };
+        let mut parser = Self { tokens, buffer: Vec::new(), document: Document::new(named, remarks), ended: false };
         while !parser.ended && parser.document.list.is_empty() {
             parser.step()?;
         }
@@ -60,6 +63,7 @@ impl<R: Read> Parser<R> {
     #[inline]
     fn take_token(&mut self) -> Result<()> {
         self.buffer.clear();
+        let is_first = self.bytes_read() == 0;
         self.tokens.get_mut().start_token();
         match self.tokens.read_event_into(&mut self.buffer).map_err(malformed)? {
             Event::Start(element) => self.document.open(&element),
@@ -71,12 +75,10 @@ impl<R: Read> Parser<R> {
             Event::DocType(declaration) if declaration.contains('[') => {
                 Err(Error::input("entity declarations and other DTD subsets are refused"))
             }
-            Event::Decl(declaration) => match declaration.encoding().transpose().map_err(malformed)? {
-                Some(name) if !["utf-8", "utf8", "us-ascii"].contains(&&*name.to_ascii_lowercase()) => {
-                    Err(Error::input(format_args!("the encoding is {name}, and OSM XML must be UTF-8")))
-                }
-                _ => Ok(()),
-            },
+            Event::Decl(declaration) if is_first => self.tokens.get_mut().obey(&declaration),
+            Event::Decl(_) if !self.document.has_root() => Ok(()),
+            Event::Decl(_) => Err(Error::input("an XML declaration stands after the start of the file")
+                .with_hint("XML files cannot be joined as text; `osmtide cat` joins them")),
             Event::Comment(_) | Event::PI(_) | Event::DocType(_) => Ok(()),
             Event::Eof => {
                 self.ended = true;
@@ -86,7 +88,7 @@ impl<R: Read> Parser<R> {
     }
 }
 
-impl<R: Read> Iterator for Parser<R> {
+impl<R: BufRead> Iterator for Parser<R> {
     type Item = Result<ObjectList>;
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -2,11 +2,15 @@
 
 use std::io::{self, BufRead, Read};
 
+use osmtide_model::{Error, Result};
+use quick_xml::encoding::DecodingReader;
+use quick_xml::events::BytesDecl;
+
 use crate::limits;
 
-/// Counts lines for messages, and refuses a token past the limit.
+/// Decodes the text, counts lines for messages, and refuses a token past the limit.
 pub(super) struct Source<R> {
-    inner: R,
+    inner: DecodingReader<R>,
     buffer: Box<[u8]>,
     /// The part of `buffer` that is filled and not yet consumed.
     start: usize,
@@ -17,10 +21,26 @@ pub(super) struct Source<R> {
     token_start: u64,
 }
 
-impl<R: Read> Source<R> {
+impl<R: BufRead> Source<R> {
     pub(super) fn new(inner: R) -> Self {
         let buffer = vec![0; crate::compression::BUFFER].into();
+        let inner = DecodingReader::new(inner);
         Self { inner, buffer, start: 0, end: 0, bytes_before: 0, lines_before: 0, token_start: 0 }
+    }
+
+    /// Goes on in the encoding that the declaration names. It must be the token just read, and the file's first.
+    pub(super) fn obey(&mut self, declaration: &BytesDecl<'_>) -> Result<()> {
+        let Some(name) = declaration.encoding().transpose().map_err(super::malformed::malformed)? else {
+            return Ok(());
+        };
+        let encoding = declaration.encoder().ok_or_else(|| {
+            Error::input(format_args!("the encoding {name} is unknown")).with_hint("save the file as UTF-8")
+        })?;
+        // A file that could be read this far is not UTF-16, unless that is known. One that says ASCII is often UTF-8.
+        if encoding.is_ascii_compatible() && !name.to_lowercase().contains("ascii") && !declaration.contains('>') {
+            self.inner.set_encoding(encoding);
+        }
+        Ok(())
     }
 
     #[inline]
@@ -47,7 +67,7 @@ impl<R: Read> Source<R> {
     }
 }
 
-impl<R: Read> Read for Source<R> {
+impl<R: BufRead> Read for Source<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let count = self.fill_buf()?.read(out)?;
         self.consume(count);
@@ -55,7 +75,7 @@ impl<R: Read> Read for Source<R> {
     }
 }
 
-impl<R: Read> BufRead for Source<R> {
+impl<R: BufRead> BufRead for Source<R> {
     #[inline]
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.start == self.end {

@@ -57,6 +57,11 @@ impl Bands {
         self.bands[self.band(south)..=self.band(north)].iter().flatten()
     }
 
+    /// The number of edges that a look at this latitude goes through.
+    pub fn count_near(&self, y: i32) -> usize {
+        self.bands[self.band(y)].len()
+    }
+
     /// Whether a point within the bounds is a vertex, or has an odd number of one feature's edges to its east.
     pub fn contains(&self, point: Location) -> bool {
         let (mut feature, mut inside) = (0, false);

@@ -1,6 +1,7 @@
 //! A part of the globe to cut data by.
 
 mod bands;
+mod flaws;
 mod geojson;
 mod intersects;
 mod near;
@@ -121,7 +122,8 @@ impl From<Bounds> for Region {
     }
 }
 
-/// Reads a box, `W,S,E,N` in degrees.
+/// Reads a box, `W,S,E,N` in degrees, or from a northern corner to the opposite one.
+/// From the south-east to the north-west is refused, since that is how others write a box across the antimeridian.
 impl FromStr for Region {
     type Err = Error;
 
@@ -130,7 +132,10 @@ impl FromStr for Region {
             Error::usage(format_args!("box {text:?}: {fault}"))
                 .with_hint("write west,south,east,north in degrees, as in 7.40,43.72,7.44,43.76")
         };
-        let numbers = text.split(',').map(|number| number.trim().parse().map(|Coordinate(units)| units));
+        let inner = text.trim().trim_matches(['[', ']', '(', ')']).trim();
+        let words: Vec<&str> =
+            if inner.contains(',') { inner.split(',').collect() } else { inner.split_whitespace().collect() };
+        let numbers = words.into_iter().map(|number| number.trim().parse().map(|Coordinate(units)| units));
         let numbers = numbers.collect::<Result<Vec<i32>>>().map_err(|error| refuse(&error))?;
         let [west, south, east, north] = numbers[..] else {
             return Err(refuse(&format_args!("a box has 4 numbers, not {}", numbers.len())));
@@ -139,7 +144,7 @@ impl FromStr for Region {
         if let Some(corner) = [min, max].into_iter().find(|corner| !corner.is_valid()) {
             Err(refuse(&format_args!("the corner {corner} is not on the globe")))
         } else if south > north {
-            Err(refuse(&"south is greater than north"))
+            Ok(Bounds::of(min).union(Bounds::of(max)).into())
         } else if west > east {
             Err(refuse(&"west is greater than east")
                 .with_hint("swap them, or to cross the antimeridian give a polygon with a part on each side"))

@@ -133,7 +133,6 @@ fn a_bad_box_is_named_with_its_fault() {
         ("1,2,3", "a box has 4 numbers, not 3"),
         ("1,2,3,x", "\"x\" is not a coordinate in degrees"),
         ("1,2,3,91", "the corner 3,91 is not on the globe"),
-        ("1, 4, 3, 2", "south is greater than north"),
         ("170,0,-170,1", "west is greater than east"),
     ] {
         assert_eq!(text.parse::<Region>().unwrap_err().to_string(), format!("box {text:?}: {fault}"));
@@ -196,4 +195,46 @@ fn a_region_intersects_the_lines_and_areas_that_geo_says_it_does() {
         answers[usize::from(expected)] += 1;
     }
     assert!(answers.iter().all(|&count| count > 1000), "{answers:?}");
+}
+
+#[test]
+fn a_box_may_start_at_a_northern_corner_and_stand_in_brackets() {
+    for text in ["1, 4, 3, 2", "3,4,1,2", "[1, 2, 3, 4]", "1 2 3 4"] {
+        assert_eq!(text.parse::<Region>().unwrap().bounds().to_string(), "1,2,3,4");
+    }
+}
+
+#[test]
+fn a_boundary_is_found_among_labels_and_in_any_wrapping() {
+    let feature = |geometry| json!({"type": "Feature", "geometry": geometry});
+    let label = feature(json!({"type": "Point", "coordinates": [8, 8]}));
+    for text in [
+        json!({"type": "FeatureCollection", "features": [label, feature(square(0., 2.)), feature(json!(null))]})
+            .to_string(),
+        json!({"type": "GeometryCollection", "geometries": [square(0., 1.), square(1., 2.)]}).to_string(),
+        format!("\u{1e}{}\n\u{1e}{}\n", feature(square(0., 1.)), feature(square(1., 2.))),
+        json!({"type": "LineString", "coordinates": [[0, 0], [2, 0], [2, 2], [0, 0]]}).to_string(),
+    ] {
+        assert_eq!(Region::from_geojson(&text).unwrap().bounds().to_string(), "0,0,2,2", "{text}");
+    }
+}
+
+#[test]
+fn holes_and_gaps_that_nobody_meant_are_found() {
+    let ring = |from: i32, to: i32| json!([[from, from], [to, from], [to, to], [from, to]]);
+    let flaws = |polygons| {
+        let text = json!({"type": "MultiPolygon", "coordinates": polygons}).to_string();
+        Region::from_geojson(&text).unwrap().flaws().join("\n")
+    };
+    assert_eq!(flaws(json!([[ring(0, 9), ring(1, 8)], [ring(2, 3)], [[[9, 0], [12, 0], [9, 9]]]])), "");
+    assert_eq!(flaws(json!([[[[-180, -90], [180, -90], [180, -60], [-180, -60]]]])), "");
+    for (polygons, flaw) in [
+        (json!([[ring(0, 4)], [ring(2, 6)]]), "overlap at 3,3"),
+        (json!([[ring(0, 4)], [ring(0, 4)]]), "overlap at 2,2"),
+        (json!([[ring(0, 4), ring(5, 6)]]), "outside its outer ring"),
+        (json!([[[[0, 0], [4, 4], [4, 0], [0, 3]]]]), "crosses itself"),
+        (json!([[[[177, 0], [-178, 0], [-178, 4], [177, 4]]]]), "antimeridian"),
+    ] {
+        assert!(flaws(polygons).contains(flaw), "{flaw}");
+    }
 }

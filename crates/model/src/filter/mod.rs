@@ -2,10 +2,7 @@
 
 mod foreign;
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
-
-use crate::{Body, Error, Object, ObjectRef, ObjectType, Result};
+use crate::{Body, Error, Object, ObjectRef, ObjectType, Result, warn_once};
 
 /// The values of a relation's `type` tag that make it an area.
 pub const AREA_RELATION_TYPES: [&str; 2] = ["multipolygon", "boundary"];
@@ -99,14 +96,6 @@ impl TagFilter {
                 (by_type || expression.areas) && expression.fits(key, value) && (by_type || is_area())
             })
         })
-    }
-}
-
-/// A service reads its filters again for each run.
-fn warn_once(warning: String) {
-    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if GIVEN.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
-        tracing::warn!("{warning}");
     }
 }
 

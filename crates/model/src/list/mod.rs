@@ -147,6 +147,11 @@ impl ObjectList {
         &self.text[self.string_bounds[at]..self.string_bounds[at + 1]]
     }
 
+    /// Whether every string has at most this many bytes, and no NUL.
+    pub fn has_only_plain_strings(&self, most: usize) -> bool {
+        self.string_bounds.array_windows().all(|[start, end]| end - start <= most) && !self.text.contains('\0')
+    }
+
     /// The number of strings, the empty one included.
     pub fn string_count(&self) -> usize {
         self.string_bounds.len() - 1

@@ -124,3 +124,26 @@ fn a_redaction_replaces_a_version_whatever_its_time() {
     folder.osmtide("apply-changes --redact h.osh.pbf c.osc -o redacted.osh.pbf").succeeds();
     assert_eq!(folder.brief("redacted.osh.pbf"), "n1 v1 Ta=x; n1 v2");
 }
+
+#[test]
+fn a_change_that_has_no_effect_is_reported() {
+    let folder = Folder::with(&[
+        ("base.osm.pbf", "n1 v2 Ta=old; n2 v2; n3 v2"),
+        ("old.osc", "n2 v1; n3 v3"),
+        ("bare.osc", "n1 Ta=new; n2 dD"),
+        ("twice.osc", "n3 v3 Ta=1; n3 v3 Ta=2"),
+    ]);
+    for output in ["out.osm.pbf", "out.osm"] {
+        let apply = |changes| folder.osmtide("apply-changes -O base.osm.pbf -o").arg(output).args(changes).succeeds();
+        apply("old.osc").says("n2 keeps its newer version");
+        apply("bare.osc").says("n1 (like 1 more) keeps").says("cat -c version -c timestamp");
+        apply("twice.osc").says("n3 is there twice");
+    }
+    folder.osmtide("cat -c version -c timestamp base.osm.pbf -o bare.osm.pbf").succeeds();
+    assert_eq!(folder.osmtide("apply-changes bare.osm.pbf bare.osc -o new.osm").succeeds().stderr, "");
+    assert_eq!(folder.brief("new.osm"), "n1 v0 Ta=new; n3 v0");
+    folder
+        .osmtide("merge-changes -s old.osc bare.osc -o both.osc")
+        .succeeds()
+        .says("n2 has a record without a version");
+}

@@ -53,3 +53,18 @@ fn locations_on_ways_survive_the_disk() {
     let sort = "sort a.opl a.opl --unique --memory 0 -f opl,locations_on_ways=true,add_metadata=false";
     assert_eq!(folder.osmtide(sort).succeeds().stdout, "w2 T Nn1x1.5y-2,n2xy\n");
 }
+
+#[test]
+fn unique_keeps_the_full_copy_and_reports_what_disagrees() {
+    let folder = Folder::new();
+    let sort = |objects: &str| {
+        folder.write("a.opl", objects.replace("; ", "\n"));
+        let said = folder.osmtide("sort -u a.opl -O -o out.osm").succeeds().stderr;
+        (folder.brief("out.osm"), said)
+    };
+    assert_eq!(sort("n2 Ta=b x1 y1; w1 Nn2; n2 x1 y1; w1 Tc=d Nn2"), ("n2 v0 Ta=b; w1 v0 Tc=d".into(), String::new()));
+    assert_eq!(sort("n2 v4 Ta=b x1 y1; n2 x1 y1"), ("n2 v4 Ta=b".into(), String::new()));
+    let (kept, said) = sort("n1 v1 Ta=1; n1 v1 Ta=2; n2 Ta=b x1 y1; n2 x2 y2; n3 v1; n3 v2");
+    assert_eq!(kept, "n1 v1 Ta=2; n2 v0; n3 v1; n3 v2");
+    assert!(said.contains("n1 (like 1 more) is there twice") && said.contains("n3 has several versions"), "{said}");
+}

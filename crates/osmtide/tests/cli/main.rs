@@ -8,6 +8,7 @@ mod fileinfo;
 mod ledger;
 mod manual;
 mod messages;
+mod other_writers;
 mod overlap;
 mod pbf_variants;
 mod position;

@@ -152,3 +152,28 @@ fn from_a_sequence_overrides_the_header_and_the_check() {
     assert_eq!(ledger_entries(&scene, "start").len(), 1);
     assert_eq!(ledger_entries(&scene, "diff")[0]["sequence"], 103);
 }
+
+#[test]
+fn another_regions_stream_does_not_fit_and_a_mirror_has_expired() {
+    let scene = Scene::new(0);
+    let other = |name: &str, first: u32, minutes_later: i64, node: &str| {
+        let stream = osmtide_testkit::Stream::new(scene.path(name));
+        let diff = format!("<osmChange version='0.6'><create><node id='1' version='1' {node}/></create></osmChange>");
+        for step in 0..5 {
+            stream.publish(first + step, crate::shifted(scene.time(100), 60 * (minutes_later + i64::from(step))), &[]);
+            stream.write(&osmtide_testkit::stream::diff_path(first + step), osmtide_testkit::stream::gzip(&diff));
+        }
+        format!("--server {name}")
+    };
+    let town = "<osm version='0.6'><bounds minlon='10' minlat='50' maxlon='11' maxlat='51'/></osm>";
+    scene.osmtide("cat -F osm -O -o town.osm.pbf").args(&scene.header_options(100)).stdin(town).succeeds();
+    for stream in [
+        other("same-time", 900, -2, "lon='10.5' lat='50.5'"),
+        other("other-numbers", 900, 20, "lon='10.5' lat='50.5'"),
+        other("elsewhere", 120, 20, "lon='7.4' lat='43.7'"),
+    ] {
+        assert!(!assert_refused(&scene, &stream, 4).says("does not fit").stderr.contains("expired"));
+    }
+    scene.osmtide("status town.osm.pbf --server same-time").exits(4).says("does not fit");
+    assert_refused(&scene, &other("mirror", 120, 20, "lon='10.5' lat='50.5'"), 4).says("expired");
+}

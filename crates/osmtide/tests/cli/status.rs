@@ -76,3 +76,21 @@ fn the_time_until_the_next_diff_expires_is_the_distance_to_the_oldest_state() {
     scene.stream.write_state(1, scene.time(100));
     assert_eq!(left(), None, "a stream that has its first state drops nothing");
 }
+
+#[test]
+fn the_search_for_the_oldest_state_is_remembered_and_follows_the_stream() {
+    let scene = Scene::new(9);
+    scene.write_replica(107);
+    let cache = tempfile::tempdir().unwrap();
+    let status = || {
+        scene.server.forget();
+        let status = scene.osmtide("status --json").arg(REPLICA).env("XDG_CACHE_HOME", cache.path()).succeeds().json();
+        (status["expires_in_seconds"].as_u64().unwrap() / 60, scene.server.requests().len())
+    };
+    assert!(matches!(status(), (7, 20..)));
+    assert_eq!(status(), (7, 5));
+    scene.stream.expire(100..=102);
+    assert!(matches!(status(), (4, ..=9)));
+    scene.stream.write_state(102, scene.time(102));
+    assert_eq!(status().0, 5);
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use osmtide_testkit::stream::diff_path;
+use osmtide_testkit::stream::{ROOT_STATE, diff_path};
 use osmtide_testkit::{Fault, Proxy, Scene, Server};
 
 use crate::{LEDGER, REPLICA, assert_refused};
@@ -140,4 +140,82 @@ fn a_folder_with_a_gap_stops_like_a_server() {
     scene.stream.remove(&diff_path(103));
     scene.update("--server stream").exits(3).says(103);
     scene.assert_at(102);
+}
+
+#[test]
+fn a_login_that_another_program_renews_is_used_and_never_written_over() {
+    let scene = Scene::new(2);
+    let renewed = JAR.replace("open-sesame", "from-cron");
+    scene.write("jar.txt", JAR);
+    scene.server.fail("", 1, Fault::EchoesCookieAfterWriting(scene.path("jar.txt"), renewed.clone()));
+    scene.server.fail_always("", Fault::NeedsCookie("session=from-cron".to_owned()));
+    scene.update("--cookie jar.txt").succeeds();
+    assert_eq!(scene.read("jar.txt"), renewed.as_bytes());
+}
+
+#[test]
+fn a_login_that_the_server_renews_is_saved() {
+    let scene = Scene::new(2);
+    scene.write("jar.txt", JAR);
+    scene.server.fail("", 1, Fault::SetsCookie("session=next; Path=/".to_owned()));
+    scene.server.fail_always("", Fault::NeedsCookie("session=next".to_owned()));
+    scene.update("--cookie jar.txt").succeeds();
+    assert_eq!(scene.read("jar.txt"), JAR.replace("open-sesame", "next").as_bytes());
+}
+
+#[test]
+fn a_root_state_that_is_gone_for_a_moment_is_asked_for_again() {
+    let scene = Scene::new(2);
+    scene.server.fail(ROOT_STATE, 2, Fault::Status(404));
+    scene.update("").succeeds();
+    scene.assert_at(102);
+}
+
+#[test]
+fn a_buckets_denial_means_missing_only_where_the_root_state_can_be_read() {
+    let scene = Scene::new(6);
+    let sequence = || scene.osmtide("sequence --server").arg(scene.server.url()).arg(scene.time(103).to_string());
+    scene.server.fail_always("", Fault::Bucket("ExpiredToken"));
+    sequence().exits(4).says("authentication");
+    scene.server.heal();
+    scene.server.fail_always("", Fault::Bucket("AccessDenied"));
+    assert_eq!(sequence().succeeds().stdout.trim(), "103");
+    scene.update("--until").arg(scene.time(104).to_string()).succeeds();
+    scene.assert_at(104);
+    scene.stream.remove(ROOT_STATE);
+    sequence().exits(4).says("authentication");
+}
+
+#[test]
+fn no_proxy_takes_spaces_networks_and_domains() {
+    let scene = Scene::new(0);
+    let proxy = Proxy::to(&scene.server);
+    for (host, list, is_direct) in [
+        ("127.0.0.1", "example.org, 127.0.0.1", true),
+        ("127.0.0.1", "example.org 127.0.0.0/8", true),
+        ("localhost", ".LocalHost", true),
+        ("127.0.0.1", "10.0.0.0/8, 0.0.1", false),
+    ] {
+        let before = proxy.requests().len();
+        let update = scene.update("--server").arg(scene.server.url().replace("127.0.0.1", host));
+        update.env("http_proxy", proxy.url()).env("NO_PROXY", list).succeeds();
+        assert_eq!(proxy.requests().len() == before, is_direct, "{list}");
+    }
+}
+
+#[test]
+fn no_mistake_in_an_address_shows_its_password() {
+    let scene = Scene::new(0);
+    for words in [
+        "update town.osm.pbf --server http://me:hu/nter2@127.0.0.1/",
+        "update town.osm.pbf --server 'http://me:hu#n ter2@127.0.0.1/'",
+        "update town.osm.pbf --server me:hunter2@127.0.0.1/stream",
+        "update town.osm.pbf --timeout http://me:hunter2@127.0.0.1/",
+        "update town.osm.pbf --catch-up ftp://me:hunter2@127.0.0.1/",
+        "status https://me:hunter2@127.0.0.1/a.osm.pbf",
+        "cat -f opl https://me:hunter2@127.0.0.1/a.osm.pbf",
+    ] {
+        let said = scene.osmtide(words).exits(2).stderr;
+        assert!(!said.contains("ter2") && !said.contains("me:hu"), "{said}");
+    }
 }

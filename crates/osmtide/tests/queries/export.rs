@@ -129,3 +129,21 @@ fn partial_lines_keeps_a_way_that_lost_nodes_at_the_border() {
         assert_eq!(outcome.json()["geometry"], json!({"type": "LineString", "coordinates": [[1, 1], [2, 1]]}));
     }
 }
+
+#[test]
+fn an_old_polars_reads_the_geoparquet_and_pyarrow_uses_its_box_statistics() {
+    let site = Site::of_opl(LAND);
+    site.output("export s.tide --metadata -o all.parquet");
+    let printed = site.python(
+        r#"
+import json, polars, pyarrow.parquet
+group = pyarrow.parquet.ParquetFile("all.parquet").metadata.row_group(0)
+box = [column for column in map(group.column, range(group.num_columns)) if column.path_in_schema.startswith("bbox.")]
+print(json.dumps({
+    "ids": polars.read_parquet("all.parquet")["@id"].to_list(),
+    "greatest": [column.statistics.has_min_max and column.statistics.max for column in box],
+}))"#,
+    );
+    let read: Value = serde_json::from_str(&printed).unwrap();
+    assert_eq!(read, json!({"ids": [5, 3, 1], "greatest": [1.0, 2.0, 9.0, 9.0]}));
+}

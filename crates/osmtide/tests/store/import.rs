@@ -62,7 +62,7 @@ fn a_bad_file_is_refused_and_leaves_no_store() {
     let scene = Scene::new(0);
     let pbf = scene.read(Scene::REPLICA);
     let cases: [(&str, &[u8], &str); 6] = [
-        ("bad.opl", b"n2 x1 y1\nn1 x1 y1\n", "not sorted"),
+        ("bad.opl", b"n2 x1 y1\nn1 x1 y1\nn3 v2 dD\n", "n3 is marked as deleted"),
         ("bad.opl", b"n1 v1 x1 y1\nn1 v2 x1 y1\n", "several versions"),
         ("bad.opl", b"n1 v2 dD\n", "deleted"),
         ("bad.osh", b"<osm version=\"0.6\"/>", "history"),
@@ -74,7 +74,7 @@ fn a_bad_file_is_refused_and_leaves_no_store() {
         scene.osmtide(&format!("import {name} town.tide")).exits(2).says(cause);
         assert!(scene.files().iter().all(|name| !name.contains(STORE) || name.ends_with(".lock")));
     }
-    scene.osmtide("import - town.tide -F opl").exits(2).says("not a file");
+    scene.osmtide("import - town.tide -F opl").exits(2).says("standard input is empty");
     scene.osmtide("import -O bad.opl town.osm.pbf").exits(2).says("not a store");
     assert!(scene.read(Scene::REPLICA) == pbf);
 }
@@ -110,4 +110,44 @@ fn the_log_of_an_earlier_store_does_not_reach_a_new_one() {
     fs::remove_file(scene.path(STORE)).unwrap();
     fs::rename(scene.path("log"), scene.path("town.tide-wal")).unwrap();
     assert_at(&imported(scene), 100);
+}
+
+#[test]
+fn a_file_in_any_order_and_standard_input_give_the_same_store() {
+    let scene = Scene::of(World::new(6, 2000, Quirks::ALL), 0);
+    let snapshot = scene.snapshot(100);
+    let mut objects = Vec::from_iter(snapshot.objects().chain(snapshot.objects().step_by(7)));
+    fastrand::Rng::with_seed(6).shuffle(&mut objects);
+    let shuffled = print::osm_xml(objects);
+    scene.write("shuffled.osm", &shuffled);
+    scene.osmtide("cat shuffled.osm -o shuffled.osm.pbf").args(&scene.header_options(100)).succeeds();
+    for (file, stdin, sequence) in [
+        ("shuffled.osm.pbf", Vec::new(), Some(100)),
+        ("-", scene.read(Scene::REPLICA), Some(100)),
+        ("- -F osm", shuffled.clone().into_bytes(), None),
+        ("/dev/stdin", osmtide_testkit::stream::gzip(&shuffled), None),
+    ] {
+        let imported = scene.osmtide(&format!("import {file} town.tide -O --json")).stdin(stdin).succeeds();
+        assert_eq!((imported.json()["sequence"].as_u64(), &*imported.stderr), (sequence, ""), "{file}");
+        assert_same_lines(&opl_of(&open(&scene).latest().unwrap()), &snapshot.opl());
+        scene.osmtide("verify town.tide").succeeds();
+    }
+}
+
+#[test]
+fn a_bare_copy_adds_nothing_and_a_record_that_disagrees_is_named() {
+    let scene = Scene::new(0);
+    scene.write("a.opl", "n2 v3 Tbarrier=gate x1 y1\nn1 Ta=1 x2 y2\nn2 x1 y1\nn1 Ta=2 x2 y2\n");
+    let said = scene.osmtide("import a.opl town.tide").succeeds().says("a.opl: n1 is there twice").stderr;
+    assert_eq!(said.lines().count(), 1);
+    let objects = scene.osmtide("get town.tide n1 n2 -f opl,add_metadata=false").succeeds().stdout;
+    assert_eq!(objects, "n1 Ta=2 x2 y2\nn2 Tbarrier=gate x1 y1\n");
+}
+
+#[test]
+fn an_object_that_no_pbf_could_hold_is_refused() {
+    let scene = Scene::new(0);
+    let tags = Vec::from_iter((0..2200).map(|key| format!("{key}={key:016000}")));
+    scene.write("a.opl", format!("n1 x1 y1 T{}\n", tags.join(",")));
+    scene.osmtide("import a.opl town.tide").exits(2).says("n1").says("no PBF could hold");
 }

@@ -9,18 +9,21 @@ use flate2::read::MultiGzDecoder;
 use osmtide_formats::GENERATOR;
 use osmtide_formats::limits::Limit;
 use osmtide_model::{Error, ErrorKind, Result, format_duration};
-use ureq::http::{Response, Uri};
+use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body, Proxy};
+use ureq::{Agent, Body};
 use url::Url;
 
-use super::StreamOptions;
 use super::cookies::Jar;
+use super::proxy::proxy_for;
 use super::transport::{Fault, Transport, read_within};
+use super::{ROOT_STATE, StreamOptions};
 
 const MOST_REDIRECTS: usize = 10;
 /// A transfer counts as stalled when it falls behind this rate by the timeout.
 const SLOWEST_BYTES_PER_SECOND: u64 = 1024;
+/// How long a root state that was served shows that the credentials are good.
+const ROOT_VOUCHES: Duration = Duration::from_secs(10);
 const LOGIN_WORDS: [&str; 7] = ["login", "log in", "signin", "sign in", "sign_in", "oauth", "password"];
 
 pub(super) struct Http {
@@ -31,6 +34,8 @@ pub(super) struct Http {
     jar: Option<Jar>,
     timeout: Duration,
     free_connections: (Mutex<usize>, Condvar),
+    /// When the root state was last served.
+    root_read: Mutex<Option<Instant>>,
 }
 
 /// Shows no credentials.
@@ -72,6 +77,7 @@ impl Http {
             authorization,
             timeout: options.timeout,
             free_connections: (Mutex::new(options.connections.max(1)), Condvar::new()),
+            root_read: Mutex::new(None),
         })
     }
 
@@ -89,11 +95,17 @@ impl Http {
     fn open(&self, path: &str) -> Result<Option<(Response<Body>, Url)>, Fault> {
         let mut url = self.root.join(path).map_err(Error::usage)?;
         for _ in 0..=MOST_REDIRECTS {
-            let response = self.request(&url)?;
+            let mut response = self.request(&url)?;
             let status = response.status();
             let failure = |kind| Error::new(kind, format_args!("the server answered {status}"));
             match status.as_u16() {
-                200 => return Ok(Some((response, url))),
+                200 => {
+                    if path == ROOT_STATE {
+                        *self.root_read.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+                    }
+                    return Ok(Some((response, url)));
+                }
+                403 if path != ROOT_STATE && is_s3_denial(&mut response) && self.can_read_root()? => return Ok(None),
                 404 | 410 => return Ok(None),
                 301 | 302 | 303 | 307 | 308 => url = follow(&url, &response, path)?,
                 401 | 403 | 407 => return Err(denied(format_args!("the server answered {status}"))),
@@ -106,12 +118,19 @@ impl Http {
         Err(Error::new(ErrorKind::Network, format_args!("more than {MOST_REDIRECTS} redirects")).into())
     }
 
+    /// Whether the root state can be read, which shows that the credentials are good. A refusal is an error.
+    fn can_read_root(&self) -> Result<bool, Fault> {
+        let last = *self.root_read.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(last.is_some_and(|last| last.elapsed() < ROOT_VOUCHES) || self.open(ROOT_STATE)?.is_some())
+    }
+
     fn request(&self, url: &Url) -> Result<Response<Body>> {
         let mut request = self.agent.get(url.as_str()).config().proxy(proxy_for(url)?).build();
         // The same host and port, or the same host after the usual move from http to https.
         let is_configured_host = url.host() == self.root.host() && url.port() == self.root.port();
         let jar = self.jar.as_ref().filter(|_| is_configured_host);
-        if let Some(cookies) = jar.and_then(|jar| jar.header(url)) {
+        let cookies = jar.and_then(|jar| jar.header(url));
+        if let Some(cookies) = &cookies {
             request = request.header("Cookie", cookies);
         }
         if let Some(authorization) = self.authorization.as_ref().filter(|_| is_configured_host) {
@@ -121,9 +140,9 @@ impl Http {
             ureq::Error::Timeout(_) => Error::new(ErrorKind::Network, stalled(self.timeout)),
             error => Error::new(ErrorKind::Network, error),
         })?;
-        if let Some(jar) = jar.filter(|_| response.status().is_success()) {
+        if let Some((jar, sent)) = jar.zip(cookies).filter(|_| response.status().is_success()) {
             let renewals = response.headers().get_all("set-cookie").iter().filter_map(|value| value.to_str().ok());
-            renewals.for_each(|set_cookie| jar.renew(url, set_cookie));
+            renewals.for_each(|set_cookie| jar.renew(url, &sent, set_cookie));
         }
         Ok(response)
     }
@@ -219,18 +238,12 @@ fn decode(body: Vec<u8>, path: &str, limit: Limit) -> Result<Vec<u8>> {
     if path.ends_with(".gz") && !holds_gzip { Ok(body) } else { read_within(MultiGzDecoder::new(&body[..]), limit) }
 }
 
-/// The proxy as curl chooses it. ureq by itself would take the first variable that is set, whatever the scheme.
-fn proxy_for(url: &Url) -> Result<Option<Proxy>> {
-    let names =
-        [url.scheme(), "all"].map(|scheme| format!("{scheme}_proxy")).map(|name| [name.clone(), name.to_uppercase()]);
-    let set =
-        |name: &String| std::env::var(name).ok().filter(|value| !value.is_empty()).map(|value| (name.clone(), value));
-    let Some((name, value)) = names.as_flattened().iter().find_map(set) else { return Ok(None) };
-    let uri = url.as_str().parse::<Uri>().map_err(Error::usage)?;
-    if Proxy::try_from_env().is_some_and(|proxy| proxy.is_no_proxy(&uri)) {
-        return Ok(None);
-    }
-    Proxy::new(&value).map(Some).map_err(|_| Error::usage(format_args!("the variable {name} is not a proxy URL")))
+/// S3 tells a client that may not list a bucket no more than this of a file that is not there.
+fn is_s3_denial(response: &mut Response<Body>) -> bool {
+    let mut start = Vec::new();
+    let _a_part_may_do = response.body_mut().as_reader().take(4096).read_to_end(&mut start);
+    let text = String::from_utf8_lossy(&start);
+    text.contains("<Error") && text.contains("<Code>AccessDenied</Code>")
 }
 
 fn stalled(timeout: Duration) -> String {

@@ -4,6 +4,7 @@ mod cookies;
 mod horizon;
 mod http;
 mod overflow;
+mod proxy;
 mod retry;
 mod search;
 mod transport;
@@ -31,6 +32,7 @@ use crate::{Clock, SystemClock, Watcher};
 /// What to do when the diffs that a replica needs are gone.
 pub(crate) const EXPIRED_HINT: &str = "download a fresh snapshot, then put it in place or run `osmtide repair REPLICA \
     --from SNAPSHOT`; or name a coarser stream that reaches further back with --catch-up URL";
+const NO_STREAM_HINT: &str = "a stream's URL names the folder that holds state.txt";
 const ROOT_STATE: &str = "state.txt";
 /// The most diffs that are probed to tell an expired stretch from a hole.
 const EXPIRY_PROBES: usize = 25;
@@ -101,7 +103,10 @@ impl Stream {
         let url = if address.contains("://") {
             Url::parse(address).map_err(|error| refuse(&error.to_string()))?
         } else {
-            if address.parse::<SocketAddr>().is_ok() || address.starts_with("localhost:") {
+            let host = address.split('/').next().unwrap_or_default();
+            let is_host = host.parse::<SocketAddr>().is_ok() || host.starts_with("localhost:") || host.contains('@');
+            let is_domain = host.split('.').filter(|label| !label.is_empty()).count() > 2;
+            if (is_host || is_domain) && !Path::new(host).exists() {
                 return Err(refuse("it lacks http:// or https://"));
             }
             // The header will hold this URL, and the next run may start in another folder.
@@ -168,11 +173,11 @@ impl Stream {
 
     /// Reads the root state. `known` is a state that the caller has from elsewhere, and that can confirm it.
     pub fn head(&self, known: Option<State>) -> Result<State> {
-        self.fetch(ROOT_STATE, || {
-            let bytes = self.transport.get(ROOT_STATE, limits::STATE)?.ok_or_else(|| {
-                Error::new(ErrorKind::NoStream, "there is no such file, so this is not a stream")
-                    .with_hint("a stream's URL names the folder that holds state.txt")
-            })?;
+        // Some servers replace the file in two steps.
+        let absent = if self.url.as_str().starts_with("file:") { ErrorKind::NoStream } else { ErrorKind::Missing };
+        let head = self.fetch(ROOT_STATE, || {
+            let bytes = self.transport.get(ROOT_STATE, limits::STATE)?;
+            let bytes = bytes.ok_or_else(|| Error::new(absent, "there is no such file"))?;
             let may_be_cut = State::may_be_cut(&bytes);
             let state = checked(bytes, State::parse)?;
             if may_be_cut && known != Some(state) && self.try_state(state.sequence)? != Some(state) {
@@ -181,6 +186,11 @@ impl Stream {
                 return Err(Error::new(ErrorKind::Unreadable, message).into());
             }
             Ok(state)
+        });
+        head.map_err(|error| match error.kind() {
+            kind if kind == absent => Error::new(ErrorKind::NoStream, format_args!("{error}, so this is not a stream"))
+                .with_hint(NO_STREAM_HINT),
+            _ => error,
         })
     }
 

@@ -1,20 +1,22 @@
-//! Making a store from a sorted file, in bounded memory.
+//! Making a store from a file, in bounded memory.
 
 mod fill;
 mod objects;
+mod source;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use osmtide_formats::{Content, Digest, Disk, Draft, Input, Reader, RealDisk, refuse_existing};
-use osmtide_model::{Bounds, ByType, Error, Progress, Result};
+use osmtide_formats::{Disk, Draft, Reader, RealDisk, refuse_existing};
+use osmtide_model::{Bounds, ByType, Error, ErrorKind, Progress, Result};
 use osmtide_replication::ledger::{Base, BaseReason, Chain, Event};
 use osmtide_replication::{Claim, Clock, SystemClock, lock};
 use serde::Serialize;
 
 pub(crate) use self::fill::NewIndexes;
+use self::source::Source;
 use crate::budget::Budget;
 use crate::database::Database;
 use crate::derive::{References, SORT_MEMORY, Scratch, derive};
@@ -70,7 +72,7 @@ pub struct Imported {
     pub bytes: u64,
 }
 
-/// Makes a store from a sorted snapshot. It appears whole or not at all.
+/// Makes a store from a snapshot, where `-` is standard input. It appears whole or not at all.
 pub fn import(file: &Path, store: &Path, options: &ImportOptions) -> Result<Imported> {
     let target = fs::canonicalize(store).unwrap_or_else(|_| store.to_owned());
     if fs::canonicalize(file).is_ok_and(|file| file == target) {
@@ -79,14 +81,31 @@ pub fn import(file: &Path, store: &Path, options: &ImportOptions) -> Result<Impo
     if !options.overwrite {
         refuse_existing(store)?;
     }
-    let (reader, digest) = open_snapshot(file, options)?;
+    let source = Source::open(file, options.format.as_deref(), &target, &options.progress)?;
+    // Nearly all files are sorted, and those that are not mostly show it early.
+    match import_sorted(&source, source.read()?, store, &target, options) {
+        Err(error) if error.kind() == ErrorKind::Input && source.needs_sorting() => {
+            import_sorted(&source, source.read_sorted()?, store, &target, options)
+        }
+        imported => imported,
+    }
+}
+
+/// `target` is where `store` leads.
+fn import_sorted(
+    source: &Source,
+    reader: Reader,
+    store: &Path,
+    target: &Path,
+    options: &ImportOptions,
+) -> Result<Imported> {
     let (claim, bounds) = (Claim::from(reader.header()), reader.header().bounds.map(Bounds::from));
-    let _lock = lock(&target)?;
+    let _lock = lock(target)?;
     if !options.overwrite {
         refuse_existing(store)?;
     }
-    Draft::remove_leftovers(&target)?;
-    let draft = Draft::create(Arc::clone(&options.disk), &target)?;
+    Draft::remove_leftovers(target)?;
+    let draft = Draft::create(Arc::clone(&options.disk), target)?;
     let pages = Pages::new(Database::create(draft.path(), store)?, None, Budget::default());
 
     let scratch = Scratch { folder: draft.path().parent().unwrap_or(Path::new(".")), memory: options.sort_memory };
@@ -100,32 +119,18 @@ pub fn import(file: &Path, store: &Path, options: &ImportOptions) -> Result<Impo
     StoreId::assign(&database)?;
     database.set_setting(Retention::SETTING, Some(&options.retention.to_setting()))?;
     database.set_setting(BOUNDS_SETTING, bounds.map(|bounds| bounds.to_string()).as_deref())?;
-    ledger::append(&database, &mut chain, Event::Base(Base::new(file, digest, claim.clone(), BaseReason::First)), now)?;
+    ledger::append(
+        &database,
+        &mut chain,
+        Event::Base(Base::new(&source.name, source.digest, claim.clone(), BaseReason::First)),
+        now,
+    )?;
     RevisionInfo::new(Revision(0), claim.clone(), now, chain, 0).insert(&database)?;
     database.finish_draft()?;
 
     let bytes = draft.file().metadata()?.len();
-    publish(draft, &target)?;
+    publish(draft, target)?;
     Ok(Imported { claim, counts, bytes })
-}
-
-fn open_snapshot(path: &Path, options: &ImportOptions) -> Result<(Reader, Digest)> {
-    let name = path.display();
-    if path.as_os_str() == "-" || path.metadata().is_ok_and(|file| !file.is_file()) {
-        return Err(Error::usage(format_args!("{name} is not a file, and the ledger needs the hash of one"))
-            .with_hint("save the data to a file first"));
-    }
-    let reader = Reader::open(&Input::new(path, options.format.as_deref())?)?.with_progress(&options.progress);
-    match reader.header().content {
-        Content::Snapshot => {}
-        Content::History => {
-            return Err(Error::input(format_args!("{name} is a history file, and a store holds a snapshot"))
-                .with_hint("take a snapshot of it with `osmtide time-filter`"));
-        }
-        Content::Changes => return Err(Error::input(format_args!("{name} is a change file, not a snapshot"))),
-    }
-    let digest = File::open(path).and_then(|file| Digest::of_file(&file));
-    Ok((reader, digest.map_err(|error| Error::io("read", path, error))?))
 }
 
 /// SQLite would replay the log of the store that was here into the new one, so that has to go first.

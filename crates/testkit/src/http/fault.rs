@@ -1,5 +1,6 @@
 //! What a server can do in place of sending a file.
 
+use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
@@ -41,6 +42,12 @@ pub enum Fault {
     EncodedGzip,
     /// 403 unless the request has this `name=value` among its cookies.
     NeedsCookie(String),
+    /// The right answer, with this value for `Set-Cookie`.
+    SetsCookie(String),
+    /// The right answer, after the server has put this text in this file, with the request's cookie set again.
+    EchoesCookieAfterWriting(PathBuf, String),
+    /// As S3 refuses: 403 with this code in XML, in place of a 404.
+    Bucket(&'static str),
 }
 
 /// How much of an answer is sent, and what follows.
@@ -109,6 +116,16 @@ impl Fault {
             Self::MovedTo(url) => Answer::page(301).with("Location", url + &request.path),
             Self::LabelledGzip => plain.with("Content-Encoding", "gzip"),
             Self::EncodedGzip => Answer { body: gzip(&plain.body), ..plain }.with("Content-Encoding", "gzip"),
+            Self::SetsCookie(cookie) => plain.with("Set-Cookie", cookie),
+            Self::EchoesCookieAfterWriting(file, text) => {
+                std::fs::write(file, text).unwrap();
+                plain.with("Set-Cookie", format!("{}; Path=/", request.header("cookie").unwrap_or_default()))
+            }
+            Self::Bucket(code) if plain.status == 404 => {
+                let body = format!("<?xml version=\"1.0\"?>\n<Error><Code>{code}</Code><Message>No</Message></Error>");
+                Answer { status: 403, body: body.into(), ..plain }.with("Content-Type", "application/xml")
+            }
+            Self::Bucket(_) => plain,
             Self::NeedsCookie(cookie) => {
                 let sent = request.header("cookie").is_some_and(|all| all.split(';').any(|one| one.trim() == cookie));
                 if sent { plain } else { Answer::page(403) }

@@ -43,10 +43,8 @@ impl Arguments {
                 .with_hint("apply the changes to a copy without them, which `osmtide cat` writes"));
         }
         refuse_second_stdin(self.changes.iter().chain([&self.base]))?;
-        let change = |path: &PathBuf| {
-            let hint = "give --change-file-format osc, osc.gz, osc.bz2, pbf or opl";
-            Input::new(path, self.change_file_format.as_deref()).map_err(|error| error.with_hint(hint))
-        };
+        let change =
+            |path: &PathBuf| Input::with_flag(path, self.change_file_format.as_deref(), "--change-file-format");
         let (base, changes) =
             (self.input.input(&self.base)?, self.changes.iter().map(change).collect::<Result<Vec<_>>>()?);
         let options =

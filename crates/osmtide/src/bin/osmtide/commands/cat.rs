@@ -31,6 +31,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let (inputs, output, progress) = (self.input.inputs(&self.files)?, self.output.output()?, terminal.progress());
+        let inputs = Vec::from_iter(inputs.iter().map(|input| input.keeping_deletes(output.shows_deletes())));
         let first = Reader::open(&inputs[0])?;
         // Only a whole copy of one file stands where that file did.
         let header = match (&inputs[1..], &self.object_type[..]) {
@@ -43,12 +44,6 @@ impl Arguments {
             let reader = reader?.with_progress(&progress);
             if reader.header().content != Content::Snapshot {
                 writer.refuse_as_snapshot().map_err(|error| error.at(reader.name()))?;
-            }
-            if reader.header().locations_on_ways && !output.format.options.locations_on_ways {
-                tracing::warn!(
-                    "{} has locations on its ways; the format option locations_on_ways keeps them",
-                    reader.name()
-                );
             }
             for list in reader {
                 let mut list = list?;

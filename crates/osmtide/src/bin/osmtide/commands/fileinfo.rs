@@ -36,7 +36,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let input = self.input.input(&self.file)?;
+        let input = self.input.input(&self.file)?.keeping_deletes(true);
         let reader = Reader::open(&input)?.with_progress(&terminal.progress());
         let mut info = json!({ "file": file(&input), "header": header(reader.header()) });
         if self.extended {
@@ -70,7 +70,7 @@ impl Arguments {
 fn file(input: &Input) -> Value {
     json!({
         "name": input.path.as_ref().map(|path| path.to_string_lossy()).unwrap_or_default(),
-        "format": match input.format.encoding { Encoding::Pbf => "PBF", Encoding::Xml => "XML", Encoding::Opl => "OPL" },
+        "format": match input.format.encoding { Encoding::Pbf => "PBF", Encoding::Xml => "XML", Encoding::O5m => "O5M", Encoding::Opl => "OPL" },
         "compression": match input.format.compression {
             Compression::None => "none",
             Compression::Gzip => "gzip",

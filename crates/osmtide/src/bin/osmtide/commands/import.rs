@@ -9,10 +9,10 @@ use osmtide_store::{ImportOptions, Retention, import};
 use crate::Answer;
 use crate::terminal::{Terminal, counted, or_unknown};
 
-/// Make a store from a sorted OSM file
+/// Make a store from an OSM file
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A sorted snapshot: PBF, XML or OPL
+    /// A snapshot in any order, as PBF, XML, OPL or o5m; or - for standard input
     file: PathBuf,
     /// The store to make, like town.tide
     store: PathBuf,
