@@ -2,9 +2,9 @@
 //!
 //! [`publish`] waits for the thread pool, so call it from outside that pool.
 
-mod edits;
 mod folder;
 mod job;
+mod linger;
 mod membership;
 mod options;
 mod pass;
@@ -14,7 +14,7 @@ mod target;
 
 pub use job::Published;
 pub use options::{BaseUrl, Options};
-pub use pass::publish;
+pub use pass::{hold, publish};
 pub use regions::read_regions;
 pub use schedule::Cadence;
 pub use target::Target;

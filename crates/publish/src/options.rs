@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use osmtide_formats::{Disk, RealDisk};
 use osmtide_model::{Error, Progress, Result, StreamUrl};
-use osmtide_store::Retention;
+use osmtide_store::{Retention, Revision};
 use url::Url;
 
 use crate::Cadence;
@@ -21,6 +21,13 @@ pub struct Options {
     pub refresh: Cadence,
     /// How long a state is kept once the next one is published.
     pub retain: Retention,
+    /// How long an object that has left the extract stays in the stream, for clients that merge diffs. By default it is
+    /// as the folder remembers.
+    pub linger: Option<Retention>,
+    /// Publish nothing past this revision.
+    pub until: Option<Revision>,
+    /// What the store calls its hold.
+    pub name: String,
     /// Where clients find the output.
     pub base_url: Option<BaseUrl>,
     /// Write a new base, and remove the old diffs.
@@ -37,6 +44,9 @@ impl Default for Options {
             cadence: Cadence::Revision,
             refresh: Cadence::Revision,
             retain: Retention::For(Duration::from_hours(90 * 24)),
+            linger: None,
+            until: None,
+            name: "publish".to_owned(),
             base_url: None,
             restart: false,
             progress: Progress::default(),

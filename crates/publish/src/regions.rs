@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use osmtide_export::{Strategy, choose_region};
 use osmtide_formats::{check_format, text_file};
@@ -64,10 +65,12 @@ pub fn read_regions(file: &Path, output: &Path) -> Result<Vec<Target>> {
         }
         entry.target(file.parent().unwrap_or(file), output)
     };
-    entries
-        .iter()
-        .map(|entry| read(entry.get_ref(), &mut names).map_err(|error| at(entry.span().start, error)))
-        .collect()
+    let targets =
+        entries.iter().map(|entry| read(entry.get_ref(), &mut names).map_err(|error| at(entry.span().start, error)));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
+    let siblings = Arc::from_iter(targets.iter().map(|target| target.folder.clone()));
+    let as_sibling = |target| Target { output: output.to_owned(), siblings: Arc::clone(&siblings), ..target };
+    Ok(targets.into_iter().map(as_sibling).collect())
 }
 
 impl Entry {

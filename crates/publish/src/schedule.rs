@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use osmtide_model::{Error, Result, Timestamp};
+use osmtide_model::{Error, Result, Timestamp, parse_duration};
 use osmtide_replication::Claim;
 use osmtide_store::{Revision, RevisionInfo};
 
@@ -36,7 +36,12 @@ impl FromStr for Cadence {
 
     fn from_str(text: &str) -> Result<Self> {
         let named = Self::NAMED.into_iter().find_map(|(cadence, name)| (name == text).then_some(cadence));
-        named.ok_or_else(|| Error::usage(format_args!("{text:?} is not revision, hourly or daily")))
+        let by_length = || match parse_duration(text).ok()?.as_secs() {
+            3600 => Some(Self::Hourly),
+            86_400 => Some(Self::Daily),
+            _ => None,
+        };
+        named.or_else(by_length).ok_or_else(|| Error::usage(format_args!("{text:?} is not revision, hourly or daily")))
     }
 }
 

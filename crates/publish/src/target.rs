@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use osmtide_export::{Extract, Strategy};
 use osmtide_formats::Digest;
@@ -14,6 +15,10 @@ pub struct Target {
     /// Its name, if it is one of several in the output folder.
     pub(crate) name: Option<String>,
     pub(crate) folder: PathBuf,
+    /// The output folder, which has one hold.
+    pub(crate) output: PathBuf,
+    /// The folders of all targets that share the hold, whether or not a run publishes them.
+    pub(crate) siblings: Arc<[PathBuf]>,
     pub(crate) extract: Extract,
     /// Stands for the extract in the folder's record. How a polygon was saved, or the order of filters, has no part.
     pub(crate) selection: Digest,
@@ -36,7 +41,15 @@ impl Target {
         }
         let filter = (!filter.is_empty()).then(|| TagFilter::new(filter)).transpose()?;
         let selection = Digest(hasher.finalize().into());
-        Ok(Self { name: None, folder, extract: Extract { region, strategy, filter }, selection })
+        let extract = Extract { region, strategy, filter };
+        Ok(Self {
+            name: None,
+            output: folder.clone(),
+            siblings: Arc::new([folder.clone()]),
+            folder,
+            extract,
+            selection,
+        })
     }
 
     /// Its name in the file of regions.

@@ -5,57 +5,59 @@
 //! ever seen with two contents.
 
 mod departed;
+mod diff;
 mod latest;
 mod record;
 mod updates;
 
 use std::fmt::Display;
-use std::fs;
-use std::io;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use osmtide_formats::{Content, Draft, Header, Lock, Output, State, Writer, make_folder};
-use osmtide_model::merge::supersedes;
+use osmtide_formats::{Draft, OutputFolder, Staged, State, StateFile, Stored, make_folder};
 use osmtide_model::{Error, ErrorKind, Result, Sequence, Timestamp};
 use osmtide_replication::Claim;
 use osmtide_replication::ledger::Notice;
 use osmtide_store::{Cursor, View};
 
-use self::departed::Departure;
+use self::departed::Departures;
+pub(crate) use self::diff::Diff;
 pub(crate) use self::record::Record;
-use self::updates::Updates;
-use crate::edits::Edits;
+use self::updates::{Updates, diff_name, root_name, state_name};
+use crate::linger::Linger;
 use crate::{Options, Target};
 
 pub(crate) const UPDATES: &str = "updates";
 const LATEST: &str = "latest.osm.pbf";
 const NOTICE: &str = "NOTICE.txt";
 const PRIVATE: &str = ".osmtide";
-const RECORD: &str = "record.json";
-const DEPARTED: &str = "departed";
+const RECORD: &str = ".osmtide/record.json";
+const DEPARTED: &str = ".osmtide/departed";
 
 /// A target's folder, which is locked for as long as this lives.
 pub(crate) struct Folder<'a> {
     pub target: &'a Target,
     options: &'a Options,
-    updates: Updates,
-    _lock: Lock,
+    files: OutputFolder<Record>,
+}
+
+/// The cursor of the folder at `path`, if it has one that can be read. It takes no lock.
+pub(crate) fn cursor_of(path: &Path) -> Option<Cursor> {
+    Some(StateFile::<Record>::read(&path.join(RECORD)).ok()??.cursor)
 }
 
 impl<'a> Folder<'a> {
     /// Locks the folder, which is created if need be.
     pub fn open(target: &'a Target, options: &'a Options) -> Result<Self> {
-        let path = &target.folder;
-        make_folder(&*options.disk, path)?;
-        Ok(Self { target, options, updates: Updates(path.join(UPDATES)), _lock: Lock::folder(path)? })
+        Ok(Self { target, options, files: OutputFolder::open(Arc::clone(&options.disk), &target.folder, RECORD)? })
     }
 
     /// Reads the record, unless nothing is published yet, and finishes what a crash interrupted.
     pub fn recover(&self) -> Result<Option<Record>> {
-        let Some(record) = Record::load(&self.private(RECORD))? else {
-            if self.latest_path().exists() || self.updates.newest()?.is_some() {
-                return Err(Error::usage(format_args!("it has published files, but no {PRIVATE}/{RECORD}"))
+        let Some(mut record) = self.files.load()? else {
+            if self.latest_path().exists() || self.updates().newest()?.is_some() {
+                return Err(Error::usage(format_args!("it has published files, but no {RECORD}"))
                     .with_hint("name an empty folder, or give --restart to replace them"));
             }
             return Ok(None);
@@ -64,83 +66,99 @@ impl<'a> Folder<'a> {
             return Err(Error::usage("it was published with another region, strategy or filter")
                 .with_hint("give the same ones as then, or --restart to begin anew with these"));
         }
-        let root = Updates::read_state(&self.updates.root_path())?;
+        let root = self.updates().read_state(&root_name())?;
         let is_foreign = |root: State| root.sequence >= record.sequence && root != record.state();
-        if root.is_some_and(is_foreign) || self.updates.diff_path(record.sequence.next()).exists() {
-            return Err(damage(format_args!("its stream has gone further than its {PRIVATE}/{RECORD} knows")));
+        if root.is_some_and(is_foreign) || self.files.join(diff_name(record.sequence.next())).exists() {
+            return Err(damage(format_args!("its stream has gone further than its {RECORD} knows")));
         }
         if root != Some(record.state()) {
-            self.sync_folder_of(&self.private(RECORD))?;
-            self.reveal(&record)?;
-            Draft::remove_leftovers(&self.updates.state_path(record.sequence))?;
+            self.files.reveal(&staged(&record))?;
+            self.announce(&record)?;
+            Draft::remove_leftovers(&self.files.join(state_name(record.sequence)))?;
+        }
+        if self.set_stay(&mut record) {
+            self.files.save(&record)?;
         }
         Ok(Some(record))
     }
 
+    /// Takes over how long objects linger, if that was given, and tells whether it is new.
+    fn set_stay(&self, record: &mut Record) -> bool {
+        let Some(stay) = self.options.linger else { return false };
+        let is_first = record.linger.is_none();
+        record.linger.get_or_insert_with(Linger::default).set_stay(stay) || is_first
+    }
+
     /// Publishes the view's extract as a base, past every number that the folder has used.
     pub fn start(&self, view: &View) -> Result<Record> {
-        let recorded = match Record::load(&self.private(RECORD)) {
+        let recorded = match self.files.load() {
             Err(error) if error.kind() == ErrorKind::Damage => None,
             record => record?.map(|record| record.state()),
         };
-        let root = Updates::read_state(&self.updates.root_path())?;
-        let used = self.updates.newest()?.max(recorded.map(|state| state.sequence));
+        let root = self.updates().read_state(&root_name())?;
+        let used = self.updates().newest()?.max(recorded.map(|state| state.sequence));
         // One number is left out, so that a client at the old head finds nothing to go on from.
         let sequence = used.map_or(Ok(Sequence(1)), |used| following(following(used)?))?;
         let last_time = [recorded, root].into_iter().flatten().map(|state| state.timestamp).max();
-        let timestamp = rising(self.time_of(view)?, last_time);
-        let (format, selection, departed) = (record::FORMAT, self.target.selection, Vec::new());
-        let (cursor, source) = (view.cursor(), view.claim());
-        let record = Record { format, selection, cursor, source, base: sequence, sequence, timestamp, departed };
-        make_folder(&*self.options.disk, &self.target.folder.join(PRIVATE))?;
-        self.write_extract(view, record.state(), &self.staged(&record))?;
+        let mut record = Record {
+            selection: self.target.selection,
+            any_node: true,
+            cursor: view.cursor(),
+            source: view.claim(),
+            base: sequence,
+            sequence,
+            timestamp: rising(self.time_of(view)?, last_time),
+            departed: Vec::new(),
+            linger: None,
+        };
+        make_folder(&*self.options.disk, &self.files.join(PRIVATE))?;
+        if self.write_head(&record, view, &staged(&record).hidden)? == 0 {
+            let folder = self.target.folder.display();
+            tracing::warn!("{folder}: the extract is empty; check the filter, and that longitudes come first");
+        }
+        self.set_stay(&mut record);
         self.commit(record)
     }
 
-    /// Publishes the diff that leads to the revision of `cursor`. With no edits and no later time, there is none.
-    pub fn append(&self, last: &Record, edits: Edits, cursor: Cursor, source: &Claim) -> Result<Record> {
-        let Edits { records, mut check } = edits;
-        let departures = self.private(DEPARTED);
-        for (departure, record) in departed::returns(&records, &last.departed, &departures)? {
-            if !supersedes(record.meta(), &departure.meta) && departure.sequence >= self.oldest(last)? {
-                check.allows(record.id(), &departure.meta, record.meta());
-            }
+    /// Starts the diff that leads from `last` to `view`.
+    pub fn begin_diff(&self, last: &Record, view: &View) -> Result<Diff> {
+        let source = view.claim();
+        let next = Record {
+            any_node: true,
+            cursor: view.cursor(),
+            sequence: following(last.sequence)?,
+            timestamp: rising(source.timestamp.unwrap_or(last.timestamp), Some(last.timestamp)),
+            source,
+            ..last.clone()
+        };
+        let oldest = || Ok(self.updates().oldest()?.unwrap_or(last.base).max(last.base));
+        let departures = Departures::open(self.files.join(DEPARTED), &last.departed, oldest)?;
+        let path = self.files.join(staged(&next).hidden);
+        Ok(Diff::new(next, departures, path))
+    }
+
+    /// Publishes a diff that began at `last`. With no records and no later time, only the cursor moves.
+    pub fn append(&self, last: &Record, mut diff: Diff) -> Result<Record> {
+        if diff.count() == 0 && diff.next.source.timestamp <= Some(last.timestamp) {
+            let record = Record { sequence: last.sequence, timestamp: last.timestamp, ..diff.next };
+            return self.files.save(&record).map(|()| record);
         }
-        check.finish().map_err(|error| {
-            error.with_hint("`osmtide publish --restart` writes a new base, which the clients have to download")
-        })?;
-        let mut record = Record { cursor, source: source.clone(), ..last.clone() };
-        if records.is_empty() && source.timestamp <= Some(last.timestamp) {
-            return record.save(&self.options.disk, &self.private(RECORD)).map(|()| record);
-        }
-        record.sequence = following(last.sequence)?;
-        record.timestamp = rising(source.timestamp.unwrap_or(last.timestamp), Some(last.timestamp));
-        if record.departed.len() > departed::MOST_IN_RECORD {
-            departed::file_away(&self.options.disk, &departures, &record.departed, self.oldest(last)?)?;
-            record.departed.clear();
-        }
-        record.departed.extend(Departure::all_in(&records, record.sequence));
-        let header = Header { content: Content::Changes, sorted: true, ..Header::default() };
-        let mut writer = Writer::create(&Output::new(Some(&self.staged(&record)), Some("osc.gz"), true)?, &header)?;
-        writer.write_list(records)?;
-        writer.finish()?;
-        self.commit(record)
+        diff.stage()?;
+        let departed = diff.departures.settle(|| self.files.draft(DEPARTED))?;
+        self.commit(Record { departed, ..diff.next })
     }
 
     /// Removes the files that have expired, and those that killed runs left. Diffs after `latest` stay.
     pub fn tidy(&self, record: &Record, latest: Sequence) -> Result<()> {
-        self.updates.expire(record.base, latest, self.options.retain)?;
-        let notice = self.target.folder.join(NOTICE);
-        [&self.latest_path(), &notice, &self.updates.root_path()]
-            .map(|path| Draft::remove_leftovers(path))
-            .into_iter()
-            .collect::<Result<()>>()?;
-        let private = self.target.folder.join(PRIVATE);
-        for entry in fs::read_dir(&private).map_err(|error| Error::io("list", &private, error))?.flatten() {
-            let is_needed =
-                entry.file_name() == RECORD || (entry.file_name() == DEPARTED && record.sequence > record.base);
+        self.updates().expire(record.base, latest, self.options.retain)?;
+        for name in [LATEST.into(), NOTICE.into(), root_name()] {
+            Draft::remove_leftovers(&self.files.join(name))?;
+        }
+        for name in self.files.list(PRIVATE)? {
+            let name = format!("{PRIVATE}/{name}");
+            let is_needed = name == RECORD || (name == DEPARTED && record.sequence > record.base);
             if !is_needed {
-                fs::remove_file(entry.path()).map_err(|error| Error::io("remove", &entry.path(), error))?;
+                self.files.remove(name)?;
             }
         }
         Ok(())
@@ -148,53 +166,46 @@ impl<'a> Folder<'a> {
 
     /// Writes the attribution notice, unless there is one: the operator may add to it.
     pub fn write_notice(&self) -> Result<()> {
-        let path = self.target.folder.join(NOTICE);
-        if path.exists() {
+        if self.files.join(NOTICE).exists() {
             return Ok(());
         }
-        Draft::save(Arc::clone(&self.options.disk), &path, Notice::new(Claim::default()).terms().as_bytes())
+        let mut draft = self.files.draft(NOTICE)?;
+        draft.write_all(Notice::new(Claim::default()).terms().as_bytes())?;
+        draft.publish()
     }
 
     pub fn latest_path(&self) -> PathBuf {
-        self.target.folder.join(LATEST)
+        self.files.join(LATEST)
     }
 
     fn commit(&self, record: Record) -> Result<Record> {
-        record.save(&self.options.disk, &self.private(RECORD))?;
-        self.reveal(&record).map(|()| record)
+        self.files.commit(&record, &staged(&record))?;
+        self.announce(&record).map(|()| record)
     }
 
-    /// Makes the record's sequence public. A repeat is harmless.
-    fn reveal(&self, record: &Record) -> Result<()> {
-        let (diff, is_base) = (self.updates.diff_path(record.sequence), record.sequence == record.base);
-        diff.parent().map_or(Ok(()), |folder| make_folder(&*self.options.disk, folder))?;
-        let public = if is_base { self.latest_path() } else { diff };
-        if_present(self.options.disk.rename(&self.staged(record), &public), "write", &public)?;
-        if is_base {
-            self.sync_folder_of(&public)?;
+    /// Tells clients of the record's sequence, whose base or diff has its public name. A repeat is harmless.
+    fn announce(&self, record: &Record) -> Result<()> {
+        let public = self.files.join(staged(record).public);
+        if record.sequence == record.base {
+            self.files.sync("")?;
         } else if !public.exists() {
             return Err(damage(format_args!("{} is missing", public.display())));
         }
-        self.updates.announce(&self.options.disk, record.state())
+        self.updates().announce(record.state())
     }
 
-    /// Where the record's base or diff waits for its public name.
-    fn staged(&self, record: &Record) -> PathBuf {
-        let ending = if record.sequence == record.base { "osm.pbf" } else { "osc.gz" };
-        self.private(&format!("{}.{ending}", record.sequence))
+    fn updates(&self) -> Updates<'_> {
+        Updates(&self.files)
     }
+}
 
-    /// The oldest diff that a client can still apply.
-    fn oldest(&self, record: &Record) -> Result<Sequence> {
-        Ok(self.updates.oldest()?.unwrap_or(record.base).max(record.base))
-    }
-
-    fn private(&self, name: &str) -> PathBuf {
-        self.target.folder.join(PRIVATE).join(name)
-    }
-
-    fn sync_folder_of(&self, path: &Path) -> Result<()> {
-        self.options.disk.sync_folder_of(path).map_err(|error| Error::io("sync the folder of", path, error))
+/// The names of the record's base or diff.
+fn staged(record: &Record) -> Staged {
+    let hidden = |ending: &str| Path::new(PRIVATE).join(format!("{}.{ending}", record.sequence));
+    if record.sequence == record.base {
+        Staged { hidden: hidden("osm.pbf"), public: LATEST.into() }
+    } else {
+        Staged { hidden: hidden("osc.gz"), public: diff_name(record.sequence) }
     }
 }
 
@@ -208,13 +219,6 @@ fn following(sequence: Sequence) -> Result<Sequence> {
         .ok_or_else(|| Error::new(ErrorKind::Limit, "its stream has no numbers left").with_hint("name an empty folder"))
 }
 
-fn if_present<T>(result: io::Result<T>, verb: &str, path: &Path) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        result => result.map(Some).map_err(|error| Error::io(verb, path, error)),
-    }
-}
-
 pub(crate) fn damage(what: impl Display) -> Error {
-    Error::new(ErrorKind::Damage, what).with_hint("`osmtide publish --restart` writes a new base")
+    Error::new(ErrorKind::Damage, what).with_hint(Record::REMEDY)
 }

@@ -7,69 +7,133 @@ mod objects;
 mod rules;
 mod sets;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use osmtide_export::Extract;
-use osmtide_model::{Difference, ObjectId, ObjectType, Result};
-use osmtide_store::Step;
+use osmtide_model::{IdSet, ObjectId, ObjectRef, ObjectType, Result};
+use osmtide_store::{Step, View};
 
-use self::objects::unknown;
 use self::rules::{Rules, Verdict};
-pub(crate) use self::sets::MOST_EXTRACTS;
-use self::sets::{Extracts, Set, each};
-use crate::edits::Edits;
+pub(crate) use self::sets::{Extracts, MOST_EXTRACTS};
+use self::sets::{Set, each};
 
-/// The diff of each extract, of which there are at most [`MOST_EXTRACTS`].
-pub(crate) fn edits(step: &Step<'_>, extracts: &[&Extract]) -> Result<Vec<Edits>> {
-    let sets = Extracts::new(extracts);
-    let (old, new) = (Rules::new(step.old, &sets), Rules::new(step.new, &sets));
-    let mut walk = Walk { old, new, extracts: &sets, kept: HashMap::default() };
-    let mut changed = Vec::new();
-    for chunk in step.direct_chunks() {
-        changed.extend(chunk?.iter().map(|change| change.id));
-    }
-    walk.run(&changed)?;
-
-    let mut kept = Vec::from_iter(walk.kept.into_iter().filter(|&(_, [old, new])| old | new != 0));
-    kept.sort_unstable();
-    let mut edits = Vec::from_iter(extracts.iter().map(|_| Edits::default()));
-    for (id, [before, after]) in kept {
-        let (old, new) = (walk.old.objects.get(id), walk.new.objects.get(id));
-        let modified =
-            old.zip(new).filter(|(old, new)| old != new).map(|(old, new)| Difference::Different { old, new });
-        for (set, difference) in [
-            (before & !after, old.map(Difference::OnlyOld)),
-            (after & !before, new.map(Difference::OnlyNew)),
-            (before & after, modified),
-        ] {
-            if let Some(difference) = difference {
-                each(set).for_each(|at| edits[at].add(difference));
-            }
-        }
-    }
-    Ok(edits)
+/// The objects that a step changes in one extract. Of these, it held those in `before`, and holds those in `after`.
+#[derive(Default)]
+pub(crate) struct Moves {
+    pub before: IdSet,
+    pub after: IdSet,
 }
 
-struct Walk<'a> {
+/// Those of the sorted `ids` that the view has and its extract does not.
+pub(crate) fn outside(view: &View, extract: &Extract, ids: &[ObjectId]) -> Result<Vec<ObjectId>> {
+    let extracts = [extract];
+    let extracts = Extracts::new(&extracts);
+    let mut rules = Rules::new(view, &extracts);
+    let verdicts = ids.iter().copied().zip(rules.judge(ids)?);
+    Ok(verdicts
+        .filter(|&(id, verdict)| verdict.kept == 0 && rules.objects.get(id).is_some())
+        .map(|(id, _)| id)
+        .collect())
+}
+
+/// The way through one step. It holds bitmaps of the ids that it has met, and a bounded number of objects.
+pub(crate) struct Walk<'a> {
+    step: &'a Step<'a>,
     old: Rules<'a>,
     new: Rules<'a>,
     extracts: &'a Extracts<'a>,
-    /// The extracts that hold each object so far reached, before and after.
-    kept: HashMap<ObjectId, [Set; 2]>,
+    /// The objects that are judged at a time.
+    batch: usize,
+    /// The objects that were judged in both views.
+    visited: IdSet,
+    /// The objects that were edited.
+    pub changed: IdSet,
+    /// For each extract.
+    pub moves: Vec<Moves>,
 }
 
-impl Walk<'_> {
-    fn run(&mut self, changed: &[ObjectId]) -> Result<()> {
-        self.old.objects.load(changed)?;
-        self.new.objects.load(changed)?;
-        let (quiet, mut frontier): (Vec<_>, Vec<_>) = changed.iter().partition(|&&id| self.is_quiet(id));
-        while !frontier.is_empty() {
-            let reached = self.visit(&frontier)?;
-            frontier = unknown(&reached, &self.kept);
+impl<'a> Walk<'a> {
+    /// Finds the moves of the extracts.
+    pub fn through(step: &'a Step<'a>, extracts: &'a Extracts<'a>) -> Result<Self> {
+        let mut walk = Self {
+            step,
+            old: Rules::new(step.old, extracts),
+            new: Rules::new(step.new, extracts),
+            extracts,
+            batch: step.new.chunk_length().div_ceil(2),
+            visited: IdSet::default(),
+            changed: IdSet::default(),
+            moves: Vec::from_iter((0..extracts.count()).map(|_| Moves::default())),
+        };
+        for chunk in step.direct_chunks() {
+            let changed = Vec::from_iter(chunk?.iter().map(|change| change.id));
+            walk.changed.extend(changed.iter().copied());
+            changed.chunks(walk.batch).try_for_each(|changed| walk.start_from(changed))?;
         }
-        let quiet = unknown(&quiet, &self.kept);
-        let verdicts = self.new.judge(&quiet)?;
-        self.kept.extend(quiet.into_iter().zip(verdicts.into_iter().map(|verdict| [verdict.kept; 2])));
+        Ok(walk)
+    }
+
+    /// Gives `each` the objects of all moves in order: the extract's place, and the object as that had and has it.
+    pub fn each_move(
+        mut self,
+        mut each: impl FnMut(usize, Option<ObjectRef<'_>>, Option<ObjectRef<'_>>),
+    ) -> Result<()> {
+        let moves = std::mem::take(&mut self.moves);
+        let mut all = IdSet::default();
+        let mut queues = Vec::new();
+        for Moves { before, after } in &moves {
+            let mut own = before.clone();
+            own |= after;
+            all |= &own;
+            queues.push(own.into_ids().peekable());
+        }
+        for ids in all.chunks(self.batch) {
+            self.load(&ids)?;
+            for (at, (queue, Moves { before, after })) in queues.iter_mut().zip(&moves).enumerate() {
+                while let Some(id) = queue.next_if(|id| Some(id) <= ids.last()) {
+                    let old = self.old.objects.get(id).filter(|_| before.contains(id));
+                    let new = self.new.objects.get(id).filter(|_| after.contains(id));
+                    each(at, old, new);
+                }
+            }
+        }
         Ok(())
+    }
+
+    /// Has both views' objects at hand, and forgets all earlier ones if they have become many.
+    fn load(&mut self, ids: &[ObjectId]) -> Result<()> {
+        if self.old.size().max(self.new.size()) > 2 * self.batch {
+            self.old = Rules::new(self.step.old, self.extracts);
+            self.new = Rules::new(self.step.new, self.extracts);
+        }
+        self.old.objects.load(ids)?;
+        self.new.objects.load(ids)
+    }
+
+    fn start_from(&mut self, changed: &[ObjectId]) -> Result<()> {
+        self.load(changed)?;
+        let (mut quiet, others): (Vec<_>, Vec<_>) = changed.iter().partition(|&&id| self.is_quiet(id));
+        let mut frontier = IdSet::from_iter(others);
+        while !frontier.is_empty() {
+            frontier -= &self.visited;
+            self.visited |= &frontier;
+            let mut reached = IdSet::default();
+            for ids in frontier.chunks(self.batch) {
+                reached.extend(self.visit(&ids)?);
+            }
+            frontier = reached;
+        }
+        quiet.retain(|&id| !self.visited.contains(id));
+        for (&id, verdict) in quiet.iter().zip(self.new.judge(&quiet)?) {
+            self.note(id, verdict.kept, verdict.kept);
+        }
+        Ok(())
+    }
+
+    /// Notes the extracts that held and hold an object. It corrects what was noted of a quiet node.
+    fn note(&mut self, id: ObjectId, before: Set, after: Set) {
+        each(before).for_each(|at| _ = self.moves[at].before.insert(id));
+        each(after).for_each(|at| _ = self.moves[at].after.insert(id));
+        each(after & !before).for_each(|at| _ = self.moves[at].before.remove(id));
     }
 
     /// Whether it is a node whose edit means nothing to the rules, as most are. Unless the walk comes to it through
@@ -84,10 +148,13 @@ impl Walk<'_> {
 
     /// Judges the ids in both views, and gives the objects whose verdict may differ because of them.
     fn visit(&mut self, ids: &[ObjectId]) -> Result<Vec<ObjectId>> {
+        self.load(ids)?;
         let verdicts = self.old.judge(ids)?.into_iter().zip(self.new.judge(ids)?);
         let (mut reached, mut rising) = (Vec::new(), Vec::new());
         for (&id, (old, new)) in ids.iter().zip(verdicts) {
-            self.kept.insert(id, [old.kept, new.kept]);
+            let is_edited = self.old.objects.get(id) != self.new.objects.get(id);
+            let moved = if is_edited { Set::MAX } else { old.kept ^ new.kept };
+            self.note(id, old.kept & moved, new.kept & moved);
             let [old, new] = [old, new].map(|verdict| Influence::of(id.kind, verdict, self.extracts));
             if old.on_parents != new.on_parents {
                 rising.push(id);

@@ -28,6 +28,11 @@ impl<'a> Objects<'a> {
         Ok(())
     }
 
+    /// The ids that have been asked for.
+    pub fn count(&self) -> usize {
+        self.places.len()
+    }
+
     /// An object that was loaded, if it exists.
     pub fn get(&self, id: ObjectId) -> Option<ObjectRef<'_>> {
         self.places[&id].map(|(list, index)| self.lists[list as usize].get(index as usize))

@@ -16,7 +16,7 @@ type Table = HashMap<ObjectId, Set>;
 /// What the rules say of one object. One that does not exist is in no set.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Verdict {
-    /// The regions that it has a node in. With the simple strategy, only its first node or member counts.
+    /// The regions that it has a node in. With the simple strategy, only a relation's first member counts.
     pub touching: Set,
     /// The regions that take all its members, because it is a multipolygon.
     pub completing: Set,
@@ -41,6 +41,11 @@ impl<'a> Rules<'a> {
     pub fn new(view: &'a View, extracts: &'a Extracts<'a>) -> Self {
         let [near, touching, completing, cut, kept] = Default::default();
         Self { objects: Objects::new(view), extracts, near, touching, completing, cut, kept }
+    }
+
+    /// About the number of objects that it knows of.
+    pub fn size(&self) -> usize {
+        self.objects.count().max(self.touching.len())
     }
 
     /// The verdict on each of the ids, which are loaded on the way.
@@ -73,12 +78,12 @@ impl<'a> Rules<'a> {
         self.objects.load(&nodes)?;
         let inside = |node| self.extracts.containing(self.objects.get(node).and_then(ObjectRef::location));
         self.touching.extend(nodes.into_iter().map(|node| (node, inside(node))));
-        [Way, Relation].into_iter().try_for_each(|kind| self.find_touching_through_members(&of_type(ids, kind)))
+        [Way, Relation].into_iter().try_for_each(|kind| self.find_touching_through_members(kind, ids))
     }
 
     /// It reads members in growing runs, and stops where no further one could add a region.
-    fn find_touching_through_members(&mut self, ids: &[ObjectId]) -> Result<()> {
-        let mut open = unknown(ids, &self.touching);
+    fn find_touching_through_members(&mut self, kind: ObjectType, ids: &[ObjectId]) -> Result<()> {
+        let mut open = unknown(&of_type(ids, kind), &self.touching);
         self.find_near(&open)?;
         self.touching.extend(open.iter().map(|&id| (id, 0)));
         open.retain(|id| self.near[id] != 0);
@@ -97,7 +102,10 @@ impl<'a> Rules<'a> {
                 let regions = self.touching[&member] & counting;
                 *self.touching.entry(parent).or_default() |= regions;
             }
-            (run, counting) = (run.end..run.end * 16, self.extracts.complete);
+            run = run.end..run.end * 16;
+            if kind == Relation {
+                counting = self.extracts.complete;
+            }
             open.retain(|id| self.near[id] & counting & !self.touching[id] != 0);
         }
         Ok(())

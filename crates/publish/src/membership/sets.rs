@@ -20,7 +20,7 @@ pub(super) fn each(mut set: Set) -> impl Iterator<Item = usize> {
 }
 
 /// Some extracts, sorted by the rules that apply to them.
-pub(super) struct Extracts<'a> {
+pub(crate) struct Extracts<'a> {
     all: &'a [&'a Extract],
     /// Those with a region.
     pub regional: Set,
@@ -49,6 +49,10 @@ impl<'a> Extracts<'a> {
             filtered: those(|extract| extract.filter.is_some()),
             unfiltered: those(|extract| extract.filter.is_none()),
         }
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
     }
 
     /// Those whose region has this point.

@@ -25,6 +25,9 @@ pub struct PublishArguments {
     /// How long to keep a diff, or `forever` [default: 90d]
     #[arg(long, value_name = "DURATION")]
     retain: Option<Retention>,
+    /// For clients that merge diffs, like pyosmium: keep what leaves the extract current for this long, or `forever`
+    #[arg(long, value_name = "DURATION")]
+    linger: Option<Retention>,
     /// The public URL of the output folder, from which the header of latest.osm.pbf names its stream
     #[arg(long, value_name = "URL")]
     base_url: Option<BaseUrl>,
@@ -51,6 +54,7 @@ impl PublishArguments {
             cadence: self.cadence,
             refresh: self.refresh,
             retain: self.retain.unwrap_or(defaults.retain),
+            linger: self.linger,
             base_url: self.base_url.clone(),
             ..defaults
         }
