@@ -16,7 +16,8 @@ mod world;
 pub use daemon::{Daemon, Reply, eventually};
 pub use http::{Fault, Proxy, Request, Server};
 pub use program::{
-    Outcome, Program, Running, assert_same_lines, osmium_opl, repository, shared_data, write_with_osmium,
+    Outcome, Program, Running, assert_same_lines, osmium_extract, osmium_opl, repository, shared_data,
+    write_with_osmium,
 };
 pub use scene::Scene;
 pub use stream::Stream;

@@ -30,6 +30,28 @@ pub fn osmium_opl(file: impl AsRef<Path>) -> String {
     Program::osmium("cat -f opl").arg(file.as_ref()).succeeds().stdout
 }
 
+/// The OPL that `osmium extract` gives since 1.19, from any version. Before that, `simple` took a way only for its
+/// first node, so its ways are those of `complete_ways`.
+pub fn osmium_extract(folder: &Path, file_and_region: &str, strategy: &str) -> String {
+    let cut =
+        |strategy| Program::osmium("extract -f opl -s").arg(strategy).args(file_and_region).within(folder).succeeds();
+    if strategy != "simple" {
+        return cut(strategy).stdout;
+    }
+    let nodes = cut("simple").stdout;
+    let others = cut("complete_ways").stdout;
+    let mut lines = Vec::from_iter(nodes.lines().filter(|line| line.starts_with('n')));
+    lines.extend(others.lines().filter(|line| line.starts_with('w')));
+    let taken: std::collections::HashSet<&str> = lines.iter().map(|line| line.split(' ').next().unwrap()).collect();
+    lines.extend(others.lines().filter(|line| line.starts_with('r')).filter(|line| {
+        let members = line.rsplit_once(" M").unwrap().1.split(',');
+        let first = members.map(|member| member.split('@').next().unwrap()).find(|member| !member.starts_with('r'));
+        first.is_some_and(|first| taken.contains(first))
+    }));
+    assert!(!lines.is_empty(), "the region holds nothing");
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
 /// Has osmium write OPL to a file in the format of its name. `options` go to `osmium cat`.
 #[track_caller]
 pub fn write_with_osmium(file: impl AsRef<Path>, opl: &str, options: &str) {

@@ -21,9 +21,9 @@ fn a_folder_keeps_to_its_selection_its_format_and_its_lock() {
     publish(&scene, SQUARE).arg("--restart").exits(3).says("lock");
     lock.unlock().unwrap();
     publish(&scene, SQUARE).arg("--restart").succeeds();
-    scene.write("out/.osmtide/record.json", r#"{"format": 2}"#);
+    scene.write("out/.osmtide/record.json", r#"{"format": 3}"#);
     for options in ["", "--restart"] {
-        publish(&scene, SQUARE).args(options).exits(2).says("format 2").says("upgrade");
+        publish(&scene, SQUARE).args(options).exits(2).says("format 3").says("upgrade");
     }
 }
 

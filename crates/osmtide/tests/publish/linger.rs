@@ -114,7 +114,7 @@ fn assert_between(stream: &Snapshot, extract: &Snapshot, world: &Snapshot) {
 }
 
 #[test]
-fn random_edits_give_the_same_stream_by_following_and_by_comparing() {
+fn under_random_edits_it_has_the_extract_and_only_current_objects_by_following_and_by_comparing() {
     for seed in 1..=3 {
         let scene = with_store(tangle(seed, 40));
         let open = |memory| Store::open(scene.path("s.tide")).unwrap().with_memory(memory);
@@ -137,9 +137,9 @@ fn random_edits_give_the_same_stream_by_following_and_by_comparing() {
             let record = scene.path("compared/.osmtide/record.json");
             if let Ok(text) = fs::read_to_string(&record) {
                 let identity = open(1 << 20).id().to_string();
-                fs::write(record, text.replace(&identity, &"0".repeat(32))).unwrap();
+                fs::write(&record, text.replace(&identity, &"0".repeat(32))).unwrap();
             }
-            let mut subscriber = record_exists(&scene).then(|| Subscriber::of(&scene.path("compared")));
+            let mut subscriber = record.exists().then(|| Subscriber::of(&scene.path("compared")));
             let compared = run("compared", Some("6m"), 16 << 10);
             assert_between(&compared, &exact, scene.snapshot(sequence));
             assert_whole_ways(&compared, scene.snapshot(sequence));
@@ -150,10 +150,6 @@ fn random_edits_give_the_same_stream_by_following_and_by_comparing() {
         }
         assert!(lingered > 0);
     }
-}
-
-fn record_exists(scene: &Scene) -> bool {
-    scene.path("compared/.osmtide/record.json").exists()
 }
 
 #[track_caller]

@@ -3,10 +3,13 @@
 mod clients;
 mod crashes;
 mod edits;
+mod growth;
 mod guards;
+mod linger;
 mod random;
 mod real;
 mod recovery;
+mod released;
 mod service;
 mod stream;
 mod support;

@@ -7,7 +7,7 @@ use osmtide_export::Extract;
 use osmtide_model::{Body, Location, Member, Meta, Object, ObjectId, ObjectType, TagFilter};
 use osmtide_store::{Revision, Store};
 use osmtide_testkit::model::Snapshot;
-use osmtide_testkit::{Program, Quirks, Scene, World, assert_same_lines, osmium_opl};
+use osmtide_testkit::{Program, Quirks, Scene, World, assert_same_lines, osmium_extract, osmium_opl};
 
 use crate::support::{Subscriber, update, with_store};
 
@@ -46,10 +46,8 @@ impl Case {
         let osmium = |words: &str| Program::osmium(words).within(scene.path("")).succeeds();
         scene.write("data.opl", scene.snapshot(sequence).opl());
         if let Some((key, strategy)) = self.0 {
-            scene.write(
-                "data.opl",
-                osmium(&format!("extract data.opl -f opl --{key} {} -s {strategy}", shape(key))).stdout,
-            );
+            let file_and_region = format!("data.opl --{key} {}", shape(key));
+            scene.write("data.opl", osmium_extract(&scene.path(""), &file_and_region, strategy));
         }
         if self.1 {
             return osmium(&format!("tags-filter data.opl -f opl {}", FILTER.join(" "))).stdout;
@@ -73,17 +71,33 @@ impl Case {
     }
 }
 
-/// Publishes all cases in one pass over the scene's diffs, and holds each state against `right`.
-fn assert_every_state(scene: Scene, seed: u64, right: fn(Case, &Scene, u32) -> String) {
+/// Publishes all cases in one pass over the scene's diffs.
+fn by_command(scene: &Scene) {
+    scene.osmtide("publish s.tide --regions regions.toml -o out").succeeds();
+}
+
+/// Publishes so many cases at a time, in so little memory that each step counts as large or takes many batches.
+fn in_little_memory<const AT_ONCE: usize>(scene: &Scene) {
+    let store = Store::open(scene.path("s.tide")).unwrap().with_memory(16 << 10);
+    for targets in
+        osmtide_publish::read_regions(&scene.path("regions.toml"), &scene.path("out")).unwrap().chunks(AT_ONCE)
+    {
+        osmtide_publish::publish(&store, targets, &Default::default())
+            .into_iter()
+            .for_each(|outcome| drop(outcome.unwrap()));
+    }
+}
+
+/// Has `publish` go over the scene's diffs, and holds each state against `right`.
+fn assert_every_state(scene: Scene, seed: u64, publish: fn(&Scene), right: fn(Case, &Scene, u32) -> String) {
     let scene = with_store(scene);
     scene.write("triangle.poly", TRIANGLE);
     scene.write("regions.toml", String::from_iter(CASES.iter().enumerate().map(|(name, case)| case.table(name))));
-    let publish = || scene.osmtide("publish s.tide --regions regions.toml -o out").succeeds();
     let folder = |name: usize| scene.path(&format!("out/{name}"));
-    publish();
+    publish(&scene);
     let subscribers = Vec::from_iter((0..CASES.len()).map(|name| Subscriber::of(&folder(name))));
     update(&scene);
-    publish();
+    publish(&scene);
     for (name, mut subscriber) in subscribers.into_iter().enumerate() {
         let mut records = 0;
         for sequence in Scene::BASE + 1..=scene.head() {
@@ -102,7 +116,7 @@ fn assert_every_state(scene: Scene, seed: u64, right: fn(Case, &Scene, u32) -> S
 }
 
 /// A few objects that refer to each other at random, in cycles and to what does not exist, and jump far.
-fn tangle(seed: u64, diffs: usize) -> Scene {
+pub fn tangle(seed: u64, diffs: usize) -> Scene {
     let (mut scene, mut rng) = (Scene::of(World::new(seed, 0, Quirks::default()), 0), Rng::with_seed(seed));
     let any = |rng: &mut Rng, kind: ObjectType| ObjectId::new(kind, rng.i64(1..=[30, 12, 10][kind as usize]));
     let any_type = |rng: &mut Rng| ObjectType::ALL[rng.usize(..3)];
@@ -142,25 +156,34 @@ fn a_town_equals_osmium() {
     let quirks = Quirks { deletes_repeat_version: true, ..Quirks::planet() };
     let mut scene = Scene::of(World::new(1, 400, quirks), 0);
     (0..4).for_each(|_| drop(scene.publish(150)));
-    assert_every_state(scene, 1, Case::by_osmium);
+    assert_every_state(scene, 1, by_command, Case::by_osmium);
 }
 
 #[test]
 fn a_tangle_equals_osmium() {
-    assert_every_state(tangle(0, 5), 0, Case::by_osmium);
+    assert_every_state(tangle(0, 5), 0, by_command, Case::by_osmium);
 }
 
 #[test]
 fn towns_with_any_quirk_equal_a_fresh_extract() {
     for seed in 1..=3 {
         let quirks = Quirks { low_returns: false, negative_ids: seed == 1, ..Quirks::random(seed) };
-        assert_every_state(Scene::of(World::new(seed, 200, quirks), 15), seed, Case::by_extract);
+        assert_every_state(Scene::of(World::new(seed, 200, quirks), 15), seed, by_command, Case::by_extract);
     }
 }
 
 #[test]
 fn tangles_equal_a_fresh_extract() {
     for seed in 1..=5 {
-        assert_every_state(tangle(seed, 60), seed, Case::by_extract);
+        assert_every_state(tangle(seed, 60), seed, by_command, Case::by_extract);
+    }
+}
+
+#[test]
+fn steps_that_outgrow_memory_equal_a_fresh_extract() {
+    for (seed, publish) in (1..).zip([in_little_memory::<1>, in_little_memory::<9>, in_little_memory::<9>]) {
+        let mut scene = Scene::of(World::new(seed, 300, Quirks::planet()), 0);
+        (0..5).for_each(|_| drop(scene.publish(60)));
+        assert_every_state(scene, seed, publish, Case::by_extract);
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use osmtide_testkit::stream::diff_path;
-use osmtide_testkit::{Program, Stream, assert_same_lines, osmium_opl, shared_data};
+use osmtide_testkit::{Program, Stream, assert_same_lines, osmium_extract, osmium_opl, shared_data};
 use tempfile::TempDir;
 
 use crate::support::head_of;
@@ -59,14 +59,16 @@ impl Place {
         self.osmtide("publish s.tide --regions regions.toml -o out");
         let (path, filter) = (|name: &str| self.folder.path().join(name), FILTER.join(" "));
         for name in NAMES {
-            let job = match name {
-                "theme" => format!("tags-filter wider.osm.pbf {filter}"),
-                "both" => format!("tags-filter right-complete_ways.opl {filter}"),
-                _ => format!("extract wider.osm.pbf -b {} -s {name}", self.bbox),
+            let filtered = |file: &str| {
+                Program::osmium(&format!("tags-filter -f opl {file} {filter}")).within(&self.folder).succeeds().stdout
             };
-            self.osmium(&format!("{job} -O -o right-{name}.opl"));
-            let (right, out) =
-                (fs::read_to_string(path(&format!("right-{name}.opl"))).unwrap(), path("out").join(name));
+            let right = match name {
+                "theme" => filtered("wider.osm.pbf"),
+                "both" => filtered("right-complete_ways.opl"),
+                _ => osmium_extract(self.folder.path(), &format!("wider.osm.pbf -b {}", self.bbox), name),
+            };
+            fs::write(path(&format!("right-{name}.opl")), &right).unwrap();
+            let out = path("out").join(name);
             assert!(!right.is_empty());
             self.apply(name, &out.join("updates").join(diff_path(head_of(&out))));
             assert_same_lines(&osmium_opl(path(&format!("{name}.osm.pbf"))), &right);

@@ -46,6 +46,7 @@ fn a_cursor_older_than_the_feed_costs_a_comparison_and_no_restart() {
     let scene = with_store(Scene::new(3));
     publish(&scene, PART).succeeds();
     let mut subscriber = Subscriber::of(&scene.path("out"));
+    scene.osmtide("drop-follower s.tide publish").succeeds();
     scene.osmtide("update s.tide --retain 0").succeeds();
     assert_eq!(publish(&scene, PART).succeeds().json()["rebuilt"], "expired");
     assert_same_lines(&subscriber.catch_up(&scene.path("out")), &expected(&scene, PART));
@@ -126,7 +127,7 @@ fn a_lost_old_or_damaged_record_never_leads_to_a_number_used_twice() {
     scene.write(record, old);
     publish(&scene, PART).exits(4).says("gone further");
     scene.write(record, "{");
-    publish(&scene, PART).exits(4).says("record.json cannot be read");
+    publish(&scene, PART).exits(4).says("record.json is not a publisher's record");
     assert_eq!(publish(&scene, PART).arg("--restart").succeeds().json()["sequence"], 5);
     fs::remove_file(scene.path(record)).unwrap();
     publish(&scene, PART).exits(2).says("has published files");
@@ -148,4 +149,18 @@ fn after_a_repair_from_an_older_snapshot_it_waits_and_publishes_no_step_back() {
     let report = publish(&scene, PART).succeeds().json();
     assert_eq!((report["rebuilt"].is_null(), &report["sequence"]), (true, &5.into()));
     assert_same_lines(&subscriber.catch_up(&scene.path("out")), &expected(&scene, PART));
+}
+
+#[test]
+fn the_store_holds_the_feed_for_the_region_that_is_furthest_behind() {
+    let scene = with_store(Scene::new(3));
+    scene.write("r.toml", "[[region]]\nname = 'a'\n[[region]]\nname = 'b'");
+    publish(&scene, "--regions r.toml").succeeds();
+    scene.osmtide("update s.tide --retain 0 --until 102").succeeds();
+    assert_eq!(publish(&scene, "--regions r.toml --only a").succeeds().json()["diffs"], 2);
+    scene.osmtide("update s.tide").succeeds();
+    let reports = publish(&scene, "--regions r.toml").succeeds().json_lines();
+    assert_eq!([&reports[0]["diffs"], &reports[1]["diffs"]], [1, 3]);
+    let holds = osmtide_store::Store::open(scene.path("s.tide")).unwrap().holds().unwrap();
+    assert_eq!(Vec::from_iter(holds.iter().map(|hold| hold.behind)), [Some(0)]);
 }

@@ -9,11 +9,11 @@ const BOX: &str = "-b 10.004,50.0005,10.008,50.004";
 /// The released store as `s.tide` beside its stream, and one of its folders as `out`.
 fn released(folder: &str) -> Scene {
     let scene = Scene::new(0);
-    let tests = repository().join("crates/osmtide/tests");
+    let tests = repository().join("crates");
     let copy = |from: &str, to: &str| Program::new("cp").arg("-r").arg(tests.join(from)).arg(scene.path(to)).succeeds();
-    copy("store/format-1/town.tide.gz", "s.tide.gz");
-    copy("store/format-1/stream", "later");
-    copy(&format!("publish/c7dc776/{folder}"), "out");
+    copy("store/tests/store/format-1/town.tide.gz", "s.tide.gz");
+    copy("store/tests/store/format-1/stream", "later");
+    copy(&format!("osmtide/tests/publish/c7dc776/{folder}"), "out");
     Program::new("gunzip").arg(scene.path("s.tide.gz")).succeeds();
     scene
 }

@@ -1,9 +1,9 @@
 //! `osmtide extract`, against osmium.
 
-use osmtide_testkit::{Quirks, Scene, World, assert_same_lines, write_with_osmium};
+use osmtide_testkit::{Quirks, Scene, World, assert_same_lines, osmium_extract, write_with_osmium};
 use serde_json::json;
 
-use crate::support::{STRATEGIES, Site, assert_same_output, ids, osmium_extract};
+use crate::support::{STRATEGIES, Site, assert_same_output, ids};
 
 const TRIANGLE: &str =
     "triangle\n1\n7.01 47.01\n7.09 47.02\n7.04 47.09\nEND\n!2\n7.04 47.03\n7.05 47.03\n7.045 47.05\nEND\nEND\n";

@@ -33,7 +33,8 @@ fn refs(count: usize) -> String {
 
 /// A way of 200 long strokes side by side, whose first node moves.
 fn zigzag() -> Site {
-    let nodes = String::from_iter((1..=200).map(|node| format!("n{node} v1 x{} y{}\n", node as f64 / 2.0, node % 2 * 60)));
+    let nodes =
+        String::from_iter((1..=200).map(|node| format!("n{node} v1 x{} y{}\n", node as f64 / 2.0, node % 2 * 60)));
     let mut site = Site::of_opl(&format!("{nodes}w1 v1 Thighway=track N{}", refs(200)));
     site.edit("n1 v2 x0.4 y60");
     site

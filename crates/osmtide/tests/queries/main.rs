@@ -6,6 +6,7 @@ mod export;
 mod extract;
 mod folders;
 mod get;
+mod growth;
 mod osmium;
 mod real;
 mod support;

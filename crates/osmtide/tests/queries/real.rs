@@ -6,10 +6,10 @@ use std::path::Path;
 
 use geo::{Coord, MultiPolygon, Polygon, Relate, Validation};
 use osmtide_testkit::stream::diff_path;
-use osmtide_testkit::{Program, assert_same_lines, shared_data};
+use osmtide_testkit::{Program, assert_same_lines, osmium_extract, shared_data};
 use serde_json::Value;
 
-use crate::support::{STRATEGIES, Site, assert_same_output, id_of, osmium_extract};
+use crate::support::{STRATEGIES, Site, assert_same_output, id_of};
 
 struct Place {
     bbox: &'static str,

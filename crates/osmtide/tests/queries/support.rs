@@ -1,6 +1,5 @@
 //! A store in a temporary folder, which a test moves on with diffs.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -120,26 +119,4 @@ pub fn assert_same_output(ours: Program, theirs: Program) {
     let (ours, theirs) = (ours.spawn(), theirs.succeeds().stdout);
     assert!(!theirs.is_empty());
     assert_same_lines(&ours.wait().exited(0).stdout, &theirs);
-}
-
-/// The OPL that `osmium extract` gives since 1.19, from any version. Before that, `simple` took a way only for its
-/// first node, so its ways are those of `complete_ways`.
-pub fn osmium_extract(folder: &Path, file_and_region: &str, strategy: &str) -> String {
-    let cut =
-        |strategy| Program::osmium("extract -f opl -s").arg(strategy).args(file_and_region).within(folder).succeeds();
-    if strategy != "simple" {
-        return cut(strategy).stdout;
-    }
-    let nodes = cut("simple").stdout;
-    let others = cut("complete_ways").stdout;
-    let mut lines = Vec::from_iter(nodes.lines().filter(|line| line.starts_with('n')));
-    lines.extend(others.lines().filter(|line| line.starts_with('w')));
-    let taken: HashSet<&str> = lines.iter().map(|line| line.split(' ').next().unwrap()).collect();
-    lines.extend(others.lines().filter(|line| line.starts_with('r')).filter(|line| {
-        let members = line.rsplit_once(" M").unwrap().1.split(',');
-        let first = members.map(|member| member.split('@').next().unwrap()).find(|member| !member.starts_with('r'));
-        first.is_some_and(|first| taken.contains(first))
-    }));
-    assert!(!lines.is_empty());
-    lines.iter().map(|line| format!("{line}\n")).collect()
 }

@@ -99,6 +99,8 @@ struct Extracts {
 
 impl Extracts {
     fn run(&mut self, turn: &Turn) -> Result<Done> {
+        self.options.name = turn.name().to_owned();
+        self.options.until = turn.until();
         let (mut revisions, mut errors) = (Vec::new(), Vec::new());
         for outcome in publish(&turn.store()?, &self.targets, &self.options) {
             match outcome {
