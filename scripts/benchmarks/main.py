@@ -9,7 +9,22 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import changes, extract, files, follow, hard, history, planet, postgis, publish, routing, store, update, wear
+from . import (
+    changes,
+    extract,
+    files,
+    follow,
+    hard,
+    history,
+    outputs,
+    planet,
+    postgis,
+    publish,
+    routing,
+    store,
+    update,
+    wear,
+)
 from .bench import Bench
 from .table import HEADING, Row
 from .tools import Tools, note
@@ -29,6 +44,8 @@ GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
     "postgis": ("small", postgis.rows),
     "wear": ("long", wear.rows),
     "store": ("large", store.rows),
+    "outputs": ("small", outputs.rows),
+    "first-publish": ("large", outputs.base_rows),
     "hard": ("small", hard.rows),
     "store-wear": ("long", store.wear_rows),
 }

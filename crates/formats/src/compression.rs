@@ -6,11 +6,10 @@ use flate2::{Crc, FlushCompress};
 use osmtide_model::{Error, Result};
 
 use crate::limits::{self, Limit};
-use crate::{Compression, Draft};
+use crate::{Compression, Draft, Format};
 
 pub(crate) const BUFFER: usize = 128 << 10;
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 255];
-const GZIP_LEVEL: u32 = 4;
 /// An empty deflate block with the mark of the last one.
 const LAST_DEFLATE_BLOCK: [u8; 2] = [3, 0];
 
@@ -70,13 +69,13 @@ pub(crate) struct Piece {
 impl Piece {
     /// gzip pieces are deflated here, each ending on a byte boundary, and together form a single member:
     /// some readers stop without a word after the first.
-    pub(crate) fn new(bytes: Vec<u8>, compression: Compression) -> Result<Self> {
+    pub(crate) fn new(bytes: Vec<u8>, format: &Format) -> Result<Self> {
         let mut crc = Crc::new();
-        if compression != Compression::Gzip {
+        if format.compression != Compression::Gzip {
             return Ok(Self { bytes, crc });
         }
         crc.update(&bytes);
-        let mut deflate = flate2::Compress::new(flate2::Compression::new(GZIP_LEVEL), false);
+        let mut deflate = flate2::Compress::new(flate2::Compression::new(format.options.gzip_level), false);
         let mut packed = Vec::with_capacity(bytes.len() + bytes.len() / 4 + 64);
         deflate.compress_vec(&bytes, &mut packed, FlushCompress::Sync).map_err(io::Error::other)?;
         assert!(packed.len() < packed.capacity(), "deflate cannot grow data by a quarter");

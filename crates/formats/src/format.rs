@@ -180,6 +180,8 @@ pub struct WriteOptions {
     pub level: Option<u8>,
     /// `pbf_block_size`: the most objects in a block.
     pub block_size: usize,
+    /// How hard gzip tries, from 1 to 9.
+    pub gzip_level: u32,
 }
 
 impl Default for WriteOptions {
@@ -191,6 +193,7 @@ impl Default for WriteOptions {
             blob_compression: BlobCompression::Zlib,
             level: None,
             block_size: 8000,
+            gzip_level: 4,
         }
     }
 }

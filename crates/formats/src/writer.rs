@@ -8,7 +8,7 @@ use osmtide_model::{Doubts, Error, Object, ObjectList, ObjectRef, ObjectType, Re
 
 use crate::compression::{Destination, Packer, Piece};
 use crate::portability::Unportable;
-use crate::{Compression, Content, Encoding, Format, Header, PbfFile, Pipeline, Sink, WriteOptions, opl, pbf, xml};
+use crate::{Content, Encoding, Format, Header, PbfFile, Pipeline, Sink, WriteOptions, opl, pbf, xml};
 
 /// A selection that is smaller than this share of its list is copied, so that the list can be freed.
 const SPARSE_SELECTION: usize = 8;
@@ -102,7 +102,7 @@ impl Writer {
             Encoding::O5m => return Err(cannot_write_o5m()),
         };
         let mut packer = Packer::new(destination, format.compression)?;
-        packer.write(&Piece::new(opening, format.compression)?)?;
+        packer.write(&Piece::new(opening, &format)?)?;
         Ok(Self {
             format,
             content,
@@ -180,7 +180,7 @@ impl Writer {
         }
         let mut losses = Losses::default();
         losses.unportable.inspect(list, list.iter());
-        self.pipeline.push(move || Ok((Piece::new(frame, Compression::None)?, losses)));
+        self.pipeline.push(move || Ok((Piece::new(frame, &Format::new(Encoding::Pbf))?, losses)));
         Ok(())
     }
 
@@ -193,7 +193,7 @@ impl Writer {
             .way_locations
             .warn("loses the locations of its nodes; the format option locations_on_ways keeps them");
         if self.format.encoding == Encoding::Xml {
-            self.packer.write(&Piece::new(xml::closing(self.content).into(), self.format.compression)?)?;
+            self.packer.write(&Piece::new(xml::closing(self.content).into(), &self.format)?)?;
         }
         Sink { destination: self.packer.finish()?, exclusive: self.exclusive }.finish()
     }
@@ -238,7 +238,7 @@ impl Writer {
                 let located = objects.iter().filter(|object| !object.way_locations().is_empty());
                 located.for_each(|way| losses.way_locations.note(way.id()));
             }
-            Ok((Piece::new(encode(&objects, &format, content)?, format.compression)?, losses))
+            Ok((Piece::new(encode(&objects, &format, content)?, &format)?, losses))
         });
         Ok(())
     }

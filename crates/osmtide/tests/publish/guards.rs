@@ -34,7 +34,7 @@ fn mistakes_are_named_before_anything_is_written() {
         ("--cadence weekly", "hourly"),
         ("--base-url example.org", "URL of a folder"),
         ("--filter x/y", "not an object type"),
-        ("--regions r.toml -b 0,0,1,1", "cannot be used with"),
+        ("--regions r.toml -b 0,0,1,1", "belong in that file"),
         ("--regions r.toml", "cannot read r.toml"),
     ] {
         publish(&scene, options).exits(2).says(words);

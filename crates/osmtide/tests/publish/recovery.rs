@@ -11,7 +11,7 @@ use crate::support::{
 
 /// Puts a fresh import of `town.osm.pbf` in the store's place.
 fn import_again(scene: &Scene) {
-    for name in scene.files().iter().filter(|name| name.starts_with("s.tide")) {
+    for name in scene.files().iter().filter(|name| name.starts_with("s.tide") && scene.path(name).is_file()) {
         fs::remove_file(scene.path(name)).unwrap();
     }
     scene.osmtide("import town.osm.pbf s.tide").succeeds();

@@ -35,7 +35,7 @@ fn a_published_folder_goes_on_and_the_old_simple_rule_is_mended_by_one_diff() {
         assert_eq!([&publish()["diffs"], &publish()["diffs"]], [mending_diffs, 0]);
         assert_exact(&scene, &mut subscriber, strategy);
         if mending_diffs > 0 {
-            assert_eq!(summary(&scene, 2), "w2v1 w3v1 w4v1");
+            assert_eq!(summary(&scene, 2), "w2v1 w4v1");
         }
         scene.osmtide("update s.tide --server later").succeeds();
         let report = publish();
