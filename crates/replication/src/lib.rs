@@ -33,7 +33,7 @@ pub use replica::{Batch, Claim, Replica, beside, lock};
 pub use route::{Leg, Route, route};
 pub use settings::{CatchUp, Clip, Settings};
 pub use status::Status;
-pub use stream::{Bracket, Fault, Horizon, Overflow, Published, Stream, StreamOptions, Transport, post_json};
+pub use stream::{Bracket, EXPIRED_HINT, Fault, Horizon, Overflow, Published, Stream, StreamOptions, Transport, post};
 pub use summary::{ClipSummary, Stretch, Summary};
 pub use update::{Ending, Update};
 pub use verify::{Verified, verify_pbf};

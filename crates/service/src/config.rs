@@ -7,13 +7,13 @@ use std::time::Duration;
 use osmtide_formats::{check_format, text_file};
 use osmtide_model::{Error, Result};
 use osmtide_replication::{UpdateOptions, beside};
-use osmtide_store::Store;
+use osmtide_store::AnyReplica;
 use url::Url;
 
-use crate::arguments::{Checked, Mistake, Table, UpdateArguments, duration, positive_duration};
+use crate::arguments::{Checked, Mistake, Table, UpdateArguments, duration, megabytes, positive_duration};
 use crate::followers::{self, Schedule};
 use crate::task::Task;
-use crate::webhook::webhook_url;
+use crate::webhook::{WebhookFormat, webhook_url};
 
 const FORMAT: u32 = 1;
 
@@ -33,6 +33,9 @@ pub struct ServiceArguments {
     // Not read by clap, whose error would repeat the URL and its secret.
     #[arg(long, value_name = "URL")]
     webhook: Option<String>,
+    /// What the webhook expects: json, slack, discord, google_chat or ntfy
+    #[arg(long, value_name = "FORMAT", default_value = "json", hide_possible_values = true)]
+    pub(crate) webhook_format: WebhookFormat,
     /// Fail /healthz when the data stays older than this [default: 1h older than the stream's head]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub max_lag: Option<Duration>,
@@ -45,6 +48,9 @@ pub struct ServiceArguments {
     /// How long before the next diff expires an alert is raised
     #[arg(long, value_name = "DURATION", default_value = "14d", value_parser = duration)]
     pub expiry_warning: Duration,
+    /// The free space below which an alert is raised. A PBF needs its own size on top
+    #[arg(long, value_name = "MB", default_value = "1000", value_parser = megabytes)]
+    pub disk_warning: u64,
     /// How to write the log: text or json [default: text, or json with --json]
     #[arg(long, value_name = "FORMAT", hide_possible_values = true)]
     pub log_format: Option<LogFormat>,
@@ -117,7 +123,7 @@ impl Config {
 
     fn checked(given: PathBuf, arguments: ServiceArguments, folder: &Path) -> Checked<Self> {
         let update = &arguments.update;
-        if update.retain.is_some() && !Store::is_store(&given) {
+        if update.retain.is_some() && !AnyReplica::at(&given).is_store() {
             return Err(Mistake::new("retain", Error::usage("--retain is for a store, and the replica is not one")));
         }
         let servers = update.stream.server.iter().map(|address| ("server", address));
@@ -171,7 +177,7 @@ impl Config {
         if self.followers.iter().any(|(other, _)| other.name() == name) {
             return Err(Mistake::new("name", Error::usage(format_args!("another follower is named {name:?}"))));
         }
-        if task.needs_store && !Store::is_store(&self.replica) {
+        if task.needs_store && !AnyReplica::at(&self.replica).is_store() {
             let error = Error::usage("this follower needs a store's feed, and the replica is a PBF");
             return Err(Mistake::new("kind", error.with_hint("make a store with `osmtide import`")));
         }

@@ -4,16 +4,18 @@
 //! thread that calls [`Service::run`] watches that board and raises the alerts. To add a kind of follower, see
 //! [`followers`].
 
-mod alerts;
 pub mod arguments;
 mod back_off;
 mod board;
 mod config;
 pub mod followers;
 mod recorder;
+mod remedy;
 mod replica;
+mod rules;
 mod runner;
 mod service;
+mod sizes;
 mod supervisor;
 mod systemd;
 mod task;
@@ -22,6 +24,6 @@ mod web;
 mod webhook;
 
 pub use config::{Config, LogFormat, ServiceArguments};
-pub use replica::read_claim;
+pub use remedy::{Remedies, Start};
 pub use service::{Control, Service, follow_once};
 pub use systemd::{Unit, UnitOptions, units};

@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use osmtide_model::{Error, ErrorKind, Result, Tally};
 use osmtide_replication::ledger::{AppliedDiff, Entry, Event};
 use osmtide_replication::{Replica, Watcher};
+use osmtide_store::{AnyReplica, Revision};
 
-use crate::board::{Board, now};
-use crate::replica;
+use crate::board::{Board, Failure, now};
+use crate::remedy::Remedies;
 
 /// The ledger entries on the page.
 const TAIL: usize = 12;
@@ -18,15 +19,18 @@ const LOGGED_WAYS: usize = 20;
 /// The ledger entries from which the charts are drawn after a restart: a day of minutes, with their commits.
 const RECALLED: usize = 3000;
 
-pub(crate) struct Recorder(pub(crate) Arc<Board>);
+pub(crate) struct Recorder {
+    pub(crate) board: Arc<Board>,
+    pub(crate) remedies: Remedies,
+}
 
 impl Recorder {
     /// Notes a replica that was just opened. The first time, its ledger also gives the charts a past.
     pub(crate) fn opened(&self, replica: &dyn Replica) {
-        let is_first = self.0.lock().lag_series.points.is_empty();
+        let is_first = self.board.lock().lag_series.points.is_empty();
         let entries = recent_entries(replica, if is_first { RECALLED } else { TAIL });
-        let revision = replica::revision(replica.path());
-        self.0.change(|facts| {
+        let revision = revision(replica);
+        self.board.change(|facts| {
             for entry in entries.iter().rev() {
                 let Event::Diff(diff) = &entry.event else { continue };
                 facts.last_advance = facts.last_advance.max(Some(entry.applied_at));
@@ -37,18 +41,34 @@ impl Recorder {
                 }
             }
             facts.ledger = entries.into_iter().take(TAIL).collect();
+            // It may be another replica now, in which what the followers had finished means nothing.
+            if (&facts.claim, facts.revision) != (&replica.claim(), revision) {
+                facts.followers.iter_mut().for_each(|follower| follower.finished = None);
+            }
             facts.move_to(replica.claim(), revision);
+            facts.holds_lock = true;
         });
     }
 }
 
 impl Watcher for Recorder {
-    fn retrying(&self, error: &Error) {
-        self.0.lock().count_error(error);
+    fn retrying(&self, url: &str, error: &Error, wait: Duration) {
+        let error = self.remedies.fit(error.clone().at(url));
+        self.board.change(|facts| {
+            facts.count_error(&error);
+            let failure = Failure::new(&error, facts.retries.get(url)).backing_off(wait, false);
+            facts.retries.insert(url.to_owned(), failure);
+        });
+    }
+
+    fn answered(&self, url: &str) {
+        let mut facts = self.board.lock();
+        facts.last_answer = Some(now());
+        facts.retries.remove(url);
     }
 
     fn staging(&self) -> Result<()> {
-        let mut facts = self.0.lock();
+        let mut facts = self.board.lock();
         if facts.is_stopping() {
             return Err(Error::new(ErrorKind::Usage, "the service is stopping"));
         }
@@ -57,8 +77,8 @@ impl Watcher for Recorder {
     }
 
     fn committed(&self, replica: &dyn Replica, diffs: &[AppliedDiff]) {
-        let (claim, revision, mut tally) = (replica.claim(), replica::revision(replica.path()), Tally::default());
-        let seconds = self.0.lock().committing.map_or(0.0, |began| began.elapsed().as_secs_f64());
+        let (claim, revision, mut tally) = (replica.claim(), revision(replica), Tally::default());
+        let seconds = self.board.lock().committing.map_or(0.0, |began| began.elapsed().as_secs_f64());
         diffs.iter().for_each(|diff| tally += diff.tally);
         tracing::info!(
             sequence = claim.sequence.map(|sequence| sequence.0),
@@ -78,7 +98,7 @@ impl Watcher for Recorder {
             tracing::info!(count = incomplete, ways, "ways were left incomplete at the region's edge");
         }
         let tail = recent_entries(replica, TAIL);
-        self.0.change(|facts| {
+        self.board.change(|facts| {
             // An update reads the root state again, and may have found a later one than the poll did.
             if claim.server == facts.server && claim.sequence > facts.head.map(|head| head.sequence) {
                 facts.head = claim.state();
@@ -104,6 +124,10 @@ impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Recorder")
     }
+}
+
+fn revision(replica: &dyn Replica) -> Option<Revision> {
+    AnyReplica::at(replica.path()).revision().ok()?
 }
 
 /// Newest first. An entry that cannot be read is for the update loop to refuse; here it only ends the list.

@@ -10,12 +10,16 @@ use osmtide_model::{Error, ErrorKind, Result};
 use osmtide_replication::{Claim, Ending, lock};
 use sd_notify::NotifyState;
 
-use crate::Config;
+use crate::back_off::BackOff;
 use crate::board::{Board, FollowerFacts, Phase};
+use crate::config::Config;
+use crate::remedy::Start;
 use crate::runner::Runner;
+use crate::sizes::Surveyor;
 use crate::supervisor::{Supervisor, notify};
+use crate::task::Turn;
 use crate::updater::Updater;
-use crate::web::Site;
+use crate::web::Bound;
 
 /// How long a follower may go on after the first signal. One that is cut short repeats its work at the next start.
 const FOLLOWER_GRACE: Duration = Duration::from_secs(10);
@@ -27,7 +31,8 @@ const GLANCE: Duration = Duration::from_millis(5);
 pub struct Service {
     board: Arc<Board>,
     supervisor: Supervisor,
-    site: Option<Site>,
+    surveyor: Surveyor,
+    site: Option<Bound>,
     updater: Updater,
     /// How opening the replica went.
     opened: Result<()>,
@@ -62,10 +67,14 @@ impl Service {
     /// A mistake in the setup is an error. A fault that needs a person is not: the service will run, halted.
     pub fn new(mut config: Config) -> Result<Self> {
         let _lock = lock_service(&config)?;
-        let site = config.arguments.listen.map(|address| Site::bind(address, &config)).transpose()?;
-        let (board, mut runners) = assemble(&mut config);
+        let board = board_for(&config);
+        let site =
+            config.arguments.listen.map(|address| Bound::new(address, &config, Arc::clone(&board))).transpose()?;
         let supervisor = Supervisor::new(&config);
-        let mut updater = Updater::new(config, Arc::clone(&board));
+        let surveyor = Surveyor::new(&config);
+        let mut runners = take_runners(&mut config, &board)?;
+        let start = if config.file.is_some() { Start::Config } else { Start::Flags };
+        let mut updater = Updater::new(config, start, runners.iter().map(Runner::holder).collect(), Arc::clone(&board));
         let opened = match updater.open() {
             Err(error) if !error.kind().needs_person() => return Err(error),
             opened => opened,
@@ -73,7 +82,7 @@ impl Service {
         for runner in &mut runners {
             runner.prepare().or_else(|error| if opened.is_ok() { Err(error) } else { Ok(()) })?;
         }
-        Ok(Self { board, supervisor, site, updater, opened, runners, _lock })
+        Ok(Self { board, supervisor, surveyor, site, updater, opened, runners, _lock })
     }
 
     /// A handle for whoever receives signals.
@@ -83,12 +92,15 @@ impl Service {
 
     /// Runs until a [`Control`] ends the service. Threads may be left, so the process should end then.
     pub fn run(self) -> Result<()> {
-        let Self { board, mut supervisor, site, updater, opened, runners, _lock } = self;
-        let listen = site.map(|site| site.serve(&board)).transpose()?.map(|address| format!("http://{address}/"));
+        let Self { board, mut supervisor, mut surveyor, site, updater, opened, runners, _lock } = self;
+        surveyor.measure(&board);
+        let listen = site.map(Bound::serve).transpose()?.map(|address| format!("http://{address}/"));
         let server = board.lock().server.as_ref().map(ToString::to_string);
         tracing::info!(server, listen, "following");
         let updater = thread::spawn(|| updater.run(opened));
         let followers: Vec<_> = runners.into_iter().map(|runner| thread::spawn(|| runner.run())).collect();
+        let measured = Arc::clone(&board);
+        thread::spawn(move || surveyor.run(&measured));
         notify(NotifyState::Ready);
 
         while !board.lock().is_stopping() {
@@ -129,13 +141,19 @@ impl Service {
 /// The followers run even after a failed update, for what it did commit. The first error is the result.
 pub fn follow_once(mut config: Config) -> Result<(Claim, Ending)> {
     let _lock = lock_service(&config)?;
-    let (board, mut runners) = assemble(&mut config);
-    let mut updater = Updater::new(config, Arc::clone(&board));
+    let board = board_for(&config);
+    let mut runners = take_runners(&mut config, &board)?;
+    let start = if config.file.is_some() { Start::Config } else { Start::Command };
+    let mut updater = Updater::new(config, start, runners.iter().map(Runner::holder).collect(), Arc::clone(&board));
     updater.open()?;
     runners.iter_mut().try_for_each(Runner::prepare)?;
     let updated = updater.round();
-    let threads: Vec<_> = runners.into_iter().map(|runner| thread::spawn(|| runner.run_once())).collect();
-    let outcomes: Vec<_> = threads.into_iter().map(JoinHandle::join).collect();
+    let mut outcomes = Vec::new();
+    for rank in 0..runners.len() {
+        let due = runners.extract_if(.., |runner| runner.rank() == rank);
+        let threads = Vec::from_iter(due.map(|runner| thread::spawn(|| runner.run_once())));
+        outcomes.extend(threads.into_iter().map(JoinHandle::join));
+    }
     let ending = updated?;
     outcomes.into_iter().try_for_each(|outcome| outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))?;
     Ok((board.lock().claim.clone(), ending))
@@ -149,10 +167,18 @@ fn lock_service(config: &Config) -> Result<Lock> {
     lock(&folder.join("service"))
 }
 
-fn assemble(config: &mut Config) -> (Arc<Board>, Vec<Runner>) {
-    let followers = std::mem::take(&mut config.followers);
-    let board = Arc::new(Board::new(followers.iter().map(|(it, _)| FollowerFacts::new(it.name(), &it.kind)).collect()));
-    let runner = |(index, follower)| Runner::new(follower, index, config, Arc::clone(&board));
-    let runners = followers.into_iter().enumerate().map(runner).collect();
-    (board, runners)
+fn board_for(config: &Config) -> Arc<Board> {
+    let followers = config.followers.iter().map(|(it, _)| FollowerFacts::new(it.name(), &it.kind, it.after.clone()));
+    Arc::new(Board::new(followers.collect()))
+}
+
+fn take_runners(config: &mut Config, board: &Arc<Board>) -> Result<Vec<Runner>> {
+    let leaders = config.followers.iter().map(|(schedule, _)| config.leaders(schedule)).collect::<Result<Vec<_>>>()?;
+    let mut runners = Vec::new();
+    for ((schedule, task), leaders) in std::mem::take(&mut config.followers).into_iter().zip(leaders) {
+        let turn = Turn::new(Arc::clone(board), runners.len(), schedule.name(), &config.replica, &config.folder());
+        let back_off = BackOff::new(config.arguments.interval, config.arguments.max_back_off);
+        runners.push(Runner::new(schedule, task, turn, leaders, back_off));
+    }
+    Ok(runners)
 }

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
+use osmtide_model::Sequence;
 use sd_notify::NotifyState;
 
-use crate::Config;
-use crate::alerts::{Alert, Rules};
-use crate::board::{Board, Facts, now};
-use crate::webhook::Webhook;
+use crate::board::{Alert, AlertKind, Board, Facts, now};
+use crate::config::Config;
+use crate::rules::Rules;
+use crate::webhook::{Notice, Webhook};
 
 /// The loop is stuck when it has neither waited, fetched nor applied anything for this long.
 const STUCK: Duration = Duration::from_hours(2);
@@ -26,7 +27,7 @@ impl Supervisor {
         Self {
             replica: config.replica.display().to_string(),
             rules: Rules::new(config),
-            webhook: config.webhook.clone().map(Webhook::start),
+            webhook: config.webhook.clone().map(|url| Webhook::start(url, config.arguments.webhook_format)),
             watchdog: sd_notify::watchdog_enabled().map(|timeout| (timeout / 2, None)),
             status: String::new(),
         }
@@ -50,7 +51,7 @@ impl Supervisor {
 
         for (these, others, is_firing) in [(&before, &alerts, false), (&alerts, &before, true)] {
             for alert in these.iter().filter(|alert| !others.iter().any(|other| other.key() == alert.key())) {
-                self.announce(alert, is_firing, sequence.map(|sequence| sequence.0));
+                self.announce(alert, is_firing, sequence);
             }
         }
         if status != self.status {
@@ -66,25 +67,16 @@ impl Supervisor {
         }
     }
 
-    fn announce(&self, alert: &Alert, is_firing: bool, sequence: Option<u32>) {
+    fn announce(&self, alert: &Alert, is_firing: bool, sequence: Option<Sequence>) {
         let (name, follower, hint) = (alert.kind.name(), alert.follower.as_deref(), alert.hint.as_deref());
         match (is_firing, alert.kind.is_critical()) {
             (true, true) => tracing::error!(alert = name, follower, hint, "{}", alert.reason),
             (true, false) => tracing::warn!(alert = name, follower, hint, "{}", alert.reason),
             (false, _) => tracing::info!(alert = name, follower, "resolved"),
         }
-        let Some(webhook) = &self.webhook else { return };
-        let title = follower.map_or_else(|| name.to_owned(), |follower| format!("{name} ({follower})"));
-        let mut message = alert.json();
-        message["status"] = if is_firing { "firing" } else { "resolved" }.into();
-        message["replica"] = self.replica.as_str().into();
-        message["sequence"] = sequence.into();
-        message["time"] = String::from(now()).into();
-        // Chat services show this field, and read angle brackets in it as links and mentions.
-        let text =
-            format!("osmtide, {}: {title}: {}", self.replica, if is_firing { &alert.reason } else { "resolved" });
-        message["text"] = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").into();
-        webhook.send(message);
+        if let Some(webhook) = &self.webhook {
+            webhook.send(&Notice { alert, is_firing, replica: &self.replica, sequence, time: now() });
+        }
     }
 }
 
@@ -94,8 +86,10 @@ fn status(facts: &Facts) -> String {
         Some(state) => format!("At sequence {} ({})", state.sequence, state.timestamp),
         None => "At no sequence yet".to_owned(),
     };
-    let alert = facts.alerts.first().map(|alert| format!("; {}: {}", alert.kind.name(), alert.reason));
-    (place + &alert.unwrap_or_default()).replace(char::is_control, " ")
+    let problem = facts.problems().into_iter().next().map(|problem| {
+        format!("; {}: {}", problem.alert.map_or(facts.health().name(), AlertKind::name), problem.reason)
+    });
+    (place + &problem.unwrap_or_default()).replace(char::is_control, " ")
 }
 
 /// Does nothing unless systemd started this process.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use osmtide_model::{Error, Result};
 
-use crate::Config;
+use crate::config::Config;
 
 /// The process reads the network and writes a few folders, and needs nothing else.
 const HARDENING: &str = "\

@@ -9,14 +9,16 @@ use std::time::{Duration, Instant};
 
 use osmtide_formats::State;
 use osmtide_model::{Error, ErrorKind, Progress, Result, StreamUrl, format_duration};
-use osmtide_replication::{Claim, Ending, NodesOutside, Status, Stream, StreamOptions, Update};
-use osmtide_store::{Retention, Revision};
+use osmtide_replication::ledger::Event;
+use osmtide_replication::{Claim, Ending, NodesOutside, Replica, Status, Stream, StreamOptions, Update};
+use osmtide_store::{AnyReplica, Holder};
 
-use crate::Config;
 use crate::back_off::BackOff;
 use crate::board::{Board, Failure, label, now};
+use crate::config::Config;
 use crate::recorder::Recorder;
-use crate::replica::{self, Fingerprint, Locked, read_claim};
+use crate::remedy::{Remedies, Start};
+use crate::replica::{self, Fingerprint};
 
 /// How often a waiting loop looks at the replica's files.
 const TICK: Duration = Duration::from_millis(250);
@@ -27,7 +29,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 
 /// A replica whose lock is held, with its stream.
 struct Held {
-    locked: Locked,
+    replica: Box<dyn Replica + Send>,
     stream: Stream,
     /// Whether the replica has passed the position check, so that an unchanged root state needs no more requests.
     checked: bool,
@@ -47,6 +49,8 @@ enum Woken {
 pub(crate) struct Updater {
     config: Config,
     stream_options: StreamOptions,
+    holders: Vec<Holder>,
+    recorder: Arc<Recorder>,
     board: Arc<Board>,
     held: Option<Held>,
     /// The replica's files when the lock was let go.
@@ -61,16 +65,24 @@ pub(crate) struct Updater {
 }
 
 impl Updater {
-    pub(crate) fn new(mut config: Config, board: Arc<Board>) -> Self {
-        let (recorder, beating) = (Arc::new(Recorder(Arc::clone(&board))), Arc::clone(&board));
+    /// `holders` are the followers. `start` is how the process was started.
+    pub(crate) fn new(mut config: Config, start: Start, holders: Vec<Holder>, board: Arc<Board>) -> Self {
+        // The replica is the output, which the command has made by now.
+        config.arguments.update.output = None;
         let mut stream_options = config.arguments.update.stream.options();
+        let path = std::path::absolute(&config.replica).unwrap_or_else(|_| config.replica.clone());
+        let remedies = Remedies::new(&path, start, stream_options.cookie_jar.clone());
+        let recorder = Arc::new(Recorder { board: Arc::clone(&board), remedies });
         stream_options.watcher = Some(recorder.clone());
-        config.update.watcher = Some(recorder);
+        config.update.watcher = Some(recorder.clone());
+        let beating = Arc::clone(&board);
         config.update.progress = Progress::new(move |_, _, _| beating.lock().heartbeat = Instant::now());
         let back_off = BackOff::new(config.arguments.interval, config.arguments.max_back_off);
         Self {
             config,
             stream_options,
+            holders,
+            recorder,
             board,
             held: None,
             released: None,
@@ -84,16 +96,36 @@ impl Updater {
 
     /// Takes the lock, and notes where the replica stands.
     pub(crate) fn open(&mut self) -> Result<()> {
-        let mut locked = Locked::open(&self.config)?;
-        let replica = locked.replica();
-        if self.config.update.region_for(replica)?.is_some() {
+        self.try_open().map_err(|error| self.recorder.remedies.fit(error))
+    }
+
+    fn try_open(&mut self) -> Result<()> {
+        let replica = self.config.arguments.update.open(&self.config.replica, self.config.update.progress.clone())?;
+        if self.config.update.region_for(&*replica)?.is_some() {
             self.board.lock().clipped.get_or_insert_default();
         }
-        let stream =
-            self.stream(replica.final_stream()?.as_ref())?.with_quarantine(&replica::quarantine(&self.config.replica));
-        Recorder(Arc::clone(&self.board)).opened(replica);
+        let stream = self.stream(replica.final_stream()?.as_ref())?;
+        let stream = stream.with_quarantine(&replica::quarantine(&self.config.replica));
+        // A config is read at every start, and its `from` tells where the data stood at the first.
+        if self.config.file.is_some() && follows(&*replica, &stream)? && self.config.update.from.take().is_some() {
+            tracing::info!("`from` is ignored, since the replica already follows this stream");
+        }
+        self.hold_for_new_followers()?;
+        self.recorder.opened(&*replica);
         let files = Fingerprint::of(&self.config.replica, None);
-        (self.held, self.released) = (Some(Held { locked, stream, checked: false, files }), None);
+        self.held = Some(Held { replica, stream, checked: false, files });
+        self.released = None;
+        Ok(())
+    }
+
+    /// A follower that has no hold may need the whole feed. Its first run that gets to its cursor moves the hold there.
+    fn hold_for_new_followers(&self) -> Result<()> {
+        let Some(store) = AnyReplica::at(&self.config.replica).store()? else { return Ok(()) };
+        // While a hold cannot be read, the store keeps the whole feed anyway.
+        let Ok(holds) = store.holds() else { return Ok(()) };
+        for holder in self.holders.iter().filter(|it| holds.iter().all(|hold| hold.holder.output != it.output)) {
+            store.hold(holder, store.view(store.oldest()?.revision)?.cursor());
+        }
         Ok(())
     }
 
@@ -102,7 +134,7 @@ impl Updater {
         let mut opened = Some(opened);
         loop {
             let (began, generation) = (Instant::now(), self.board.lock().generation);
-            let outcome = opened.take().unwrap_or(Ok(())).and_then(|()| self.round());
+            let outcome = opened.take().unwrap_or(Ok(())).and_then(|()| self.poll());
             if self.board.lock().is_stopping() {
                 return;
             }
@@ -111,8 +143,11 @@ impl Updater {
             }
             self.survey_if_due();
             let woken = match outcome {
-                Ok(_) => {
-                    self.board.change(|facts| facts.failure = None);
+                Ok(()) => {
+                    self.board.change(|facts| {
+                        facts.failure = None;
+                        facts.retries.clear();
+                    });
                     self.wait(self.config.arguments.interval.saturating_sub(began.elapsed()))
                 }
                 // A person is at work on the replica. The fault stands until they are done.
@@ -128,6 +163,14 @@ impl Updater {
         }
     }
 
+    /// A round, in which an `until` that the stream has yet to reach is no fault.
+    fn poll(&mut self) -> Result<()> {
+        let Err(error) = self.round() else { return Ok(()) };
+        let is_at_head = self.board.lock().behind() == Some(0);
+        let is_early = error.kind() == ErrorKind::StreamBehind && self.config.update.until.is_some() && is_at_head;
+        if is_early { Ok(()) } else { Err(error) }
+    }
+
     /// Polls the root state, and applies whatever is new.
     pub(crate) fn round(&mut self) -> Result<Ending> {
         // The lock does not bind `mv`, `cp` or `rm`.
@@ -137,20 +180,18 @@ impl Updater {
         if self.held.is_none() {
             self.open()?;
         }
-        let Some(Held { locked, stream, checked, files }) = &mut self.held else { return Ok(Ending::Reached) };
-        let own = locked.replica().claim().state();
-        let head = stream.head(own)?;
+        self.update().map_err(|error| self.recorder.remedies.fit(error))
+    }
+
+    fn update(&mut self) -> Result<Ending> {
+        let Some(Held { replica, stream, checked, files }) = &mut self.held else { return Ok(Ending::Reached) };
+        let before = replica.claim();
+        let head = stream.head(before.state())?;
         note_head(&self.board, head);
-        if *checked && own == Some(head) {
+        if *checked && (before.state() == Some(head) || self.board.lock().is_at_until) {
             return Ok(Ending::Reached);
         }
-        // A follower that has not told its cursor yet may need all that there is.
-        let needed = self.board.lock().followers.iter().map(|it| it.revision.unwrap_or(Revision(0))).min();
-        locked.keep_for_followers(
-            needed,
-            self.config.arguments.update.follower_limit.unwrap_or(Retention::For(Duration::from_hours(30 * 24))),
-        );
-        let mut update = Update::new(locked.replica(), stream, &self.config.update);
+        let mut update = Update::new(&mut **replica, stream, &self.config.update);
         let outcome = update.run();
         *files = Fingerprint::of(&self.config.replica, None);
         self.nodes_outside.iter_mut().for_each(|seen| *seen += update.summary().nodes_outside);
@@ -158,7 +199,13 @@ impl Updater {
             tracing::warn!("{warning}");
             self.nodes_outside = None;
         }
-        self.board.change(|facts| facts.committing = None);
+        if outcome.is_ok() || replica.claim() != before {
+            self.config.update.from = None;
+        }
+        self.board.change(|facts| {
+            facts.committing = None;
+            facts.is_at_until = self.config.update.until.is_some() && matches!(outcome, Ok(Ending::Reached));
+        });
         *checked = outcome.is_ok();
         outcome
     }
@@ -167,7 +214,7 @@ impl Updater {
         let address = self.config.arguments.update.stream.server.as_deref().or(own.map(StreamUrl::as_str));
         let address = address.ok_or_else(|| {
             Error::usage(format_args!("{} names no stream", self.config.replica.display()))
-                .with_hint("give --server URL, or `server` in the config; there is no default one")
+                .with_hint("name it with --server; there is no default one")
         })?;
         let stream = Stream::open(address, &self.stream_options)?;
         self.board.lock().server = Some(stream.url().clone());
@@ -175,23 +222,26 @@ impl Updater {
     }
 
     fn is_alerted(&self) -> bool {
-        self.board.lock().failure.as_ref().is_some_and(|failure| failure.needs_person || failure.at_cap)
+        self.board.lock().failure.as_ref().is_some_and(|failure| {
+            failure.needs_person || failure.at_cap || failure.since.elapsed() >= self.config.arguments.max_back_off
+        })
     }
 
     fn back_off(&mut self, error: &Error) -> Woken {
         let wait = self.back_off.after_failure().max(error.retry_after().unwrap_or_default().min(LONGEST_RETRY_AFTER));
         let at_cap = self.back_off.is_at_cap() || wait >= self.config.arguments.max_back_off;
+        let failure = Failure::new(error, self.board.lock().trouble()).backing_off(wait, at_cap);
+        let will_alert = at_cap || failure.since.elapsed() + wait >= self.config.arguments.max_back_off;
         let keeps_lock = match error.kind() {
             ErrorKind::Network | ErrorKind::StreamBehind => true,
             // A diff that stays bad can only be passed by a repair.
-            ErrorKind::Missing | ErrorKind::Unreadable => !at_cap,
+            ErrorKind::Missing | ErrorKind::Unreadable => !will_alert,
             // After a failed commit the replica must be opened again.
             _ => false,
         };
         if !keeps_lock {
             self.release();
         }
-        let failure = Failure::new(error, wait, at_cap, false);
         let (kind, hint) = (label(error.kind()), failure.error.hint());
         tracing::warn!(kind, hint, retry_in = format_duration(wait), "update failed: {}", failure.error);
         self.note_failure(failure);
@@ -201,7 +251,8 @@ impl Updater {
     /// Waits, without the lock, for a sign that the fault is gone.
     fn halt(&mut self, error: &Error) -> Woken {
         self.release();
-        self.note_failure(Failure::new(error, Duration::ZERO, false, true));
+        let failure = Failure::new(error, self.board.lock().trouble());
+        self.note_failure(Failure { needs_person: true, ..failure });
         let lies_with_stream = matches!(
             error.kind(),
             ErrorKind::NoStream | ErrorKind::Authentication | ErrorKind::Expired | ErrorKind::Position
@@ -223,7 +274,7 @@ impl Updater {
 
     /// Holds the replica against the stream without the lock, which also keeps the head on the board fresh.
     fn probe(&self) -> Result<()> {
-        let mut status = Status::new(read_claim(&self.config.replica)?, now());
+        let mut status = Status::new(AnyReplica::at(&self.config.replica).claim()?, now());
         let compared = status.compare(&self.config.replica, &self.stream(status.claim.server.as_ref())?);
         if let (Some(sequence), Some(timestamp)) = (status.head_sequence, status.head_timestamp) {
             note_head(&self.board, State { sequence, timestamp });
@@ -232,11 +283,11 @@ impl Updater {
     }
 
     fn release(&mut self) {
-        self.is_catching_up = self.held.take().is_some_and(|mut held| {
-            let replica = held.locked.replica();
+        self.is_catching_up = self.held.take().is_some_and(|Held { replica, .. }| {
             replica.final_stream().is_ok_and(|stream| stream != replica.claim().server)
         });
         self.released = Some(self.fingerprint());
+        self.board.lock().holds_lock = false;
     }
 
     fn fingerprint(&self) -> Fingerprint {
@@ -246,11 +297,12 @@ impl Updater {
     fn note_failure(&self, failure: Failure) {
         // A replica that could not be opened still has a position to show.
         let is_unknown = self.board.lock().claim == Claim::default();
-        let claim = is_unknown.then(|| read_claim(&self.config.replica).ok()).flatten();
+        let claim = is_unknown.then(|| AnyReplica::at(&self.config.replica).claim().ok()).flatten();
         self.board.change(|facts| {
             claim.into_iter().for_each(|claim| facts.claim = claim);
             facts.count_error(&failure.error);
             facts.failure = Some(failure);
+            facts.retries.clear();
         });
     }
 
@@ -293,6 +345,19 @@ impl Updater {
         });
         self.survey = Some((thread, Instant::now()));
     }
+}
+
+/// Whether the replica is on this stream, and an update has put it there.
+fn follows(replica: &dyn Replica, stream: &Stream) -> Result<bool> {
+    if replica.final_stream()?.as_ref() != Some(stream.url()) {
+        return Ok(false);
+    }
+    for entry in replica.recent_entries() {
+        if matches!(entry?.event, Event::Start(_) | Event::Diff(_) | Event::Repair(_)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn note_head(board: &Board, head: State) {

@@ -162,21 +162,29 @@ impl Http {
     }
 }
 
-/// Sends a JSON document once, with the TLS, proxy and credential rules of a stream. No error repeats the URL.
-pub fn post_json(mut url: Url, document: &str, options: &StreamOptions) -> Result<()> {
+/// Sends a message once, with the TLS, proxy and credential rules of a stream. No error repeats the URL.
+///
+/// The error is temporary unless the server has refused this message for good.
+pub fn post(mut url: Url, headers: &[(&str, String)], body: &str, options: &StreamOptions) -> Result<()> {
     let http = Http::new(url.clone(), options)?;
     let _has_host = url.set_username("").and(url.set_password(None));
     let mut request = http.agent.post(url.as_str()).config().proxy(proxy_for(&url)?).build();
     if let Some(authorization) = &http.authorization {
         request = request.header("Authorization", authorization);
     }
-    let failure = match request.content_type("application/json").send(document) {
-        Ok(response) if response.status().is_success() => return Ok(()),
-        Ok(response) => format!("the server answered {}", response.status()),
-        Err(ureq::Error::BadUri(_)) => "the URL is malformed".to_owned(),
-        Err(error) => error.to_string(),
-    };
-    Err(Error::new(ErrorKind::Network, failure))
+    for (name, value) in headers {
+        request = request.header(*name, value);
+    }
+    let response = request.send(body).map_err(|error| match error {
+        ureq::Error::BadUri(_) => Error::usage("the URL is malformed"),
+        error => Error::new(ErrorKind::Network, error),
+    })?;
+    let failure = |kind| Error::new(kind, format_args!("the server answered {}", response.status()));
+    match response.status().as_u16() {
+        200..300 => Ok(()),
+        408 | 429 | 500.. => Err(failure(ErrorKind::Network).with_retry_after(retry_after(&response))),
+        _ => Err(failure(ErrorKind::Usage)),
+    }
 }
 
 impl Transport for Http {

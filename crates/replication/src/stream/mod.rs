@@ -22,7 +22,7 @@ use sha2::{Digest as _, Sha256};
 use url::Url;
 
 pub use self::horizon::Horizon;
-pub use self::http::post_json;
+pub use self::http::post;
 pub use self::overflow::Overflow;
 pub(crate) use self::retry::Abandon;
 pub use self::search::Bracket;
@@ -30,9 +30,9 @@ pub use self::transport::{Fault, Transport};
 use crate::{Clock, SystemClock, Watcher};
 
 /// What to do when the diffs that a replica needs are gone.
-pub(crate) const EXPIRED_HINT: &str = "download a fresh snapshot, then put it in place or run `osmtide repair REPLICA \
-    --from SNAPSHOT`; or name a coarser stream that reaches further back with --catch-up URL";
 const NO_STREAM_HINT: &str = "a stream's URL names the folder that holds state.txt";
+pub const EXPIRED_HINT: &str = "download a fresh snapshot, and run `osmtide repair REPLICA --from SNAPSHOT`; or run \
+    `osmtide update REPLICA --catch-up URL` with a coarser stream that reaches further back";
 const ROOT_STATE: &str = "state.txt";
 /// The most diffs that are probed to tell an expired stretch from a hole.
 const EXPIRY_PROBES: usize = 25;

@@ -26,7 +26,10 @@ impl Stream {
         let mut attempts = 0;
         loop {
             let fault = match attempt() {
-                Ok(value) => return Ok(value),
+                Ok(value) => {
+                    self.options.watcher.iter().for_each(|watcher| watcher.answered(&url()));
+                    return Ok(value);
+                }
                 Err(fault) => fault,
             };
             attempts += 1;
@@ -40,7 +43,7 @@ impl Stream {
             let back_off = self.options.retry_wait.saturating_mul(1 << (attempts - 1).min(30)).min(LONGEST_BACK_OFF);
             let wait = back_off.mul_f64(0.5 + fastrand::f64() / 2.0).max(asked);
             tracing::warn!("{}: {}; trying again in {}", url(), fault.error, format_duration(wait));
-            self.options.watcher.iter().for_each(|watcher| watcher.retrying(&fault.error));
+            self.options.watcher.iter().for_each(|watcher| watcher.retrying(&url(), &fault.error, wait));
             self.clock.sleep(wait);
         }
     }

@@ -10,6 +10,7 @@ mod table;
 mod update;
 mod values;
 
+pub(crate) use self::mistake::as_keys;
 pub use self::mistake::{Checked, Mistake};
 pub use self::selection::{FilterArguments, RegionArguments};
 pub use self::stream::StreamArguments;

@@ -96,12 +96,13 @@ impl UpdateArguments {
             read_only: self.dry_run,
             ..OpenOptions::default()
         };
-        open_replica_with(replica, options, WriteOptions { progress, ..self.for_store() })
-    }
-
-    /// What a store is to remember.
-    pub(crate) fn for_store(&self) -> WriteOptions {
-        WriteOptions { retention: self.retain, follower_limit: self.follower_limit, ..WriteOptions::default() }
+        let for_store = WriteOptions {
+            retention: self.retain,
+            follower_limit: self.follower_limit,
+            progress,
+            ..WriteOptions::default()
+        };
+        open_replica_with(replica, options, for_store)
     }
 
     fn region_choice(&self) -> Checked<RegionChoice> {

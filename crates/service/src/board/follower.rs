@@ -1,12 +1,13 @@
 //! What the board knows of one follower.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use osmtide_model::Timestamp;
+use osmtide_replication::Claim;
 use osmtide_store::Revision;
 
-use super::Failure;
+use super::failure::Failure;
 use super::series::Series;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,13 +24,26 @@ pub(crate) struct OwnMetric {
     pub(crate) values: BTreeMap<Vec<(&'static str, String)>, f64>,
 }
 
-#[derive(Clone)]
+/// A state of the replica. Only a store's has a revision.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Place {
+    pub(crate) claim: Claim,
+    pub(crate) revision: Option<Revision>,
+}
+
+#[derive(Clone, Default)]
 pub(crate) struct FollowerFacts {
     pub(crate) name: String,
     pub(crate) kind: String,
+    /// The follower that it never passes.
+    pub(crate) after: Option<String>,
     pub(crate) is_running: bool,
     /// The revision of its cursor, once a run has told.
     pub(crate) revision: Option<Revision>,
+    /// How far its output is known to be whole, which is how far those after it may go.
+    pub(crate) finished: Option<Place>,
+    /// The changes that it has read, and keeps for a later run.
+    pub(crate) waiting: u64,
     /// The time of the oldest commit that its output lacks.
     pub(crate) waiting_since: Option<Instant>,
     /// The time of the oldest commit since its latest run began.
@@ -44,22 +58,39 @@ pub(crate) struct FollowerFacts {
 }
 
 impl FollowerFacts {
-    pub(crate) fn new(name: &str, kind: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            kind: kind.to_owned(),
-            is_running: false,
-            revision: None,
-            waiting_since: None,
-            news_since: None,
-            last_success: None,
-            last_duration: None,
-            runs: 0,
-            errors: 0,
-            failure: None,
-            metrics: BTreeMap::new(),
-            charts: BTreeMap::new(),
+    pub(crate) fn new(name: &str, kind: &str, after: Option<String>) -> Self {
+        Self { name: name.to_owned(), kind: kind.to_owned(), after, ..Self::default() }
+    }
+
+    pub(crate) fn begin_run(&mut self) {
+        self.is_running = true;
+        self.news_since = None;
+    }
+
+    /// A run that began with the replica at `newest` has ended well, and left `waiting` changes for a later one.
+    pub(crate) fn end_run(&mut self, reached: Place, newest: &Place, waiting: u64) {
+        self.is_running = false;
+        self.failure = None;
+        self.runs += 1;
+        self.revision = reached.revision;
+        self.waiting = waiting;
+        if reached.revision >= newest.revision && (reached.revision.is_some() || reached.claim == newest.claim) {
+            self.waiting_since = self.news_since;
         }
+        if waiting == 0 {
+            self.finished = Some(reached);
+        }
+    }
+
+    pub(crate) fn record_success(&mut self, duration: Duration) {
+        self.last_success = Some(SystemTime::now().into());
+        self.last_duration = Some(duration);
+    }
+
+    pub(crate) fn record_failure(&mut self, failure: Failure) {
+        self.is_running = false;
+        self.failure = Some(failure);
+        self.errors += 1;
     }
 
     pub(crate) fn note_commit(&mut self) {

@@ -86,7 +86,7 @@ impl SyncArguments {
 
 pub(super) fn task(arguments: SyncArguments, _: &Path) -> Checked<Task> {
     let mut sync = arguments.sync(Patience::IN_A_SERVICE)?;
-    Ok(Task::new(move |turn| run(&mut sync, turn)))
+    Ok(Task::new(move |turn| run(&mut sync, turn)).like("osmtide postgis sync"))
 }
 
 fn run(sync: &mut Sync, turn: &Turn) -> Result<Done> {

@@ -89,7 +89,7 @@ pub(super) fn task(arguments: PublishArguments, folder: &Path) -> Checked<Task> 
         return Err(Mistake::new("output", error.with_hint("name a folder of its own")));
     }
     let mut extracts = Extracts { targets: arguments.targets()?, options: arguments.options() };
-    Ok(Task::new(move |turn| extracts.run(turn)).publishing(&arguments.output))
+    Ok(Task::new(move |turn| extracts.run(turn)).publishing(&arguments.output).like("osmtide publish"))
 }
 
 struct Extracts {

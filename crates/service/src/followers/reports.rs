@@ -97,9 +97,9 @@ struct Reports {
 
 impl Reports {
     fn task(self) -> Task {
-        let writes = vec![self.output.clone()];
         let starter = self.clone();
-        Task { prepare: Box::new(move |turn| starter.start(turn)), writes, ..Task::new(move |turn| self.run(turn)) }
+        let task = Task::new(move |turn| self.run(turn)).writing(&starter.output);
+        Task { prepare: Box::new(move |turn| starter.start(turn)), ..task }
     }
 
     /// A new folder starts at the revision of its first run, which must come before the first commit.

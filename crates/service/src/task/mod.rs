@@ -1,11 +1,13 @@
 //! What a kind of follower hands to the service: a function to run, and what that needs.
 
+mod error_output;
 mod shell;
 mod turn;
 
 use std::path::{Path, PathBuf};
 
 use osmtide_model::Result;
+use osmtide_store::Holder;
 
 pub(crate) use self::shell::{CommandArguments, Exclusive, Shell};
 pub(crate) use self::turn::{Done, Turn};
@@ -14,11 +16,15 @@ type Work<T> = Box<dyn FnMut(&Turn) -> Result<T> + Send>;
 
 /// The work of one follower. Its cursor is its own business: the process can be killed at any moment.
 pub(crate) struct Task {
-    /// Brings the output up to the replica, mostly by [`Turn::follow`]. It is called at the start, after commits,
+    /// Brings the output up to the replica, by way of `Store::follow`. It is called at the start, after commits,
     /// and when a timer says so. After an error or a panic it is called again, with a back-off.
     pub(crate) run: Work<Done>,
     /// Called before the loop's first commit, which waits for it.
     pub(crate) prepare: Work<()>,
+    /// The follower as the store knows it, for a hold from before its first run on.
+    pub(crate) holder: Box<dyn Fn(&Turn) -> Holder + Send>,
+    /// The command that does the same work by hand, whose flags its hints name.
+    pub(crate) by_hand: Option<&'static str>,
     /// Whether the replica must be a store.
     pub(crate) needs_store: bool,
     /// Whether it runs a command, which may talk to other programs through `/tmp`.
@@ -43,6 +49,8 @@ impl Task {
         Self {
             run: Box::new(run),
             prepare: Box::new(|_| Ok(())),
+            holder: Box::new(Turn::holder),
+            by_hand: None,
             needs_store: true,
             runs_command: false,
             writes: Vec::new(),
@@ -50,9 +58,24 @@ impl Task {
         }
     }
 
+    /// This folder is its output.
+    pub(crate) fn writing(self, folder: &Path) -> Self {
+        let output = folder.to_owned();
+        Self {
+            holder: Box::new(move |turn| Holder::of_folder(turn.name(), &output)),
+            writes: vec![folder.to_owned()],
+            ..self
+        }
+    }
+
+    /// This command does the same by hand.
+    pub(crate) fn like(self, command: &'static str) -> Self {
+        Self { by_hand: Some(command), ..self }
+    }
+
     /// It writes this folder, all of which is public and listed.
     pub(crate) fn publishing(self, folder: &Path) -> Self {
         let public = Public { folder: folder.to_owned(), is_listed: true, endings: None };
-        Self { writes: vec![folder.to_owned()], public: Some(public), ..self }
+        Self { public: Some(public), ..self.writing(folder) }
     }
 }

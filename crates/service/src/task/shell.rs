@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use osmtide_model::{Error, ErrorKind, Result, format_duration};
 use osmtide_replication::Claim;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::error_output::ErrorOutput;
 use super::turn::Turn;
 use crate::arguments::{Checked, Mistake, positive_duration};
 
@@ -98,22 +99,29 @@ impl Shell {
         for name in NOT_INHERITED {
             command.env_remove(name);
         }
-        command.env("OSMTIDE_REPLICA", turn.replica()).envs([
+        command.env("OSMTIDE_REPLICA", turn.replica().path()).envs([
             ("OSMTIDE_SERVER", position.server.as_ref().map(ToString::to_string).unwrap_or_default()),
             ("OSMTIDE_SEQUENCE", position.sequence.as_ref().map(ToString::to_string).unwrap_or_default()),
             ("OSMTIDE_TIMESTAMP", position.timestamp.map(String::from).unwrap_or_default()),
         ]);
-        let child = command.envs(variables).spawn();
+        let child = command.envs(variables).stderr(Stdio::piped()).spawn();
         let mut child = child.map_err(|error| Error::io("start the command in", &self.folder, error))?;
+        let output = ErrorOutput::forward(child.stderr.take().expect("it is piped"));
         let ended = self.wait(&mut child, turn);
         if ended.is_err() {
             let _may_have_ended = kill_process_group(Pid::from_child(&child), Signal::KILL);
             child.wait()?;
         }
-        match ended? {
-            status if status.success() => Ok(()),
-            status => Err(Error::new(ErrorKind::Io, format_args!("the command ended with {status}"))),
-        }
+        let output = output?;
+        output.drain();
+        let failure = match ended {
+            Ok(status) if status.success() => return Ok(()),
+            Ok(status) => format!("the command ended with {status}"),
+            Err(error) => error.to_string(),
+        };
+        let said = output.end();
+        let message = if said.is_empty() { failure } else { format!("{failure}, and said:\n{said}") };
+        Err(Error::new(ErrorKind::Io, message))
     }
 
     fn wait(&self, child: &mut Child, turn: &Turn) -> Result<ExitStatus> {

@@ -8,21 +8,35 @@ use std::time::Duration;
 use osmtide_formats::{RealDisk, StateFile, Stored};
 use osmtide_model::{Result, redact};
 use osmtide_replication::Claim;
-use osmtide_store::{Revision, Store, SyncOptions};
+use osmtide_store::{AnyReplica, Holder, Revision, Store, SyncOptions};
 
-use crate::board::{Board, Measure, MetricType, OwnMetric, Phase, Series, now};
+use crate::board::{Board, Measure, MetricType, OwnMetric, Phase, Place, Series, now};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Done {
     pub(crate) revision: Option<Revision>,
     pub(crate) again_in: Option<Duration>,
+    pub(crate) is_idle: bool,
+    pub(crate) waiting: u64,
 }
 
 impl Done {
-    /// The follower's cursor is at this revision. The store keeps the feed from there on.
+    /// The follower's cursor is at this revision.
     pub(crate) fn at(revision: Revision) -> Self {
-        Self { revision: Some(revision), again_in: None }
+        Self { revision: Some(revision), ..Self::default() }
+    }
+
+    /// The run had no reason to do its work, so it does not show that the work can succeed.
+    #[must_use]
+    pub(crate) fn idle(self) -> Self {
+        Self { is_idle: true, ..self }
+    }
+
+    /// The output lacks this many changes from before the cursor, which wait for a later run.
+    #[must_use]
+    pub(crate) fn with_waiting(self, changes: u64) -> Self {
+        Self { waiting: changes, ..self }
     }
 
     /// Asks for another run after `wait`, even if nothing is committed. With zero it overrides the `interval` too.
@@ -37,48 +51,60 @@ pub(crate) struct Turn {
     pub(crate) board: Arc<Board>,
     /// The follower's place on the board.
     pub(crate) index: usize,
-    pub(crate) name: String,
-    pub(crate) replica: PathBuf,
-    pub(crate) folder: PathBuf,
-    pub(crate) until: Option<Revision>,
+    name: String,
+    replica: AnyReplica,
+    folder: PathBuf,
+    /// Where this run is to end. Without a revision, a store's follower goes to the newest.
+    pub(crate) goal: Place,
 }
 
 impl Turn {
+    /// `folder` is where followers keep their own files.
+    pub(crate) fn new(board: Arc<Board>, index: usize, name: &str, replica: &Path, folder: &Path) -> Self {
+        let replica = AnyReplica::at(&std::path::absolute(replica).unwrap_or_else(|_| replica.to_owned()));
+        Self { board, index, name: name.to_owned(), replica, folder: folder.to_owned(), goal: Place::default() }
+    }
+
     /// The follower's name.
     pub(crate) fn name(&self) -> &str {
         &self.name
     }
 
-    /// The replica's path.
-    pub(crate) fn replica(&self) -> &Path {
+    /// The replica.
+    pub(crate) fn replica(&self) -> &AnyReplica {
         &self.replica
     }
 
     /// Opens the store. Do not keep it between runs: a person may put another in its place.
     pub(crate) fn store(&self) -> Result<Store> {
-        Store::open(&self.replica)
+        Store::open(self.replica.path())
     }
 
     /// The revision that this run must not pass.
     pub(crate) fn until(&self) -> Option<Revision> {
-        self.until
+        self.goal.revision
     }
 
     /// The choices for a sync that stops there.
     pub(crate) fn sync_options(&self) -> SyncOptions {
         let mut options = SyncOptions::default();
-        options.until = self.until;
+        options.until = self.goal.revision;
         options
     }
 
-    /// The replica's position after the latest commit.
+    /// The position that this run is to reach, for a replica that has no revisions.
     pub(crate) fn claim(&self) -> Claim {
-        self.board.lock().claim.clone()
+        self.goal.claim.clone()
     }
 
     /// A path beside the replica for something that this follower keeps, such as `own_file("cursor")`.
     pub(crate) fn own_file(&self, ending: &str) -> PathBuf {
         self.folder.join(format!("{}.{ending}", self.name))
+    }
+
+    /// How the store knows a follower that has no folder of its own.
+    pub(crate) fn holder(&self) -> Holder {
+        Holder::of_folder(&self.name, &self.own_file("cursor"))
     }
 
     /// The file for the cursor of a follower that has no folder of its own.

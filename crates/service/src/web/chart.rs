@@ -5,14 +5,12 @@ use std::time::Duration;
 
 use osmtide_model::{Timestamp, format_duration};
 
-use super::page::{Text, grouped};
+use super::html::{Text, grouped};
 use crate::board::{Measure, Series};
 
-const WIDTH: f64 = 520.0;
-const HEIGHT: f64 = 170.0;
-const LEFT: f64 = 64.0;
-const TOP: f64 = 10.0;
-const BOTTOM: f64 = HEIGHT - 22.0;
+/// The picture's own units. The style sheet stretches it to its place.
+const WIDTH: f64 = 500.0;
+const HEIGHT: f64 = 100.0;
 /// The fewest points' room that the time axis has, so that a young chart's bars stay narrow.
 const FEWEST_POINTS: i64 = 40;
 
@@ -46,34 +44,32 @@ impl fmt::Display for Chart<'_> {
         let end = points.back().map_or(0, |(last, _)| *last).max(self.now.seconds()) + width;
         let start = points.front().map_or(end, |(first, _)| *first).min(end - FEWEST_POINTS * width);
         let ceiling = self.ceiling();
-        let x = |time: i64| LEFT + (WIDTH - LEFT) * (time - start) as f64 / (end - start) as f64;
-        let y = |value: f64| BOTTOM - (BOTTOM - TOP) * value / ceiling;
+        let x = |time: i64| WIDTH * (time - start) as f64 / (end - start) as f64;
+        let y = |value: f64| HEIGHT - HEIGHT * value / ceiling;
 
         let per = if *measure == Measure::Count { format!(" per {}", duration(*width)) } else { String::new() };
         write!(f, "<figure><figcaption>{title}<small>{per}</small></figcaption>")?;
-        write!(f, r#"<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{title} over time">"#)?;
-        for value in [0.0, ceiling / 2.0, ceiling] {
-            let (y, label) = (y(value), self.label(value));
-            write!(f, r#"<path class="grid" d="M{LEFT} {y}H{WIDTH}"/>"#)?;
-            write!(f, r#"<text x="{}" y="{}" text-anchor="end">{label}</text>"#, LEFT - 8.0, y + 4.0)?;
-        }
-        let (ago, base) = (duration(end - start), HEIGHT - 4.0);
-        write!(f, r#"<text x="{LEFT}" y="{base}">{ago} ago</text>"#)?;
-        write!(f, r#"<text x="{WIDTH}" y="{base}" text-anchor="end">now</text>"#)?;
+        let values = [ceiling, ceiling / 2.0, 0.0];
+        f.write_str(r#"<div class="chart"><div class="values">"#)?;
+        values.iter().try_for_each(|&value| write!(f, "<span>{}</span>", self.label(value)))?;
+        write!(f, r#"</div><svg viewBox="0 0 {WIDTH} {HEIGHT}" preserveAspectRatio="none" role="img""#)?;
+        write!(f, r#" aria-label="{title} over time">"#)?;
+        values.iter().try_for_each(|&value| write!(f, r#"<path class="grid" d="M0 {}H{WIDTH}"/>"#, y(value)))?;
 
         if *measure == Measure::Seconds {
             let corner = |&(time, value): &(i64, f64)| format!("{:.1},{:.1} ", x(time), y(value));
             let last = points.back().map(|&(time, value)| (time + width, value));
             write!(f, r#"<polyline points="{}"/>"#, String::from_iter(points.iter().chain(&last).map(corner)))?;
         } else {
-            let bar = ((x(start + width) - LEFT) * 0.8).max(1.0);
+            let bar = (x(start + width) * 0.8).max(1.0);
             for &(time, value) in points {
                 let (x, y, label) = (x(time), y(value), self.label(value));
-                write!(f, r#"<rect x="{x:.1}" y="{y:.1}" width="{bar:.1}" height="{:.1}">"#, BOTTOM - y)?;
+                write!(f, r#"<rect x="{x:.1}" y="{y:.1}" width="{bar:.1}" height="{:.1}">"#, HEIGHT - y)?;
                 write!(f, "<title>{label}</title></rect>")?;
             }
         }
-        f.write_str("</svg></figure>")
+        let ago = duration(end - start);
+        write!(f, r#"</svg><div class="times"><span>{ago} ago</span><span>now</span></div></div></figure>"#)
     }
 }
 

@@ -1,38 +1,149 @@
 //! The followers' folders under `/files/NAME/`, and nothing outside them.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
-use touche::{Body, Method, Response, StatusCode};
+use hyper::header::{self, HeaderValue};
+use hyper::{Request, Response, StatusCode};
+use osmtide_model::Timestamp;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use tower_http::services::ServeFile;
 
-use super::{TEXT, respond};
+use super::html::{self, Text, UNKNOWN};
+use super::server::{Body, HTML, TEXT, boxed, respond};
+use crate::sizes::format_bytes;
+use crate::task::Public;
 
 pub(super) const PREFIX: &str = "/files/";
+/// The names on one page of a listing.
+const LISTED: usize = 1000;
+/// Small, since each slow download holds a few.
+const CHUNK: usize = 32 << 10;
+const IN_A_LINK: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
-/// The file at this URL path, if there is one that may be served.
-pub(super) fn answer(folders: &HashMap<String, PathBuf>, path: &str, method: &Method) -> Option<Response<Body>> {
-    let (name, rest) = path.strip_prefix(PREFIX)?.split_once('/')?;
-    let (folder, rest) = (folders.get(name)?.canonicalize().ok()?, percent_decode_str(rest).decode_utf8().ok()?);
-    // A leading dot is `..`, or a draft that is still being written.
-    if rest.split('/').any(|part| part.starts_with('.')) {
+/// The public files of each follower that has some.
+pub(super) struct Folders(pub(super) HashMap<String, Public>);
+
+/// What a path names.
+pub(super) enum Found {
+    File(PathBuf),
+    /// A listing, or the way to one.
+    Answer(Response<Body>),
+}
+
+impl Folders {
+    pub(super) fn is_listed(&self, follower: &str) -> bool {
+        self.0.get(follower).is_some_and(|public| public.is_listed)
+    }
+
+    /// What this URL names, if it may be served. It waits for the disk.
+    pub(super) fn find(&self, path: &str, query: Option<&str>) -> Option<Found> {
+        let within = percent_decode_str(path.strip_prefix(PREFIX)?).decode_utf8().ok()?;
+        let (name, rest) = within.split_once('/').unwrap_or((&within, ""));
+        let public = self.0.get(name)?;
+        let found = resolve(public, Path::new(rest));
+        if found.as_ref().is_some_and(|found| found.is_file()) {
+            return found.map(Found::File);
+        }
+        // A follower that has not run yet has no folder, and its link must work all the same.
+        if !public.is_listed || (found.is_none() && !rest.is_empty()) {
+            return None;
+        }
+        if !path.ends_with('/') {
+            let mut response = respond(StatusCode::PERMANENT_REDIRECT, TEXT, "");
+            let location = HeaderValue::try_from(format!("./{}/", path.rsplit('/').next()?)).ok()?;
+            response.headers_mut().insert(header::LOCATION, location);
+            return Some(Found::Answer(response));
+        }
+        let after = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).find(|(key, _)| key == "after");
+        let page = listing(public, &within, Path::new(rest), &after.unwrap_or_default().1);
+        Some(Found::Answer(respond(StatusCode::OK, HTML, page)))
+    }
+}
+
+/// The real path of a public file or folder.
+fn resolve(public: &Public, within: &Path) -> Option<PathBuf> {
+    // A leading dot is `..`, a follower's state, or a draft that is still being written.
+    let is_hidden = |path: &Path| path.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+    if is_hidden(within) || within.has_root() {
         return None;
     }
-    let path = folder.join(&*rest).canonicalize().ok().filter(|path| path.starts_with(&folder) && path.is_file())?;
-    // The length is that of the open file, which a rename cannot change under the client.
-    let file = File::open(&path).ok()?;
-    let length = file.metadata().ok()?.len();
-    let body = match *method {
-        Method::HEAD => Body::from_reader(io::empty(), length as usize),
-        _ => Body::from_reader(file.take(length), length as usize),
+    let folder = public.folder.canonicalize().ok()?;
+    let path = folder.join(within).canonicalize().ok()?;
+    let real = path.strip_prefix(&folder).ok().filter(|real| !is_hidden(real))?;
+    let is_public = match public.endings {
+        _ if real.as_os_str().is_empty() => true,
+        Some(endings) => real.iter().count() == 1 && endings.contains(&real.extension()?.to_str()?) && path.is_file(),
+        None => path.is_file() || path.is_dir(),
     };
-    let content_type = match path.extension().and_then(|ending| ending.to_str()) {
-        Some("txt") => TEXT,
-        Some("json") => "application/json",
-        Some("gz") => "application/gzip",
-        _ => "application/octet-stream",
+    is_public.then_some(path)
+}
+
+/// The first names of a folder that come after `after`.
+fn listing(public: &Public, title: &str, within: &Path, after: &str) -> String {
+    let mut names = BTreeSet::new();
+    let mut has_more = false;
+    for entry in std::fs::read_dir(public.folder.join(within)).into_iter().flatten().flatten() {
+        names.extend(
+            entry.file_name().into_string().ok().filter(|name| name.as_str() > after && !name.starts_with('.')),
+        );
+        if names.len() > LISTED {
+            names.pop_last();
+            has_more = true;
+        }
+    }
+    let row = |name: &String| {
+        let file = resolve(public, &within.join(name))?.metadata().ok()?;
+        let slash = if file.is_dir() { "/" } else { "" };
+        Some([
+            format!(r#"<a href="{}{slash}">{}{slash}</a>"#, utf8_percent_encode(name, IN_A_LINK), Text(name)),
+            if file.is_dir() { UNKNOWN.to_owned() } else { format_bytes(file.len()) },
+            Timestamp::from(file.modified().ok()?).to_string(),
+        ])
     };
-    Some(respond(StatusCode::OK, content_type, body))
+    let up = if within.as_os_str().is_empty() { r#"<a href="../../">status</a>"# } else { r#"<a href="../">up</a>"# };
+    let mut page = html::start(title, "") + &format!("<header><h1>{}</h1><p>{up}</p></header><main>", Text(title));
+    let rows = Vec::from_iter(names.iter().filter_map(row));
+    html::table(&mut page, "Files", ["Name", "Size", "Written"], rows.into_iter()).expect("a string takes any text");
+    if let Some(last) = names.last().filter(|_| has_more) {
+        page += &format!(r#"<p><a href="?after={}">more</a></p>"#, utf8_percent_encode(last, IN_A_LINK));
+    }
+    page + "</main></body></html>"
+}
+
+/// The file, or the part of it that is asked for. Its length and validators are those of the open file, which a rename
+/// cannot change under the client.
+pub(super) async fn send(path: &Path, mut request: Request<()>) -> Option<Response<Body>> {
+    let mut file = ServeFile::new(path).with_buf_chunk_size(CHUNK).ignore_multi_range_requests(true);
+    let mut response = file.try_call(request.clone()).await.ok()?;
+    // A download that is resumed after the file was replaced must start again.
+    if let Some(known) = request.headers_mut().remove(header::IF_RANGE)
+        && [header::ETAG, header::LAST_MODIFIED].iter().all(|name| response.headers().get(name) != Some(&known))
+    {
+        request.headers_mut().remove(header::RANGE);
+        response = file.try_call(request).await.ok()?;
+    }
+    // A date counts whole seconds, so it would also vouch for another file of this same second.
+    let age = tokio::fs::metadata(path).await.ok().and_then(|file| file.modified().ok()?.elapsed().ok());
+    if age.is_none_or(|age| age < Duration::from_secs(1)) {
+        response.headers_mut().remove(header::LAST_MODIFIED);
+    }
+    if let Some(known) = content_type(path).filter(|_| response.status().is_success()) {
+        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(known));
+    }
+    Some(response.map(boxed))
+}
+
+/// For the endings that osmtide writes. Any other has the usual type of its ending.
+fn content_type(path: &Path) -> Option<&'static str> {
+    Some(match path.extension()?.to_str()? {
+        "txt" | "tiles" | "gap" | "opl" | "poly" | "md5" | "sha256" => TEXT,
+        "adiff" | "osc" | "osm" => "application/xml",
+        "jsonl" => "application/x-ndjson",
+        "gz" => "application/gzip",
+        "parquet" => "application/vnd.apache.parquet",
+        "pbf" => "application/octet-stream",
+        _ => return None,
+    })
 }

@@ -1,22 +1,20 @@
 //! The board in Prometheus's text format. A value that is not known is left out, never given as zero.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use osmtide_model::{ObjectType, Timestamp};
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{Counter, Gauge, Opts, TextEncoder};
 
-use crate::alerts::AlertKind;
-use crate::board::Facts;
-use crate::board::{FollowerFacts, MetricType};
+use crate::board::{AlertKind, Facts, FollowerFacts, Health, MetricType};
 
-pub(super) fn render(facts: &Facts, quarantine: &Path) -> String {
+pub(super) fn render(facts: &Facts) -> String {
     let mut sheet = Sheet::default();
     position(&mut sheet, facts);
     work(&mut sheet, facts);
-    faults(&mut sheet, facts, quarantine);
+    faults(&mut sheet, facts);
+    sizes(&mut sheet, facts);
     facts.followers.iter().for_each(|own| follower(&mut sheet, own, facts));
     let families: Vec<_> = sheet.0.into_values().chain(facts.commit_seconds.collect()).collect();
     TextEncoder::new().encode_to_string(&families).unwrap_or_default()
@@ -34,6 +32,7 @@ fn position(sheet: &mut Sheet, facts: &Facts) {
         ("head_timestamp_seconds", "The time in the stream's root state.", unix(head.map(|head| head.timestamp))),
         ("last_advance_timestamp_seconds", "When the replica last committed.", unix(facts.last_advance)),
         ("last_poll_timestamp_seconds", "When the root state was last read.", unix(facts.last_poll)),
+        ("last_answer_timestamp_seconds", "When the stream last answered a request.", unix(facts.last_answer)),
         ("start_timestamp_seconds", "When this process started.", unix(Some(facts.started))),
         (
             "expires_in_seconds",
@@ -71,16 +70,25 @@ fn work(sheet: &mut Sheet, facts: &Facts) {
     }
 }
 
-fn faults(sheet: &mut Sheet, facts: &Facts, quarantine: &Path) {
+fn sizes(sheet: &mut Sheet, Facts { sizes, .. }: &Facts) {
+    for (name, help, bytes) in [
+        ("store_bytes", "The size of the store, or of the PBF with its ledger.", sizes.replica),
+        ("feed_bytes", "The part of the store that is its feed.", sizes.feed),
+        ("disk_free_bytes", "The free space on the replica's disk.", sizes.free),
+    ] {
+        sheet.gauge(name, help, &[], bytes.map(|bytes| bytes as f64));
+    }
+}
+
+fn faults(sheet: &mut Sheet, facts: &Facts) {
     for (kind, &count) in &facts.errors {
         sheet.counter("errors_total", "Failed requests and updates, by kind.", &[("kind", kind)], count);
     }
     let back_off = facts.failure.as_ref().map_or(0.0, |failure| failure.back_off.as_secs_f64());
     sheet.gauge("back_off_seconds", "The wait after the last update, if that failed.", &[], back_off);
-    let files = std::fs::read_dir(quarantine).into_iter().flatten().flatten();
-    let diffs = files.filter(|file| file.file_name().to_string_lossy().ends_with(".osc.gz")).count();
-    sheet.gauge("quarantined_diffs", "Unreadable diffs in the quarantine folder.", &[], diffs as f64);
-    sheet.gauge("healthy", "1 if /healthz passes.", &[], f64::from(facts.is_healthy()));
+    sheet.gauge("quarantined_diffs", "Unreadable diffs in the quarantine folder.", &[], facts.sizes.quarantined as f64);
+    sheet.gauge("healthy", "1 if /healthz passes.", &[], f64::from(facts.health() != Health::Unhealthy));
+    sheet.gauge("degraded", "1 if /healthz says degraded.", &[], f64::from(facts.health() == Health::Degraded));
     for kind in AlertKind::ALL {
         let is_firing = facts.alerts.iter().any(|alert| alert.kind == kind);
         sheet.gauge("alert", "1 while this alert fires.", &[("alert", kind.name())], f64::from(is_firing));

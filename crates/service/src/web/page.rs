@@ -1,122 +1,142 @@
 //! The status page: HTML with inline charts, no script and no outside asset.
-//!
-//! Whatever came from a file, a server or an error goes through [`Text`].
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
-use osmtide_model::{Timestamp, format_duration};
-use osmtide_replication::ledger::{Base, Entry, Event, Repair};
+use osmtide_model::{ByType, Timestamp, format_duration};
+use osmtide_replication::ledger::{Base, Entry, Event};
 
 use super::chart::Chart;
-use crate::board::FollowerFacts;
-use crate::board::{Facts, now};
+use super::files::Folders;
+use super::html::{self, Prose, Text, UNKNOWN, counted, grouped, known, table};
+use crate::board::{AlertKind, Facts, FollowerFacts, Health, Problem};
+use crate::sizes::format_bytes;
 
-const STYLE: &str = include_str!("page.css");
-const UNKNOWN: &str = "–";
-
-/// Shows a value as text, in an element or in a quoted attribute.
-pub(super) struct Text<T>(pub(super) T);
-
-impl<T: Display> Display for Text<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.to_string().chars().try_for_each(|character| match character {
-            '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", u32::from(character)),
-            _ => f.write_char(if character.is_control() { ' ' } else { character }),
-        })
-    }
-}
-
-/// `1,234,567`
-pub(super) fn grouped(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
-}
-
-pub(super) fn render(title: &str, facts: &Facts) -> String {
-    Page { title, facts, now: now() }.to_string()
-}
-
-struct Page<'a> {
-    title: &'a str,
-    facts: &'a Facts,
-    now: Timestamp,
+pub(super) struct Page<'a> {
+    pub(super) title: &'a str,
+    pub(super) is_store: bool,
+    pub(super) folders: &'a Folders,
+    pub(super) facts: &'a Facts,
+    pub(super) now: Timestamp,
+    /// Whether it loads itself again. That loses a reader's place, so it is for a screen on a wall.
+    pub(super) reloads: bool,
 }
 
 impl Display for Page<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (title, server, (_, health)) = (Text(self.title), Text(known(self.facts.server.as_ref())), self.verdict());
-        write!(
-            f,
-            r#"<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="refresh" content="15"><link rel="icon" href="data:,">
-<title>{health}: {title} – osmtide</title><style>{STYLE}</style></head>
-<body><header><h1>{title}</h1><p>follows {server}</p></header><main>"#
-        )?;
+        let (_, health) = self.verdict();
+        let (refresh, switch) = match self.reloads {
+            true => (r#"<meta http-equiv="refresh" content="15">"#, r#"<a href="./">stop reloading</a>"#),
+            false => ("", r#"<a href="?reload">reload every 15 s</a>"#),
+        };
+        f.write_str(&html::start(format_args!("{health}: {}", self.title), refresh))?;
+        write!(f, "<header><h1>{}</h1><p>follows {}</p>", Text(self.title), known(self.facts.server.as_ref()))?;
+        write!(f, "<p>as of {} · {switch}</p></header>", self.now)?;
+        f.write_str(r#"<p id="stale">This page is over a minute old. <a href="">Load it again</a></p><main>"#)?;
         self.health(f)?;
         self.figures(f)?;
-        self.charts(f)?;
         let followers = self.facts.followers.iter().map(|follower| self.follower(follower));
-        table(f, "Followers", ["Name", "Kind", "State", "Behind", "Lag", "Last success"], followers)?;
+        table(f, "Followers", ["Name", "Kind", "State", "Behind", "Lag", "Last success", "Files"], followers)?;
+        self.charts(f)?;
         table(f, "Ledger", ["Applied", "Entry", "Sequence", "Details", "Hash"], self.facts.ledger.iter().map(entry))?;
         write!(
             f,
-            r#"</main><footer>osmtide {} · as of {} · <a href="metrics">metrics</a> · <a href="healthz">healthz</a>
+            r#"</main><footer>osmtide {} · <a href="metrics">metrics</a> · <a href="healthz">healthz</a>
  · data © OpenStreetMap contributors, ODbL</footer></body></html>"#,
             env!("CARGO_PKG_VERSION"),
-            self.now
         )
     }
 }
 
 impl Page<'_> {
-    /// The style and the word for the service's health.
+    /// The style and the words for the service's health.
     fn verdict(&self) -> (&'static str, &'static str) {
-        match self.facts {
-            facts if facts.is_halted() => ("critical", "Halted"),
-            facts if !facts.is_healthy() => ("critical", "Unhealthy"),
-            facts if !facts.alerts.is_empty() => ("warning", "Healthy, with warnings"),
-            _ => ("good", "Healthy"),
+        match self.facts.health() {
+            _ if self.facts.is_halted() => ("critical", "Halted"),
+            Health::Unhealthy => ("critical", "Unhealthy"),
+            Health::Degraded => ("warning", "Degraded"),
+            Health::Healthy if self.facts.quiet_for().is_some() => ("quiet", "Healthy, but the stream is quiet"),
+            Health::Healthy => ("good", "Healthy"),
         }
     }
 
     fn health(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (facts, (style, word)) = (self.facts, self.verdict());
-        let doing = match &facts.failure {
-            _ if facts.is_halted() => "Updates have stopped, and need a person.".to_owned(),
-            Some(failure) => format!("Backing off for {} after: {}", format_duration(failure.back_off), failure.error),
-            None if facts.head.is_none() => "Asking the stream for its head.".to_owned(),
-            None if facts.lacks_diffs() => "Catching up with the stream.".to_owned(),
-            None => "At the stream's head.".to_owned(),
-        };
-        write!(f, r#"<section id="health" class="{style}"><h2>{word}</h2><p>{}</p>"#, Text(doing))?;
-        for alert in &facts.alerts {
-            let follower = Text(alert.follower.as_ref().map(|name| format!(" {name}")).unwrap_or_default());
-            let (name, reason, since) = (alert.kind.name(), Text(&alert.reason), self.ago(Some(alert.since)));
-            write!(f, "<p><code>{name}{follower}</code> {reason} <small>(began {since})</small>")?;
-            alert.hint.iter().try_for_each(|hint| write!(f, "<br><em>Hint: {}</em>", Text(hint)))?;
-            f.write_str("</p>")?;
+        let facts = self.facts;
+        let (style, words) = self.verdict();
+        write!(f, r#"<section id="health" class="{style}"><h2>{words}</h2>"#)?;
+        // The line below tells of a quiet stream, from before the alert on.
+        for problem in facts.problems().iter().filter(|problem| problem.alert != Some(AlertKind::Quiet)) {
+            self.problem(f, problem)?;
         }
-        f.write_str("</section>")
+        let doing = match facts.trouble() {
+            _ if facts.is_halted() => "Updates have stopped, and need a person.",
+            Some(_) => "Updates are held up.",
+            None if facts.head.is_none() => "Asking the stream for its head.",
+            None if facts.is_at_until => "The replica is where <code>until</code> stops it.",
+            None if facts.lacks_diffs() => "Catching up with the stream.",
+            None => "The replica is at the stream's head.",
+        };
+        write!(f, "<p>{doing}")?;
+        facts.claim.timestamp.iter().try_for_each(|time| write!(f, " The data is as of {time}."))?;
+        if let Some(age) = facts.quiet_for() {
+            write!(f, " The stream has published nothing for {}.", format_duration(age))?;
+        }
+        f.write_str("</p></section>")
+    }
+
+    fn problem(&self, f: &mut fmt::Formatter<'_>, problem: &Problem) -> fmt::Result {
+        f.write_str(r#"<div class="problem"><p>"#)?;
+        problem.alert.iter().try_for_each(|alert| write!(f, "<code>{}</code> ", alert.name()))?;
+        problem.follower.iter().try_for_each(|name| write!(f, "<b>Follower {}:</b> ", Text(name)))?;
+        write!(f, "{}</p>", Prose(&problem.reason))?;
+        problem.hint.iter().try_for_each(|hint| write!(f, "<p><b>Hint:</b> {}</p>", Prose(hint)))?;
+        write!(f, "<small>Began {}.", self.ago(Some(problem.since)))?;
+        match problem.next_attempt {
+            Some(time) if time >= self.now => {
+                write!(f, " Next attempt in {}, at {time}.", format_duration(time.since(self.now)))?;
+            }
+            Some(_) => f.write_str(" The next attempt is under way.")?,
+            None => {}
+        }
+        f.write_str("</small></div>")
     }
 
     fn figures(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let facts = self.facts;
+        let size = |bytes: Option<u64>| known(bytes.map(format_bytes));
+        let figures = [
+            Some(("Sequence", known(facts.claim.sequence))),
+            Some(("Head", known(facts.head.map(|head| head.sequence)))),
+            Some(("Diffs behind", known(facts.behind()))),
+            Some(("Lag", known(facts.lag().map(format_duration)))),
+            Some(("Last advance", self.ago(facts.last_advance))),
+            Some(("Stream last answered", self.ago(facts.last_answer))),
+            self.expiry(),
+            Some(("Version jumps since the start", grouped(facts.tally.version_jumps))),
+            Some((if self.is_store { "Store" } else { "File" }, size(facts.sizes.replica))),
+            self.is_store.then(|| ("Feed", size(facts.sizes.feed))),
+            Some(("Free disk", size(facts.sizes.free))),
+        ];
         f.write_str("<dl>")?;
-        for (name, value) in [
-            ("Sequence", known(facts.claim.sequence)),
-            ("Head", known(facts.head.map(|head| head.sequence))),
-            ("Diffs behind", known(facts.behind())),
-            ("Lag", known(facts.lag().map(format_duration))),
-            ("Last advance", self.ago(facts.last_advance)),
-            ("Next diff expires in", known(facts.time_to_expiry().map(format_duration))),
-        ] {
+        for (name, value) in figures.into_iter().flatten() {
             write!(f, "<div><dt>{name}</dt><dd>{value}</dd></div>")?;
         }
         f.write_str("</dl>")
     }
 
+    /// A countdown only while there is a diff to lose.
+    fn expiry(&self) -> Option<(&'static str, String)> {
+        if self.facts.has_expired() {
+            return Some(("Next diff", "Expired".to_owned()));
+        }
+        let left = self.facts.time_to_expiry().filter(|_| self.facts.lacks_diffs())?;
+        Some(match left.as_secs() {
+            0 => ("Next diff", "Soon gone".to_owned()),
+            _ => ("Next diff expires in", format_duration(left)),
+        })
+    }
+
     fn charts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (facts, now) = (self.facts, self.now);
+        let Self { facts, now, .. } = *self;
         f.write_str(r#"<section id="charts">"#)?;
         Chart { title: "Lag", series: &facts.lag_series, now }.fmt(f)?;
         Chart { title: "Changes", series: &facts.change_series, now }.fmt(f)?;
@@ -128,61 +148,67 @@ impl Page<'_> {
         f.write_str("</section>")
     }
 
-    fn follower(&self, follower: &FollowerFacts) -> [String; 6] {
-        let state = match &follower.failure {
-            Some(failure) => format!("failed: {}", failure.error),
-            None if follower.is_running => "running".to_owned(),
-            None if follower.waiting_since.is_some() => "waiting for its turn".to_owned(),
-            None => "current".to_owned(),
+    fn follower(&self, follower: &FollowerFacts) -> [String; 7] {
+        let leader = self.facts.followers.iter().find(|other| Some(&other.name) == follower.after.as_ref());
+        let state = match leader.filter(|leader| leader.finished.is_none() || leader.finished == follower.finished) {
+            _ if follower.failure.is_some() => "Failed".to_owned(),
+            _ if follower.is_running => "Running".to_owned(),
+            _ if follower.waiting > 0 => format!("Waiting, {}", counted(follower.waiting, "change")),
+            _ if follower.waiting_since.is_none() => "Current".to_owned(),
+            Some(leader) => format!("Waiting for {}", Text(&leader.name)),
+            None => "Waiting for its turn".to_owned(),
         };
-        let (behind, lag) = (known(follower.behind(self.facts.revision)), format_duration(follower.lag()));
-        [follower.name.clone(), follower.kind.to_owned(), state, behind, lag, self.ago(follower.last_success)]
+        // Changes that wait are past its cursor, which then says nothing of its output.
+        let is_told = follower.waiting == 0;
+        let is_listed = self.folders.is_listed(&follower.name);
+        let name = Text(&follower.name);
+        [
+            name.to_string(),
+            Text(&follower.kind).to_string(),
+            state,
+            known(follower.behind(self.facts.revision).filter(|_| is_told)),
+            known(is_told.then(|| format_duration(follower.lag()))),
+            self.ago(follower.last_success),
+            if is_listed { format!(r#"<a href="files/{name}/">files/{name}/</a>"#) } else { UNKNOWN.to_owned() },
+        ]
     }
 
     fn ago(&self, time: Option<Timestamp>) -> String {
-        known(time.map(|time| format!("{} ago", format_duration(self.now.since(time)))))
+        time.map_or_else(|| "never".to_owned(), |time| format!("{} ago", format_duration(self.now.since(time))))
     }
 }
 
 /// A row for any entry. Kinds without words of their own show their name alone.
 fn entry(entry: &Entry) -> [String; 5] {
     let fields = serde_json::to_value(&entry.event).unwrap_or_default();
+    let counts = |counts: [ByType; 3]| {
+        let [created, modified, deleted] = counts.map(|it| grouped(it.total()));
+        format!("{created} created, {modified} modified, {deleted} deleted")
+    };
     let details = match &entry.event {
         Event::Diff(diff) => {
-            let (tally, overlap) = (diff.tally, if diff.overlap { " (overlap)" } else { "" });
-            let [created, modified, deleted] =
-                [tally.created, tally.modified, tally.deleted].map(|it| grouped(it.total()));
-            let ways = diff.clipped.as_ref().map(|it| format!("; incomplete ways: {}", grouped(it.incomplete_ways)));
-            format!("{created} created, {modified} modified, {deleted} deleted{overlap}{}", ways.unwrap_or_default())
+            let tally = diff.tally;
+            let mut text = counts([tally.created, tally.modified, tally.deleted]);
+            text.extend(diff.overlap.then_some(" (overlap)"));
+            text.extend(
+                (tally.version_jumps > 0).then(|| format!("; {}", counted(tally.version_jumps, "version jump"))),
+            );
+            text.extend(diff.clipped.as_ref().map(|it| format!("; incomplete ways: {}", grouped(it.incomplete_ways))));
+            text
         }
-        Event::Base(Base { source, .. }) | Event::Repair(Repair { source, .. }) => {
-            format!("{}; {}, {}", source.file, source.attribution, source.licence)
+        Event::Base(Base { source, .. }) => format!("{}; {}, {}", source.file, source.attribution, source.licence),
+        Event::Repair(repair) => {
+            format!("{}; from {}", counts([repair.created, repair.modified, repair.deleted]), repair.source.file)
         }
         Event::Settings(settings) => settings.to_string(),
         Event::Start(start) => start.server.to_string(),
         _ => String::new(),
     };
-    let hash = entry.hash.to_string().chars().take(12).collect();
-    [entry.applied_at.to_string(), known(fields["kind"].as_str()), known(fields["sequence"].as_u64()), details, hash]
-}
-
-fn table<const N: usize>(
-    f: &mut fmt::Formatter<'_>,
-    title: &str,
-    columns: [&str; N],
-    rows: impl ExactSizeIterator<Item = [String; N]>,
-) -> fmt::Result {
-    write!(f, r#"<section id="{}"><h2>{title}</h2>"#, title.to_lowercase())?;
-    if rows.len() == 0 {
-        return f.write_str("<p>None.</p></section>");
-    }
-    write!(f, "<table><tr><th>{}</th></tr>", columns.join("</th><th>"))?;
-    for row in rows {
-        writeln!(f, "<tr><td>{}</td></tr>", row.map(|cell| Text(cell).to_string()).join("</td><td>"))?;
-    }
-    f.write_str("</table></section>")
-}
-
-fn known(value: Option<impl Display>) -> String {
-    value.map_or_else(|| UNKNOWN.to_owned(), |value| value.to_string())
+    [
+        entry.applied_at.to_string(),
+        known(fields["kind"].as_str()),
+        known(fields["sequence"].as_u64()),
+        Text(details).to_string(),
+        entry.hash.to_string().chars().take(12).collect(),
+    ]
 }

@@ -3,18 +3,19 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::BufWriter;
+use std::num::NonZeroU64;
 use std::path::Path;
 use std::time::Duration;
 
 use osmtide_export::{write_change_list, write_osm_change};
 use osmtide_formats::{Draft, Output};
 use osmtide_model::{ErrorKind, Result};
-use osmtide_store::{Cursor, Follower, RebuildReason, Revision, Standing, Step, SyncOptions, View};
+use osmtide_store::{Cursor, Follower, RebuildReason, Revision, Standing, Step, View};
 
 use super::reported::Reported;
 use crate::task::{Done, Exclusive, Shell, Turn};
 
-/// The most revisions in one list, which bounds the memory that a follower far behind takes.
+/// The most revisions in one list, so that a command far behind shows its progress.
 const MOST_REVISIONS: u64 = 120;
 
 /// How the change list is written.
@@ -58,15 +59,28 @@ impl Feed<'_> {
     /// A list is the net difference, so one that may have been half taken in is repeated exactly. A longer one
     /// would say nothing of an object that the first created and a later revision deleted.
     pub(super) fn report(mut self) -> Result<Done> {
-        let (store, cursor, mut options) = (self.turn.store()?, self.cursor()?, SyncOptions::default());
+        let store = self.turn.store()?;
+        let cursor = self.cursor()?;
+        let mut options = self.turn.sync_options();
         let mut has_more = false;
         if let (Standing::Behind(behind), Some(cursor)) = (store.standing(cursor)?, cursor) {
-            let (from, pending) = (cursor.revision().0, self.reported.as_ref().and_then(|reported| reported.pending));
-            let step = pending.map_or(MOST_REVISIONS, |until| until.0.saturating_sub(from)).clamp(1, behind);
-            (options.until, has_more) = (Some(Revision(from + step)), step < behind);
+            let from = cursor.revision().0;
+            let newest = Revision(from + behind);
+            let last = options.until.map_or(newest, |until| until.min(newest));
+            let pending = self.reported.as_ref().and_then(|reported| reported.pending);
+            let end = pending.unwrap_or(Revision(from + MOST_REVISIONS).min(last)).min(newest);
+            // A list that must be repeated can neither be split, nor be cut short for the follower that this is after.
+            options.step_changes = pending.map(|_| NonZeroU64::MAX);
+            options.until = Some(if end <= last { end } else { cursor.revision() });
+            has_more = end < last;
         }
-        let done = Done::at(store.sync(&mut self, &options)?.revision);
-        Ok(if has_more { done.again_in(Duration::ZERO) } else { done })
+        let synced = store.follow(&self.turn.holder(), &mut self, &options)?;
+        let done = Done::at(synced.revision);
+        Ok(match synced.from == Some(synced.revision) {
+            true => done.idle(),
+            false if has_more => done.again_in(Duration::ZERO),
+            false => done,
+        })
     }
 
     fn tell_to_rebuild(&self, view: &View, exclusive: &Exclusive, reason: impl std::fmt::Display) -> Result<()> {

@@ -6,7 +6,6 @@ mod reported;
 use std::path::{Path, PathBuf};
 
 use osmtide_model::Result;
-use osmtide_store::Store;
 
 use self::feed::{Feed, ListFormat};
 use self::reported::Reported;
@@ -34,36 +33,40 @@ impl Arguments {
 pub(super) fn task(Arguments { command, changes, serve }: Arguments, folder: &Path) -> Checked<Task> {
     let shell = command.shell(folder)?;
     Ok(Task {
-        run: Box::new(move |turn| run(&shell, changes, turn)),
         prepare: Box::new(prepare),
         needs_store: false,
         runs_command: true,
         writes: command.writes.into_iter().chain(serve.clone()).collect(),
         public: serve.map(|folder| Public { folder, is_listed: false, endings: None }),
+        ..Task::new(move |turn| run(&shell, changes, turn))
     })
 }
 
 /// A new follower starts where the replica stands. That must be durable before the first commit is.
 fn prepare(turn: &Turn) -> Result<()> {
-    turn.cursor_file::<Reported>().remove_leftovers()?;
-    match turn.cursor_file::<Reported>().load()? {
-        Some(_) => Ok(()),
-        None if Store::is_store(turn.replica()) => {
-            turn.cursor_file().save(&Reported::of_view(&turn.store()?.latest()?, None))
-        }
-        None => turn.cursor_file().save(&Reported::of_position(turn.claim())),
+    let file = turn.cursor_file::<Reported>();
+    file.remove_leftovers()?;
+    if file.load()?.is_some() {
+        return Ok(());
     }
+    file.save(&match turn.replica().store()? {
+        Some(store) => {
+            Reported::of_view(&turn.until().map_or_else(|| store.latest(), |start| store.view(start))?, None)
+        }
+        None => Reported::of_position(turn.claim()),
+    })
 }
 
 fn run(shell: &Shell, format: ListFormat, turn: &Turn) -> Result<Done> {
     let reported = turn.cursor_file::<Reported>().load()?;
-    if Store::is_store(turn.replica()) {
+    if turn.replica().is_store() {
         return Feed { format, shell, turn, reported }.report();
     }
     let position = turn.claim();
-    if position.state().is_some() && reported.is_none_or(|reported| reported.position != position) {
-        shell.run(turn, &Exclusive::take(turn)?, &position, [])?;
-        turn.cursor_file().save(&Reported::of_position(position))?;
+    if position.state().is_none() || reported.is_some_and(|reported| reported.position == position) {
+        return Ok(Done::default().idle());
     }
+    shell.run(turn, &Exclusive::take(turn)?, &position, [])?;
+    turn.cursor_file().save(&Reported::of_position(position))?;
     Ok(Done::default())
 }

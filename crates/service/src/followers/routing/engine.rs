@@ -77,7 +77,7 @@ pub(in crate::followers) fn task(keys: Keys, folder: &Path) -> Checked<Task> {
 }
 
 fn prepare(output: &Path, turn: &Turn) -> Result<()> {
-    if output.canonicalize().is_ok_and(|path| turn.replica().canonicalize().is_ok_and(|same| path == same)) {
+    if output.canonicalize().is_ok_and(|path| turn.replica().path().canonicalize().is_ok_and(|same| path == same)) {
         return Err(Error::usage("the output would replace the replica"));
     }
     turn.cursor_file::<Backlog>().remove_leftovers()
@@ -107,9 +107,11 @@ impl Engine {
         };
         waiting(backlog.relevant);
         match self.pace.wait(&backlog, began) {
-            None => return Ok(done),
+            None => return Ok(done.idle()),
             Some(Duration::ZERO) => self.feed(turn, &store.view(revision)?)?,
-            Some(wait) => return Ok(done.again_in(wait)),
+            Some(wait) => {
+                return Ok(done.idle().with_waiting(backlog.relevant.max(backlog.is_unknown.into())).again_in(wait));
+            }
         }
         turn.cursor_file().save(&Backlog {
             relevant: 0,

@@ -108,7 +108,7 @@ pub(in crate::followers) fn task(keys: Keys, folder: &Path) -> Checked<Task> {
     options.profile.get_or_insert_default();
     options.partitions.get_or_insert_default();
     let mut graph = Graph { output: keys.graph.output.clone(), options, check_every: keys.check_every, counted: None };
-    Ok(Task::new(move |turn| graph.run(turn)).publishing(&keys.graph.output))
+    Ok(Task::new(move |turn| graph.run(turn)).publishing(&keys.graph.output).like("osmtide routing build"))
 }
 
 impl Graph {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use osmtide_model::{Error, Result, format_duration};
 use osmtide_replication::{Clip, Ending, Leg, Replica, Route, Stream, Stretch, Summary, Update, route};
 use osmtide_service::arguments::UpdateArguments;
+use osmtide_service::{Remedies, Start};
 use serde_json::{Value, json};
 
 use super::ledger::incomplete_ways;
@@ -22,6 +23,11 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
+        let remedies = Remedies::new(&self.replica, Start::Command, None);
+        self.update(terminal).map_err(|error| remedies.fit(error))
+    }
+
+    fn update(&self, terminal: &Terminal) -> Result<Answer> {
         let mut options = self.update.options()?;
         options.progress = terminal.progress();
         let mut replica = self.update.open(&self.replica, terminal.progress())?;

@@ -1,131 +1,47 @@
-//! Which alerts the facts on the board amount to. `docs/runbook.md` has the remedy for each.
+//! Which alerts the facts on the board amount to.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use osmtide_model::{Timestamp, format_duration};
-use serde_json::{Value, json};
+use osmtide_store::Retention;
 
-use crate::Config;
-use crate::board::{Facts, Failure, now};
+use crate::board::{Alert, AlertKind, Facts, Failure, FollowerFacts};
+use crate::config::{Config, ServiceArguments};
+use crate::sizes::format_bytes;
 
 /// Without `max_lag`, a replica lags when its data is this much older than the stream's head.
 const LAG_BEHIND_HEAD: Duration = Duration::from_hours(1);
-/// A stream is quiet when its head is older than this, and than this many of its usual steps.
-const QUIET: (Duration, u32) = (Duration::from_hours(1), 3);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum AlertKind {
-    Halted,
-    Failing,
-    Stalled,
-    Lag,
-    Expiring,
-    Quiet,
-    FollowerFailing,
-    FollowerBehind,
-}
-
-impl AlertKind {
-    pub(crate) const ALL: [Self; 8] = [
-        Self::Halted,
-        Self::Failing,
-        Self::Stalled,
-        Self::Lag,
-        Self::Expiring,
-        Self::Quiet,
-        Self::FollowerFailing,
-        Self::FollowerBehind,
-    ];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Halted => "halted",
-            Self::Failing => "failing",
-            Self::Stalled => "stalled",
-            Self::Lag => "lag",
-            Self::Expiring => "expiring",
-            Self::Quiet => "quiet",
-            Self::FollowerFailing => "follower_failing",
-            Self::FollowerBehind => "follower_behind",
-        }
-    }
-
-    /// Whether the replica is not being kept current, so that `/healthz` fails.
-    pub(crate) fn is_critical(self) -> bool {
-        matches!(self, Self::Halted | Self::Failing | Self::Stalled | Self::Lag)
-    }
-
-    pub(crate) fn severity(self) -> &'static str {
-        if self.is_critical() { "critical" } else { "warning" }
-    }
-
-    /// Whether the condition also holds in the ordinary course of things, for a while.
-    fn must_last(self) -> bool {
-        matches!(self, Self::Stalled | Self::Lag | Self::Expiring | Self::Quiet)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Alert {
-    pub(crate) kind: AlertKind,
-    pub(crate) follower: Option<String>,
-    pub(crate) reason: String,
-    pub(crate) hint: Option<String>,
-    pub(crate) since: Timestamp,
-}
-
-impl Alert {
-    fn new(kind: AlertKind, reason: String) -> Self {
-        Self { kind, follower: None, reason, hint: None, since: now() }
-    }
-
-    fn of_failure(kind: AlertKind, Failure { error, .. }: &Failure) -> Self {
-        Self { hint: error.hint().map(str::to_owned), ..Self::new(kind, error.to_string()) }
-    }
-
-    pub(crate) fn key(&self) -> (AlertKind, Option<String>) {
-        (self.kind, self.follower.clone())
-    }
-
-    /// The alert as `/healthz` and the webhook give it.
-    pub(crate) fn json(&self) -> Value {
-        let Self { kind, follower, reason, hint, since } = self;
-        json!({
-            "alert": kind.name(),
-            "severity": kind.severity(),
-            "follower": follower,
-            "reason": reason,
-            "hint": hint,
-            "since": since,
-        })
-    }
-}
 
 /// The thresholds, and how long each condition has held.
 pub(crate) struct Rules {
     max_lag: Option<Duration>,
     alert_after: Duration,
     expiry_warning: Duration,
-    follower_limit: Duration,
+    max_back_off: Duration,
+    disk_warning: u64,
     held_since: HashMap<(AlertKind, Option<String>), (Instant, Timestamp)>,
     generation: u64,
 }
 
 impl Rules {
     pub(crate) fn new(config: &Config) -> Self {
-        let crate::ServiceArguments { max_lag, alert_after, expiry_warning, .. } = config.arguments;
-        let follower_limit = match config.arguments.update.follower_limit {
-            Some(osmtide_store::Retention::For(limit)) => limit,
-            Some(_) => Duration::MAX,
-            None => Duration::from_hours(30 * 24),
-        };
-        Self { max_lag, alert_after, expiry_warning, follower_limit, held_since: HashMap::new(), generation: 0 }
+        let ServiceArguments { max_lag, alert_after, expiry_warning, max_back_off, disk_warning, .. } =
+            config.arguments;
+        Self {
+            max_lag,
+            alert_after,
+            expiry_warning,
+            max_back_off,
+            disk_warning,
+            held_since: HashMap::new(),
+            generation: 0,
+        }
     }
 
     /// The alerts that are firing, the gravest first.
     pub(crate) fn firing(&mut self, facts: &Facts, at: Instant) -> Vec<Alert> {
-        let mut alerts = self.conditions(facts);
+        let mut alerts = self.conditions(facts, at);
         let has_advanced = std::mem::replace(&mut self.generation, facts.generation) != facts.generation;
         self.held_since.retain(|key, _| {
             alerts.iter().any(|alert| alert.key() == *key) && !(has_advanced && key.0 == AlertKind::Stalled)
@@ -138,11 +54,11 @@ impl Rules {
         alerts
     }
 
-    fn conditions(&self, facts: &Facts) -> Vec<Alert> {
-        let failure = facts.failure.as_ref().and_then(|failure| match failure {
+    fn conditions(&self, facts: &Facts, at: Instant) -> Vec<Alert> {
+        let is_lasting = |failure: &Failure| failure.at_cap || at.duration_since(failure.since) >= self.max_back_off;
+        let failure = facts.trouble().and_then(|failure| match failure {
             Failure { needs_person: true, .. } => Some(Alert::of_failure(AlertKind::Halted, failure)),
-            Failure { at_cap: true, .. } => Some(Alert::of_failure(AlertKind::Failing, failure)),
-            _ => None,
+            _ => is_lasting(failure).then(|| Alert::of_failure(AlertKind::Failing, failure)),
         });
         let stalled = facts.lacks_diffs().then(|| "the stream has new diffs, and none is being committed".to_owned());
         let reasons = [
@@ -153,13 +69,11 @@ impl Rules {
         ];
         let mut alerts = Vec::from_iter(failure);
         alerts.extend(reasons.into_iter().filter_map(|(kind, reason)| Some(Alert::new(kind, reason?))));
+        alerts.extend(self.disk(facts));
         for follower in &facts.followers {
-            let failure = follower.failure.as_ref().filter(|failure| failure.at_cap || failure.needs_person);
+            let failure = follower.failure.as_ref().filter(|failure| is_lasting(failure) || failure.needs_person);
             let failing = failure.map(|failure| Alert::of_failure(AlertKind::FollowerFailing, failure));
-            let behind = (facts.revision.is_some() && follower.lag() > self.follower_limit / 2).then(|| {
-                let (lag, limit) = (format_duration(follower.lag()), format_duration(self.follower_limit));
-                Alert::new(AlertKind::FollowerBehind, format!("it is {lag} behind, and the feed is held for {limit}"))
-            });
+            let behind = falling_behind(follower, facts);
             alerts.extend(
                 failing.into_iter().chain(behind).map(|alert| Alert { follower: Some(follower.name.clone()), ..alert }),
             );
@@ -167,27 +81,54 @@ impl Rules {
         alerts
     }
 
+    fn disk(&self, Facts { sizes, revision, .. }: &Facts) -> Option<Alert> {
+        // Each update of a PBF writes a second copy of it.
+        let copy = sizes.replica.filter(|_| revision.is_none()).unwrap_or(0);
+        let own = sizes.free.filter(|free| free.saturating_sub(copy) < self.disk_warning);
+        let (reason, hint) = match (own, &sizes.fullest) {
+            (Some(free), _) => (
+                format!("the replica's disk has {} free", format_bytes(free)),
+                if revision.is_some() {
+                    "free some; a shorter `retain` lets the store grow less"
+                } else {
+                    "free some; an update needs room for a second copy of the file"
+                },
+            ),
+            (None, Some((free, folder))) if *free < self.disk_warning => {
+                (format!("the disk of {} has {} free", folder.display(), format_bytes(*free)), "free some")
+            }
+            _ => return None,
+        };
+        Some(Alert { hint: Some(hint.to_owned()), ..Alert::new(AlertKind::Disk, reason) })
+    }
+
     fn lag(&self, facts: &Facts) -> Option<String> {
         let (lag, most, than) = match self.max_lag {
             Some(most) => (facts.lag()?, most, "the present"),
             None => (facts.head?.timestamp.since(facts.claim.timestamp?), LAG_BEHIND_HEAD, "the stream's head"),
         };
-        (lag > most)
+        (lag > most && !facts.is_at_until)
             .then(|| format!("the data is {} behind {than}, over {}", format_duration(lag), format_duration(most)))
     }
 
     /// A stream that keeps less than the warning time would otherwise raise this for a replica that is current.
     fn expiring(&self, facts: &Facts) -> Option<String> {
         let (left, retention) = (facts.time_to_expiry()?, facts.horizon?.0.retention()?);
-        let is_at_risk = facts.lacks_diffs() || facts.failure.is_some();
+        let is_at_risk = (facts.lacks_diffs() || facts.trouble().is_some()) && !facts.has_expired();
         (is_at_risk && left < self.expiry_warning.min(retention / 2))
             .then(|| format!("the stream will drop the next diff in about {}", format_duration(left)))
     }
 }
 
 fn quiet(facts: &Facts) -> Option<String> {
-    let (age, step) = (facts.last_poll?.since(facts.head?.timestamp), facts.horizon?.0.step()?);
-    (age > QUIET.0.max(step * QUIET.1)).then(|| format!("the stream's newest state is {} old", format_duration(age)))
+    facts.quiet_for().map(|age| format!("the stream's newest state is {} old", format_duration(age)))
+}
+
+fn falling_behind(follower: &FollowerFacts, facts: &Facts) -> Option<Alert> {
+    let Retention::For(limit) = facts.follower_limit? else { return None };
+    let lag = Some(follower.lag()).filter(|lag| *lag > limit / 2)?;
+    let reason = format!("it is {} behind, and the feed is held for {}", format_duration(lag), format_duration(limit));
+    Some(Alert::new(AlertKind::FollowerBehind, reason))
 }
 
 #[cfg(test)]
@@ -197,12 +138,20 @@ mod tests {
     use osmtide_replication::{Claim, Horizon};
 
     use super::*;
+    use crate::board::now;
 
     const HOUR: Duration = Duration::from_hours(1);
 
     fn rules() -> Rules {
-        let (alert_after, expiry_warning, follower_limit) = (HOUR / 4, HOUR * 24 * 14, HOUR * 24 * 30);
-        Rules { max_lag: None, alert_after, expiry_warning, follower_limit, held_since: HashMap::new(), generation: 0 }
+        Rules {
+            max_lag: None,
+            alert_after: HOUR / 4,
+            expiry_warning: HOUR * 24 * 14,
+            max_back_off: HOUR / 6,
+            disk_warning: 1000,
+            held_since: HashMap::new(),
+            generation: 0,
+        }
     }
 
     /// A state of a daily stream whose head, 500, is of this moment.
@@ -228,6 +177,23 @@ mod tests {
     fn a_fresh_daily_diff_raises_nothing_unless_it_is_left_waiting() {
         assert_eq!(alerts_each_hour(&[499, 500, 500]), ["", "", ""]);
         assert_eq!(alerts_each_hour(&[499, 499, 500]), ["", "stalled lag", ""]);
+    }
+
+    #[test]
+    fn a_request_that_hangs_is_failing_after_the_longest_back_off_and_a_pbf_needs_room_for_its_copy() {
+        let mut facts = Facts::new(Vec::new());
+        let failure = Failure::new(&osmtide_model::Error::new(osmtide_model::ErrorKind::Network, "stalled"), None);
+        let start = failure.since;
+        facts.retries.insert("state.txt".to_owned(), failure);
+        let firing = |facts: &Facts, minutes| {
+            Vec::from_iter(rules().firing(facts, start + Duration::from_mins(minutes)).iter().map(|it| it.kind.name()))
+        };
+        assert!(firing(&facts, 9).is_empty());
+        assert_eq!(firing(&facts, 10), ["failing"]);
+        facts.sizes.free = Some(1500);
+        assert!(firing(&facts, 0).is_empty());
+        facts.sizes.replica = Some(600);
+        assert_eq!(firing(&facts, 0), ["disk"]);
     }
 
     #[test]
