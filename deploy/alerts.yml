@@ -40,6 +40,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The stream of {{ $labels.instance }} has stopped publishing
+      - alert: OsmtideDisk
+        expr: osmtide_alert{alert="disk"} == 1
+        labels: { severity: warning }
+        annotations:
+          summary: A disk that osmtide on {{ $labels.instance }} writes to is nearly full
       - alert: OsmtideFollowerFailing
         expr: osmtide_follower_back_off_seconds > 0 and on (job, instance) osmtide_alert{alert="follower_failing"} == 1
         labels: { severity: warning }

@@ -204,6 +204,19 @@ fn follow_catches_up_from_flags_or_a_config_and_carries_on_where_an_update_stopp
 }
 
 #[test]
+fn an_explicit_margin_of_three_hours_replaces_the_remembered_one() {
+    let planet = Planet::new(9, 103);
+    start(&planet.scene, PBF);
+    update(&planet.scene, PBF, &format!("--size 0 {}", planet.options())).exits(1);
+    let plan = |options| {
+        let outcome = update(&planet.scene, PBF, &format!("--dry-run {options}")).run();
+        outcome.stdout + &outcome.stderr
+    };
+    assert_eq!(plan(""), plan("--wind-back 4m"));
+    assert_ne!(plan(""), plan("--wind-back 3h"));
+}
+
+#[test]
 fn until_names_a_place_in_the_final_stream() {
     let planet = Planet::new(5, 103);
     for until in [114, 159, 160, 161, 162, 166, 171, 190] {

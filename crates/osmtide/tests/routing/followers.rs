@@ -116,6 +116,9 @@ fn the_engine_keeps_its_interval_and_its_threshold_until_the_longest_wait() {
         configured(&town, &format!("{ENGINE}{pace}")).arg("--once").succeeds();
         assert_eq!(runs(&town), "100 ");
     }
+    let waiting = Daemon::start(configured(&town, &format!("{ENGINE}threshold = 5")));
+    waiting.until("the count", || waiting.get("/").body.contains("<td>Waiting, 2 changes</td>"));
+    waiting.stop();
     let daemon =
         Daemon::start(configured(&town, &format!("{ENGINE}min_interval = '0s'\nthreshold = 5\nmax_wait = '2s'")));
     daemon.until("the run", || runs(&town) == "100 102 ");

@@ -4,12 +4,17 @@ mod config;
 mod exec;
 mod faults;
 mod following;
+mod health;
+mod http;
 mod monitoring;
+mod options;
+mod order;
 mod page;
 mod signals;
 mod soak;
 mod store;
 mod systemd;
+mod webhooks;
 
 use std::fs;
 
@@ -35,6 +40,11 @@ fn configured(scene: &Scene, replica: &str, lines: &str) -> Program {
 /// A service for the scene's PBF.
 fn follow(scene: &Scene, lines: &str) -> Daemon {
     Daemon::start(configured(scene, REPLICA, lines))
+}
+
+/// What `/healthz` says.
+fn health(daemon: &Daemon) -> serde_json::Value {
+    serde_json::from_str(&daemon.get("/healthz").body).unwrap()
 }
 
 /// Makes [`STORE`] from the scene's PBF.

@@ -73,3 +73,24 @@ fn it_says_ready_feeds_the_watchdog_even_while_halted_and_says_stopping() {
     daemon.process.signal("TERM");
     hear("STOPPING=1");
 }
+
+#[test]
+fn the_unit_lets_the_cookie_jar_be_replaced_and_shares_tmp_with_a_command() {
+    let scene = Scene::new(0);
+    // Outside `/tmp`, since a unit that needs something there shares it anyway.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let folder = folder.path().canonicalize().unwrap();
+    fs::create_dir(folder.join("login")).unwrap();
+    fs::write(folder.join("login/jar"), "").unwrap();
+    let unit = |keys: &str| {
+        fs::write(folder.join("osmtide.toml"), format!("replica = 'a.osm.pbf'\ncookie = 'login/jar'\n{keys}")).unwrap();
+        scene.osmtide("systemd -o units -O --config").arg(folder.join("osmtide.toml")).succeeds();
+        verify(&scene, "./osmtide.service");
+        lines_of(&scene, "units/osmtide.service").join("\n")
+    };
+    let plain = unit("");
+    assert!(plain.contains(&format!("{}/login", folder.display())), "{plain}");
+    assert!(plain.contains("PrivateTmp=yes") || folder.starts_with("/tmp") || folder.starts_with("/var/tmp"));
+    let with_command = unit("exec = 'true'");
+    assert!(!with_command.contains("PrivateTmp") && with_command.contains("ReadWritePaths=/tmp "), "{with_command}");
+}

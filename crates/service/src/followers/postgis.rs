@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use osmtide_model::Result;
 use osmtide_postgis::{Database, Mapping, Name, Retries, Srid, Sync};
+use osmtide_store::Holder;
 
 use crate::arguments::{Checked, Mistake, duration};
 use crate::task::{Done, Task, Turn};
@@ -86,7 +87,9 @@ impl SyncArguments {
 
 pub(super) fn task(arguments: SyncArguments, _: &Path) -> Checked<Task> {
     let mut sync = arguments.sync(Patience::IN_A_SERVICE)?;
-    Ok(Task::new(move |turn| run(&mut sync, turn)).like("osmtide postgis sync"))
+    let output = sync.holder().output;
+    let holder = Box::new(move |turn: &Turn| Holder { name: turn.name().to_owned(), output: output.clone() });
+    Ok(Task { holder, ..Task::new(move |turn| run(&mut sync, turn)).like("osmtide postgis sync") })
 }
 
 fn run(sync: &mut Sync, turn: &Turn) -> Result<Done> {

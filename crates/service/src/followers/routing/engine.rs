@@ -6,7 +6,7 @@ use std::time::Duration;
 use osmtide_formats::{Digest, Draft, Output, RealDisk, Stored, make_folder};
 use osmtide_model::{Error, Result, Timestamp};
 use osmtide_routing::{Classifier, Detail, Partitions, Profile, write_network};
-use osmtide_store::{Cursor, Follower, Holder, RebuildReason, Step, View};
+use osmtide_store::{Cursor, Follower, RebuildReason, Step, View};
 use serde::{Deserialize, Serialize};
 
 use super::shared::{ProfileArguments, record};
@@ -100,8 +100,9 @@ impl Engine {
         let mut options = turn.sync_options();
         options.rebuild = backlog.profile != self.profile.digest();
         let mut judge = Judge { profile: &self.profile, turn, backlog: &mut backlog };
-        let revision = store.follow(&Holder::of_folder(turn.name(), &self.path), &mut judge, &options)?.revision;
-        let (began, done) = (now(), Done::at(revision));
+        let revision = store.follow(&turn.holder(), &mut judge, &options)?.revision;
+        let began = now();
+        let done = Done::at(revision);
         let waiting = |count: u64| {
             turn.gauge("routing_waiting_changes", "Relevant changes that the engine lacks.", &[], count as f64);
         };
