@@ -62,8 +62,7 @@ impl Surveyor {
 
 /// What an ordinary user may still write on the disk of `path`, which need not exist yet.
 fn free_bytes(path: &Path) -> Option<u64> {
-    let disk = path.ancestors().find_map(|ancestor| rustix::fs::statvfs(ancestor).ok())?;
-    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+    path.ancestors().find_map(|ancestor| osmtide_formats::free_bytes(ancestor).ok())
 }
 
 /// `950 kB`, `1.2 GB`
