@@ -114,8 +114,12 @@ impl Watcher for Recorder {
                 sum.left_region += clipped.left_region;
                 sum.incomplete_ways += clipped.incomplete_ways;
             }
-            (facts.committing, facts.failure, facts.heartbeat) = (None, None, Instant::now());
-            (facts.last_advance, facts.ledger) = (Some(now()), tail.into());
+            facts.committing = None;
+            facts.failure = None;
+            facts.retries.clear();
+            facts.heartbeat = Instant::now();
+            facts.last_advance = Some(now());
+            facts.ledger = tail.into();
         });
     }
 }

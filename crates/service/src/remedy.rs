@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use osmtide_formats::Content;
 use osmtide_model::{Error, ErrorKind};
 use osmtide_replication::EXPIRED_HINT;
 use osmtide_store::AnyReplica;
@@ -10,15 +11,21 @@ use crate::arguments::as_keys;
 
 const TRY_AGAIN: &str = "try again later";
 
-/// How the program was started, and so where a person changes an option.
+/// How the program was started, and so how a person changes an option.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
-    /// As `update`, or as `follow --once`, with flags.
-    Command,
-    /// As `follow` with flags.
-    Flags,
-    /// As `follow` with a config.
-    Config,
+pub struct Start {
+    pub(crate) has_config: bool,
+    /// Whether it stays, or updates once.
+    pub(crate) is_service: bool,
+}
+
+impl Start {
+    /// As a command with flags, such as `update`.
+    pub const COMMAND: Self = Self { has_config: false, is_service: false };
+
+    fn restart(self) -> &'static str {
+        if self.is_service { " and restart the service" } else { "" }
+    }
 }
 
 /// What a person can do about the faults of one replica's updates.
@@ -45,7 +52,7 @@ impl Remedies {
 
     fn hint(&self, error: &Error) -> Option<String> {
         let general = error.hint().unwrap_or(TRY_AGAIN);
-        let is_service = self.start != Start::Command;
+        let is_service = self.start.is_service;
         let meanwhile =
             if is_service { general.replace(TRY_AGAIN, "the service keeps trying") } else { general.into() };
         let mirror = self.with_option("--server", "name a mirror");
@@ -62,15 +69,18 @@ impl Remedies {
                 let afresh = self.start_afresh(" that is later than this diff");
                 format!("{meanwhile}. If it lasts, tell the publisher, or {mirror}. To get past it, {afresh}")
             }
-            _ if !is_service => return None,
+            _ if self.start == Start::COMMAND => return None,
             ErrorKind::Network => {
                 format!("{meanwhile}. If it lasts, check the network and the proxy variables, or {mirror}")
             }
             ErrorKind::Authentication => match &self.cookie_jar {
-                Some(jar) => format!("renew the cookie jar {}, which the service notices", jar.display()),
+                Some(jar) => format!("renew the cookie jar {}, which needs no restart", jar.display()),
                 None => {
                     let login = self.with_option("--cookie", "name a cookie jar");
-                    format!("{login}; or {}", self.with_option("--server", "put user:password@ in the URL"))
+                    format!(
+                        "{login}; or {}",
+                        self.with_option("--server", "give a URL that holds the user and the password")
+                    )
                 }
             },
             ErrorKind::Damage if general.contains("--rebase") => format!(
@@ -79,10 +89,10 @@ impl Remedies {
             ),
             // A whole command, which keeps its flags.
             _ if general.contains("run: ") => return None,
-            _ if names_flags(general) && self.start == Start::Config => {
-                format!("{}; change the config, and restart the service", as_keys(general))
+            _ if names_flags(general) && self.start.has_config => {
+                format!("{}; change the config{}", as_keys(general), self.start.restart())
             }
-            _ if names_flags(general) => format!("{general}; change the flags, and restart the service"),
+            _ if names_flags(general) => format!("{general}; change the flags{}", self.start.restart()),
             _ => error.hint().map(|_| meanwhile)?,
         })
     }
@@ -90,7 +100,7 @@ impl Remedies {
     /// A snapshot in a store's place would destroy the store, and a history cannot be repaired from one.
     fn start_afresh(&self, which: &str) -> String {
         let replica = AnyReplica::at(&self.replica);
-        let is_history = || replica.read_objects(|_, content, _| Ok(content == osmtide_formats::Content::History));
+        let is_history = || replica.read_objects(|_, content, _| Ok(content == Content::History));
         if !replica.is_store() && is_history().unwrap_or(false) {
             return format!("download a fresh history file{which}, and move it to {}", self.quoted());
         }
@@ -98,11 +108,8 @@ impl Remedies {
     }
 
     fn with_option(&self, flag: &str, what: &str) -> String {
-        match self.start {
-            Start::Command => format!("{what} with {flag}"),
-            Start::Flags => format!("{what} with {flag} and restart the service"),
-            Start::Config => format!("{what} with the key {} and restart the service", as_keys(flag)),
-        }
+        let option = if self.start.has_config { format!("the key {}", as_keys(flag)) } else { flag.to_owned() };
+        format!("{what} with {option}{}", self.start.restart())
     }
 
     fn quoted(&self) -> String {

@@ -73,7 +73,7 @@ impl Service {
         let supervisor = Supervisor::new(&config);
         let surveyor = Surveyor::new(&config);
         let mut runners = take_runners(&mut config, &board)?;
-        let start = if config.file.is_some() { Start::Config } else { Start::Flags };
+        let start = Start { has_config: config.file.is_some(), is_service: true };
         let mut updater = Updater::new(config, start, runners.iter().map(Runner::holder).collect(), Arc::clone(&board));
         let opened = match updater.open() {
             Err(error) if !error.kind().needs_person() => return Err(error),
@@ -143,7 +143,7 @@ pub fn follow_once(mut config: Config) -> Result<(Claim, Ending)> {
     let _lock = lock_service(&config)?;
     let board = board_for(&config);
     let mut runners = take_runners(&mut config, &board)?;
-    let start = if config.file.is_some() { Start::Config } else { Start::Command };
+    let start = Start { has_config: config.file.is_some(), is_service: false };
     let mut updater = Updater::new(config, start, runners.iter().map(Runner::holder).collect(), Arc::clone(&board));
     updater.open()?;
     runners.iter_mut().try_for_each(Runner::prepare)?;

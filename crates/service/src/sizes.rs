@@ -67,11 +67,11 @@ fn free_bytes(path: &Path) -> Option<u64> {
 
 /// `950 kB`, `1.2 GB`
 pub(crate) fn format_bytes(bytes: u64) -> String {
-    let mut amount = bytes as f64 / 1e3;
-    let mut units = ["kB", "MB", "GB", "TB"].into_iter().peekable();
-    while amount >= 999.5 && units.len() > 1 {
-        amount /= 1e3;
-        units.next();
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let mut amounts = units.into_iter().map(|(size, unit)| (bytes as f64 / size, unit));
+    match amounts.find(|(amount, _)| *amount >= 1.0) {
+        Some((amount @ ..10.0, unit)) => format!("{amount:.1} {unit}"),
+        Some((amount, unit)) => format!("{amount:.0} {unit}"),
+        None => format!("{bytes} B"),
     }
-    format!("{amount:.*} {}", usize::from(amount < 9.95), units.peek().unwrap_or(&""))
 }

@@ -92,10 +92,12 @@ pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
         text += &format!("Environment=HOME={}\n", quoted(&home)?);
     }
     text += "\n";
-    for folder in &folders {
-        // A folder that a follower has yet to make can only be made where its parent may be written.
-        let existing = folder.ancestors().find(|folder| folder.exists() && folder.parent().is_some());
-        text += &format!("ReadWritePaths={}\n", quoted(existing.unwrap_or(folder))?);
+    // A folder that a follower has yet to make can only be made where its parent may be written.
+    let existing = folders
+        .iter()
+        .map(|folder| folder.ancestors().find(|folder| folder.exists() && folder.parent().is_some()).unwrap_or(folder));
+    for folder in BTreeSet::from_iter(existing) {
+        text += &format!("ReadWritePaths={}\n", quoted(folder)?);
     }
     let mut needed = folders.iter().chain([&options.program, &config_file]);
     // A command may meet another program there, as `osrm-datastore` meets `osrm-routed`.

@@ -341,7 +341,11 @@ impl Updater {
         let (stream, board) = (held.stream.clone(), Arc::clone(&self.board));
         let thread = thread::spawn(move || match stream.horizon(head) {
             Ok(horizon) => board.change(|facts| facts.horizon = Some((horizon, Instant::now()))),
-            Err(error) => tracing::warn!("cannot tell when the next diff expires: {error}"),
+            Err(error) => {
+                tracing::warn!("cannot tell when the next diff expires: {error}");
+                // Its request is repeated no more, and the next poll may be far off.
+                board.change(|facts| facts.retries.clear());
+            }
         });
         self.survey = Some((thread, Instant::now()));
     }

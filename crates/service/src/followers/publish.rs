@@ -69,7 +69,9 @@ impl PublishArguments {
             return Ok(vec![target.map_err(Mistake::of("filter"))?]);
         };
         if region.is_some() || self.strategy.is_some() || !filter.is_empty() {
-            let error = Error::usage("with --regions, --bbox, --polygon, --strategy and --filter belong in that file");
+            let error = Error::usage(
+                "--regions cannot be used with --bbox, --polygon, --strategy or --filter: they belong in that file",
+            );
             return Err(Mistake::new("regions", error));
         }
         let mut targets = read_regions(file, &self.output).map_err(Mistake::of("regions"))?;

@@ -23,7 +23,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let remedies = Remedies::new(&self.replica, Start::Command, None);
+        let remedies = Remedies::new(&self.replica, Start::COMMAND, None);
         self.update(terminal).map_err(|error| remedies.fit(error))
     }
 

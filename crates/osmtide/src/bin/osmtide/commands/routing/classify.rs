@@ -1,7 +1,7 @@
 //! `osmtide routing classify`
 
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use osmtide_formats::Sink;
 use osmtide_model::{Error, Result};
@@ -56,10 +56,8 @@ struct Report<'a> {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let (profile, partitions) = (
-            self.profile.load(std::path::Path::new(""))?.unwrap_or_default(),
-            self.partitions.load()?.unwrap_or_default(),
-        );
+        let (profile, partitions) =
+            (self.profile.load(Path::new(""))?.unwrap_or_default(), self.partitions.load()?.unwrap_or_default());
         let sources = [&self.base].into_iter().chain(&self.changes).chain(&self.partitions.partitions);
         sources.into_iter().try_for_each(|source| refuse_source(self.geojson.as_deref(), source))?;
         refuse_second_stdin(&self.changes)?;

@@ -1,6 +1,6 @@
 //! `osmtide routing drift`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use osmtide_model::Result;
 use osmtide_routing::{Drift, DriftOptions, drift};
@@ -32,7 +32,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let options = DriftOptions { min_count: self.min_count, min_percent: self.min_percent };
-        let profile = self.profile.load(std::path::Path::new(""))?.unwrap_or_default();
+        let profile = self.profile.load(Path::new(""))?.unwrap_or_default();
         let drift = drift([&self.old, &self.new], &profile, options, &terminal.progress())?;
         terminal.result(&drift, describe(&drift))?;
         Ok(if drift.flagged == 0 { Answer::Done } else { Answer::No })
