@@ -27,11 +27,18 @@ fn the_service_publishes_and_serves_many_regions_and_nothing_else() {
     let status = |path: &str| daemon.get(&format!("/files/publish/{path}")).status;
     assert_eq!(["all/latest.osm.pbf", "all/NOTICE.txt", "part/updates/000/000/004.osc.gz"].map(status), [200; 3]);
     let absolute = scene.path("osmtide.toml").display().to_string();
-    for path in
-        ["../s.tide", "part/%2e%2e/%2e%2e/osmtide.toml", "part/.osmtide/record.json", "part/link", "", &absolute]
-    {
+    for path in [
+        "../s.tide",
+        "part/%2e%2e/%2e%2e/osmtide.toml",
+        "part/.osmtide/record.json",
+        "part/link",
+        "part/.osmtide/",
+        &absolute,
+    ] {
         assert_eq!(status(path), 404, "{path}");
     }
+    let listing = daemon.get("/files/publish/part/").body;
+    assert!(listing.contains("latest.osm.pbf") && !listing.contains(".osmtide") && !listing.contains(">link<"));
     daemon.stop();
 }
 

@@ -29,8 +29,8 @@ pub use self::search::Bracket;
 pub use self::transport::{Fault, Transport};
 use crate::{Clock, SystemClock, Watcher};
 
-/// What to do when the diffs that a replica needs are gone.
 const NO_STREAM_HINT: &str = "a stream's URL names the folder that holds state.txt";
+/// What to do when the diffs that a replica needs are gone.
 pub const EXPIRED_HINT: &str = "download a fresh snapshot, and run `osmtide repair REPLICA --from SNAPSHOT`; or run \
     `osmtide update REPLICA --catch-up URL` with a coarser stream that reaches further back";
 const ROOT_STATE: &str = "state.txt";
