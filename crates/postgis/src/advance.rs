@@ -2,15 +2,26 @@
 
 use osmtide_export::Scope;
 use osmtide_model::{ObjectType, Result};
-use osmtide_store::{Action, Change, View};
+use osmtide_store::{Action, Change, Step, View};
 
 use crate::mapping::{Mapping, Table};
-use crate::rows;
 use crate::session::Session;
 use crate::summary::Tally;
+use crate::{rows, state};
+
+/// Brings the tables and their state over a step, a chunk at a time.
+pub(crate) fn advance(session: &mut Session<'_>, mapping: &Mapping, step: &Step<'_>) -> Result<Tally> {
+    let mut tally = Tally::new(mapping);
+    for chunk in step.chunks() {
+        rewrite_rows(session, mapping, step.new, &chunk?, &mut tally)?;
+    }
+    // Also when no row changed: readers go by the sequence, and the store keeps its feed from the cursor on.
+    state::write(session, step.new, mapping, false)?;
+    Ok(tally)
+}
 
 /// Makes the rows of one chunk of sorted changes equal `view`.
-pub(crate) fn rewrite_rows(
+fn rewrite_rows(
     session: &mut Session<'_>,
     mapping: &Mapping,
     view: &View,

@@ -118,9 +118,11 @@ impl Tables<'_, '_> {
     /// Takes the lock again, and makes sure that the tables are as the last step left them.
     fn resume(&mut self, at: Cursor) -> Result<()> {
         self.session.lock(self.sync.patience)?;
-        let catalog = Catalog::read(self.session)?;
-        match state::read(self.session, &catalog)? {
-            Found::State(state) if state.cursor == at && state.mapping == self.sync.mapping => Ok(()),
+        self.catalog = Catalog::read(self.session)?;
+        match state::read(self.session, &self.catalog)? {
+            Found::State(state) if state.cursor == at && state.mapping == self.sync.mapping => {
+                self.catalog.require(&state.mapping)
+            }
             _ => {
                 self.turn = Turn::Overtaken;
                 Err(Error::new(ErrorKind::Locked, "another sync has moved the tables"))
@@ -161,12 +163,13 @@ impl Follower for Tables<'_, '_> {
             self.resume(step.old.cursor())?;
         }
         let mapping = &self.sync.mapping;
-        let mut tally = Tally::new(mapping);
-        for chunk in step.chunks() {
-            advance::rewrite_rows(self.session, mapping, step.new, &chunk?, &mut tally)?;
-        }
-        // Also when no row changed: readers go by the sequence, and the store keeps its feed from the cursor on.
-        state::write(self.session, step.new, mapping, false)?;
+        let tally = if step.is_large() {
+            // Each table keeps its columns, so it is mended in place.
+            let tally = rebuild::rebuild(self.session, &self.catalog, step.new, Some(mapping), mapping)?;
+            Tally { changes: step.size(), ..tally }
+        } else {
+            advance::advance(self.session, mapping, step)?
+        };
         self.commit(tally)?;
         self.committed.from.get_or_insert(step.old.revision());
         Ok(())

@@ -9,6 +9,7 @@ mod psql;
 mod real;
 mod rebuild;
 mod rows;
+mod steps;
 #[allow(dead_code, reason = "the tests of queries use the rest")]
 #[path = "../queries/support.rs"]
 mod support;

@@ -72,8 +72,10 @@ fn judge_in_any_chunks(
     let whole = judge(changes.len(), Detail::Objects);
     let [cut, counts] = [Detail::Objects, Detail::Counts].map(|detail| judge(changes.len() / 10, detail));
     assert_eq!(json!(cut), json!(whole), "{context}");
-    assert_eq!(json!(counts.by_type), json!(whole.by_type), "{context}");
-    assert_eq!(counts.by_reason, whole.by_reason, "{context}");
+    for counts in [counts, rules.count_by_comparison([&old, &new]).unwrap()] {
+        assert_eq!(json!(counts.by_type), json!(whole.by_type), "{context}");
+        assert_eq!(counts.by_reason, whole.by_reason, "{context}");
+    }
     whole
 }
 

@@ -11,4 +11,5 @@ mod gates;
 mod graph;
 mod profiles;
 mod real;
+mod steps;
 mod support;

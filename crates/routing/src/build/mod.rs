@@ -279,16 +279,14 @@ impl Follower for Builder<'_, '_> {
     }
 
     fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
-        let rules = self.rules;
-        let judge = |detail| rules.between([step.old, step.new], step.direct_chunks(), detail);
         // Then comparing each partition's input costs less than finding out which to compare.
         if step.is_large() {
             if let Some(observe) = &mut self.observe {
-                observe(&judge(Detail::Counts)?);
+                observe(&self.rules.step(step, Detail::Counts)?);
             }
             return self.replace_all(step.new);
         }
-        let found = judge(Detail::Partitions)?;
+        let found = self.rules.step(step, Detail::Partitions)?;
         if let Some(observe) = &mut self.observe {
             observe(&found);
         }

@@ -22,7 +22,7 @@ use crate::sorted::sorted;
 /// Raise it, with the builder, whenever the same input comes to give other tables, so that no artefact is reused.
 const ENCODING: u32 = 1;
 /// The node references that a survey looks up at one time, in chunks of the view.
-const SURVEY_CHUNKS: usize = 16;
+const SURVEY_CHUNKS: usize = 8;
 /// Threads that only wait for the disk. Syncs that arrive together share one commit of the file system's journal.
 const SYNCERS: usize = 8;
 

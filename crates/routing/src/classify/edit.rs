@@ -25,6 +25,10 @@ impl<'a> Edit<'a> {
         Self { id: object.id(), states: [Some(object); 2] }
     }
 
+    pub fn differs(self) -> bool {
+        self.states[0] != self.states[1]
+    }
+
     /// What `make` gives for each state.
     pub fn map<T: Clone>(self, make: impl Fn(ObjectRef<'a>) -> Option<T>) -> Both<T> {
         let [old, new] = self.states;

@@ -28,7 +28,9 @@ pub(super) fn verdicts(profile: &Profile, partitions: Option<&Partitions>, scene
         let touched = if partitions.is_some() { scene.touched_nodes(states) } else { Vec::new() };
         verdicts.marked.extend(touched.iter().flat_map(|&node| [home(node, 0), home(node, 1)]).flatten());
         if scene.edited.contains(&ObjectId::way(id)) {
-            verdicts.objects.extend(way(scene, id, states));
+            verdicts
+                .objects
+                .extend(way(id, states).map(|verdict| Relevant { geometry: line(scene, states), ..verdict }));
         }
         let [old, new] = states.each_ref().map(|way| {
             let nodes = way.iter().flat_map(|way| &way.nodes);
@@ -48,30 +50,36 @@ pub(super) fn verdicts(profile: &Profile, partitions: Option<&Partitions>, scene
         }
         let place = [1, 0].into_iter().find_map(|side| scene.location(placed[side].first()?.1.via_nodes[0], side));
         if scene.edited.contains(&ObjectId::relation(id)) {
-            verdicts.objects.extend(restriction(id, states, place.map(Geometry::Point)));
+            let geometry = place.map(Geometry::Point);
+            verdicts.objects.extend(restriction(id, states).map(|verdict| Relevant { geometry, ..verdict }));
         }
     }
     verdicts.objects.sort_by_key(|object| object.id);
     verdicts
 }
 
-fn way(scene: &Scene, id: i64, states: &Both<Way>) -> Option<Relevant> {
+pub(super) fn way(id: i64, states: &Both<Way>) -> Option<Relevant> {
     let (reasons, keys) = match states {
         [Some(old), Some(new)] => {
             let keys = old.road.tags.differing_keys(&new.road.tags);
             (given([(!keys.is_empty(), Reason::TagsChanged), (old.nodes != new.nodes, Reason::NodesChanged)])?, keys)
         }
+        [None, None] => return None,
         [None, _] => (vec![Reason::EnteredNetwork], Vec::new()),
         [_, None] => (vec![Reason::LeftNetwork], Vec::new()),
     };
+    Some(Relevant { id: ObjectId::way(id), reasons, keys, geometry: None })
+}
+
+fn line(scene: &Scene, states: &Both<Way>) -> Option<Geometry> {
     let side = usize::from(states[1].is_some());
     let line: Vec<_> = states[side].as_ref()?.nodes.iter().filter_map(|&node| scene.location(node, side)).collect();
-    Some(Relevant { id: ObjectId::way(id), reasons, keys, geometry: (line.len() > 1).then_some(Geometry::Line(line)) })
+    (line.len() > 1).then_some(Geometry::Line(line))
 }
 
 /// A node that comes or goes with its place in a road is told by that road. One that comes or goes under a road that
 /// keeps its id has moved, from nowhere or to nowhere.
-fn node(id: i64, node: &Node, stays_on_road: bool) -> Option<Relevant> {
+pub(super) fn node(id: i64, node: &Node, stays_on_road: bool) -> Option<Relevant> {
     let keys = differing_keys(node.controls.each_ref().map(|control| Some(&control.as_ref()?.tags)));
     let is_control = node.controls.iter().flatten().any(|control| control.is_barrier_or_signal());
     let reasons = given([
@@ -82,14 +90,15 @@ fn node(id: i64, node: &Node, stays_on_road: bool) -> Option<Relevant> {
     Some(Relevant { id: ObjectId::node(id), reasons, keys, geometry })
 }
 
-fn restriction(id: i64, states: &Both<Restriction>, geometry: Option<Geometry>) -> Option<Relevant> {
+pub(super) fn restriction(id: i64, states: &Both<Restriction>) -> Option<Relevant> {
     let reason = match states {
+        [None, None] => return None,
         [None, _] => Reason::RestrictionCreated,
         [_, None] => Reason::RestrictionDeleted,
         [old, new] => (old != new).then_some(Reason::RestrictionChanged)?,
     };
     let keys = differing_keys(states.each_ref().map(|state| Some(&state.as_ref()?.tags)));
-    Some(Relevant { id: ObjectId::relation(id), reasons: vec![reason], keys, geometry })
+    Some(Relevant { id: ObjectId::relation(id), reasons: vec![reason], keys, geometry: None })
 }
 
 fn differing_keys([old, new]: Both<&Tags>) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! Which changes can alter a route, and in which partitions, from the old and the new state of each object.
 
 mod base;
+mod census;
 mod edit;
 mod judge;
 mod reason;
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use osmtide_formats::{Content, Input, Reader};
 use osmtide_model::{ChangeSet, Diff, Error, ObjectId, ObjectList, ObjectRef, Progress, Result, merge};
-use osmtide_store::{Action, Change, Store, View};
+use osmtide_store::{Action, Change, Step, Store, View};
 
 use self::base::{Base, BothViews, FileBase};
 use self::edit::Edit;
@@ -30,6 +31,20 @@ pub struct Classifier<'a> {
 }
 
 impl Classifier<'_> {
+    /// Judges the changes of a step, in whichever way costs least.
+    pub fn step(self, step: &Step<'_>, detail: Detail) -> Result<Classification> {
+        let views = [step.old, step.new];
+        if detail == Detail::Counts && step.is_large() {
+            return self.count_by_comparison(views);
+        }
+        self.between(views, step.direct_chunks(), detail)
+    }
+
+    /// The counts alone, in time that follows the store and not the changes. The old view comes first.
+    pub fn count_by_comparison(self, views: [&View; 2]) -> Result<Classification> {
+        census::count(self.profile, views)
+    }
+
     /// Judges the changes between two views, the old one first, which come sorted and a chunk at a time.
     ///
     /// The verdict is the same however they are cut. Time follows the changes, and memory a chunk.
@@ -79,7 +94,7 @@ impl Classifier<'_> {
             let old = find(before, object.id());
             Edit { id: object.id(), states: [old, merge::current(old, object, &mut |_| {})] }
         });
-        let edits = Vec::from_iter(edits.filter(|edit| edit.states[0] != edit.states[1]));
+        let edits = Vec::from_iter(edits.filter(|edit| edit.differs()));
         let mut found = Classification::of_nothing();
         self.judge(base, &edits, Detail::Objects, &mut found)?;
         Ok(found)

@@ -65,16 +65,22 @@ impl Classification {
         }
     }
 
-    /// Adds the verdicts on edits that sort after all earlier ones.
+    /// Counts one changed object.
+    pub(super) fn count(&mut self, kind: ObjectType, verdict: Option<&Relevant>) {
+        let share = self.by_type.entry(kind).or_default();
+        self.total += 1;
+        share.total += 1;
+        let Some(verdict) = verdict else { return };
+        self.relevant += 1;
+        share.relevant += 1;
+        verdict.reasons.iter().for_each(|&reason| *self.by_reason.entry(reason).or_default() += 1);
+    }
+
+    /// Adds the verdicts on sorted edits that come after all earlier ones.
     pub(super) fn add(&mut self, edits: &[Edit<'_>], verdicts: Verdicts, partitions: &Partitions, detail: Detail) {
-        self.total += edits.len() as u64;
-        self.relevant += verdicts.objects.len() as u64;
-        for (kind, share) in &mut self.by_type {
-            share.total += edits.iter().filter(|edit| edit.id.kind == *kind).count() as u64;
-            share.relevant += verdicts.objects.iter().filter(|object| object.id.kind == *kind).count() as u64;
-        }
-        for (reason, count) in &mut self.by_reason {
-            *count += verdicts.objects.iter().filter(|object| object.reasons.contains(reason)).count() as u64;
+        let mut relevant = verdicts.objects.iter().peekable();
+        for edit in edits {
+            self.count(edit.id.kind, relevant.next_if(|object| object.id == edit.id));
         }
         self.marked = sorted(self.marked.drain(..).chain(verdicts.marked));
         self.partitions = self.marked.iter().map(|&partition| partitions.id(partition)).collect();

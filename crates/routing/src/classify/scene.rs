@@ -17,6 +17,12 @@ pub(super) struct Way {
     pub nodes: Vec<i64>,
 }
 
+impl Way {
+    pub fn of(profile: &Profile, way: ObjectRef<'_>) -> Option<Self> {
+        Some(Self { road: profile.road(way)?, nodes: way.way_nodes().collect() })
+    }
+}
+
 /// A node whose location or whose tags that matter differ.
 pub(super) struct Node {
     pub locations: Both<Location>,
@@ -24,6 +30,10 @@ pub(super) struct Node {
 }
 
 impl Node {
+    pub fn of(profile: &Profile, edit: Edit<'_>) -> Self {
+        Self { locations: locations(edit), controls: edit.states.map(|node| profile.control(node?).map(Box::new)) }
+    }
+
     pub fn has_moved(&self) -> bool {
         self.locations[0] != self.locations[1]
     }
@@ -78,16 +88,15 @@ impl Scene {
     }
 
     fn add_node(&mut self, profile: &Profile, edit: Edit<'_>) {
-        let node = Node { locations: locations(edit), controls: edit.map(|node| profile.control(node).map(Box::new)) };
+        let node = Node::of(profile, edit);
         if node.has_moved() || node.controls[0] != node.controls[1] {
             self.nodes.insert(edit.id.id, node);
         }
     }
 
     fn add_way(&mut self, profile: &Profile, edit: Edit<'_>) {
-        let way = |way: ObjectRef<'_>| Some(Way { road: profile.road(way)?, nodes: way.way_nodes().collect() });
         if !self.edited.contains(&edit.id) {
-            keep(&mut self.ways, edit.id, edit.map(way));
+            keep(&mut self.ways, edit.id, edit.map(|way| Way::of(profile, way)));
         }
     }
 

@@ -172,7 +172,7 @@ impl Follower for Judge<'_> {
 
     fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
         let classifier = Classifier { profile: self.profile, partitions: &Partitions::default() };
-        let found = classifier.between([step.old, step.new], step.direct_chunks(), Detail::Counts)?;
+        let found = classifier.step(step, Detail::Counts)?;
         self.backlog.relevant = self.backlog.relevant.saturating_add(found.relevant);
         self.backlog.since = self.backlog.since.or((found.relevant > 0).then(now));
         self.reach(step.new).map(|()| record(self.turn, &found, None))

@@ -83,7 +83,7 @@ impl Arguments {
         let store = Store::open(&self.base)?;
         let old = store.view(store.resolve(since)?)?;
         let new = self.until.map_or_else(|| store.latest(), |until| store.view(store.resolve(until)?))?;
-        classifier.between([&old, &new], Step::between(&old, &new)?.direct_chunks(), Detail::Objects)
+        classifier.step(&Step::between(&old, &new)?, Detail::Objects)
     }
 }
 

@@ -1,0 +1,125 @@
+//! Steps and their chunks: what each commits, what it costs, and tables that an earlier osmtide wrote.
+
+use std::fmt::Write;
+use std::thread;
+use std::time::Duration;
+
+use osmtide_postgis::{Database, Mapping, Retries, Sync};
+use osmtide_store::{Revision, Store};
+use osmtide_testkit::{Program, eventually, heap, repository};
+
+use crate::database::{Db, text};
+use crate::support::Site;
+use crate::town;
+
+fn follower(db: &Db) -> Sync {
+    Sync {
+        database: Database::new(&db.url()).unwrap(),
+        schema: "osm".parse().unwrap(),
+        mapping: Mapping::load(None, None).unwrap(),
+        rebuild: false,
+        patience: Duration::from_mins(1),
+        retries: Retries::default(),
+        name: "tables".to_owned(),
+        until: None,
+    }
+}
+
+/// Roads of four nodes, the first of which is a crossing. Road N is way N.
+fn roads(numbers: std::ops::Range<u32>, version: u32) -> String {
+    let mut nodes = String::new();
+    let mut ways = String::new();
+    for road in numbers {
+        for (at, tags) in (0..).zip(["highway=crossing", "", "", ""]) {
+            let x = f64::from(4 * road + at) * 1e-4;
+            writeln!(nodes, "n{} v{version} T{tags} x{x:.4} y{version}", 4 * road + at).unwrap();
+        }
+        let [a, b, c, d] = [0, 1, 2, 3].map(|at| 4 * road + at);
+        writeln!(ways, "w{road} v{version} Thighway=service Nn{a},n{b},n{c},n{d}").unwrap();
+    }
+    nodes + &ways
+}
+
+/// Three revisions, each of which is one step of several chunks for the store that comes with them.
+fn three_steps() -> (Site, Db, Store) {
+    let (mut site, db) = town();
+    [100..130, 200..230, 300..330].into_iter().for_each(|numbers| site.edit(&roads(numbers, 1)));
+    let store = Store::open(site.path("s.tide")).unwrap().with_memory(16 << 10);
+    (site, db, store)
+}
+
+#[test]
+fn a_step_that_fails_in_its_last_chunk_shows_nothing_and_the_steps_before_it_stay() {
+    let (site, db, store) = three_steps();
+    db.sql("ALTER TABLE osm.lines ADD CONSTRAINT late CHECK (osm_id <> 229)");
+    assert!(follower(&db).run(&store).unwrap_err().to_string().contains("late"));
+    assert_eq!(db.sql("SELECT revision, (SELECT max(osm_id) FROM osm.points) FROM osm.state"), "1|516");
+    assert_eq!(Vec::from_iter(store.holds().unwrap().iter().map(|hold| hold.revision)), [Revision(1)]);
+
+    db.sql("ALTER TABLE osm.lines DROP CONSTRAINT late");
+    let summary = follower(&db).run(&store).unwrap();
+    assert_eq!(summary.synced.from, Some(Revision(1)));
+    assert_eq!([summary.synced.changes, summary.tables["lines"].written], [300, 60]);
+    assert!(!store.holds().unwrap()[0].holder.output.contains("s3cr3t"));
+    db.assert_fresh(&site);
+}
+
+#[test]
+fn tables_that_change_between_two_steps_are_looked_at_anew() {
+    let (site, db, store) = three_steps();
+    let holder = db.hold_state();
+    let sync = follower(&db);
+    let mut rival = db.connect();
+    thread::scope(|scope| {
+        let running = scope.spawn(move || sync.run(&store));
+        db.await_blocked_sync();
+        // It is next in the queue for the lock.
+        let lock = format!("SELECT pg_advisory_xact_lock({}, hashtext('osm'))", i32::from_be_bytes(*b"osmt"));
+        scope.spawn(move || text(&mut rival, &format!("{lock}; DROP SCHEMA osm CASCADE")));
+        let waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+        eventually("the rival waits", || !db.sql(waiting).is_empty());
+        drop(holder);
+        assert!(running.join().unwrap().unwrap().synced.rebuilt.is_some());
+    });
+    db.assert_fresh(&site);
+}
+
+/// The pages and records that are read, and the bytes held, for one diff that moves `edited` of `stored` roads.
+fn cost(db: &Db, stored: u32, edited: u32) -> [f64; 2] {
+    let mut site = Site::of_opl(&roads(1..1 + stored, 1));
+    db.sync(&site, "--rebuild").succeeds();
+    site.edit(&roads(1..1 + edited, 2));
+    let store = Store::open(site.path("s.tide")).unwrap().with_memory(256 << 10);
+    let sync = follower(db);
+    let (summary, bytes) = heap::peak(|| sync.run(&store).unwrap());
+    assert_eq!(summary.tables["lines"].written, u64::from(edited));
+    [store.work().total() as f64, bytes as f64]
+}
+
+#[test]
+fn work_follows_the_change_and_memory_follows_nothing() {
+    heap::alone(|| {
+        let db = Db::new();
+        let [base, larger_store, larger_change] =
+            [(800, 800), (8000, 800), (8000, 8000)].map(|it| cost(&db, it.0, it.1));
+        let found = format!("{base:?} {larger_store:?} {larger_change:?}");
+        assert!(larger_store[0] <= 1.5 * base[0] && larger_change[0] <= 13.0 * base[0], "{found}");
+        assert!(larger_store[1].max(larger_change[1]) <= 2.0 * base[1], "{found}");
+        println!("{found}");
+    });
+}
+
+/// `format-1/README.md` says what the fixture is.
+#[test]
+fn tables_of_the_first_release_go_on() {
+    let site = Site::empty();
+    let db = Db::new();
+    let fixture = repository().join("crates/osmtide/tests/postgis/format-1/town.tar.gz");
+    Program::new("tar").arg("-xzf").arg(fixture).within(site.path("")).succeeds();
+    db.sql(&format!("SET ROLE {}; {}", db.name, site.read("osm.sql")));
+    db.verify(&site, "").succeeds();
+    site.osmtide("update s.tide --from 100 --server").arg(repository().join("examples/stream")).succeeds();
+    let summary = db.sync(&site, "--mapping m.toml --json").succeeds().json();
+    assert!(summary["rebuilt"].is_null() && summary["sequence"] == 103, "{summary}");
+    db.verify(&site, "").succeeds();
+}

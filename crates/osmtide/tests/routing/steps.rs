@@ -1,0 +1,132 @@
+//! Steps and their chunks: the hold, what they cost, and a build that an earlier osmtide wrote.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use osmtide_formats::Output;
+use osmtide_routing::{BuildOptions, Classifier, Detail, Partitions, Profile, build, write_network};
+use osmtide_store::{Revision, Step, Store};
+use osmtide_testkit::{Program, heap, repository};
+use serde_json::json;
+
+use crate::support::{CROSSING, HastyDisk, Town, assert_same_build, grid, manifest};
+
+/// Roads of four nodes, about 200 to a tile of zoom 12. A later version lies further north.
+fn roads(count: u32, version: u32) -> String {
+    let mut nodes = String::new();
+    let mut ways = String::new();
+    for road in 1..=count {
+        let [a, b, c, d] = [0, 1, 2, 3].map(|at| 4 * road + at);
+        for node in [a, b, c, d] {
+            writeln!(nodes, "n{node} v{version} x{:.4} y50.000{version}", f64::from(node) * 1e-4).unwrap();
+        }
+        writeln!(ways, "w{road} v{version} Thighway=service Nn{a},n{b},n{c},n{d}").unwrap();
+    }
+    nodes + &ways
+}
+
+fn options() -> BuildOptions {
+    BuildOptions { disk: Arc::new(HastyDisk), ..BuildOptions::default() }
+}
+
+fn with_small_chunks(town: &Town) -> Store {
+    Store::open(town.path("s.tide")).unwrap().with_memory(256 << 10)
+}
+
+/// The pages and records that are read, and the bytes held, for one diff that moves `edited` of `stored` roads:
+/// by a build, by the classifier as the engine follower and as a build use it, and for the engine's file.
+fn costs(stored: u32, edited: u32) -> [[f64; 2]; 4] {
+    let mut town = Town::new(&roads(stored, 1));
+    let from = build(&with_small_chunks(&town), &town.path("g"), &options(), None).unwrap().revision;
+    town.edit(&roads(edited, 2));
+    let cost = |work: &dyn Fn(&Store)| {
+        let store = with_small_chunks(&town);
+        let ((), bytes) = heap::peak(|| work(&store));
+        [store.work().total() as f64, bytes as f64]
+    };
+    let profile = Profile::default();
+    let judge = |store: &Store, detail| {
+        let views = [store.view(from).unwrap(), store.latest().unwrap()];
+        let step = Step::between(&views[0], &views[1]).unwrap();
+        let classifier = Classifier { profile: &profile, partitions: &Partitions::default() };
+        let found = classifier.step(&step, detail).unwrap();
+        assert_eq!(found.relevant, u64::from(4 * edited));
+    };
+    let file = Output::new(Some(&town.path("roads.opl")), None, true).unwrap();
+    let costs = [
+        cost(&|store| assert!(build(store, &town.path("g"), &options(), None).unwrap().built > 0)),
+        cost(&|store| judge(store, Detail::Counts)),
+        cost(&|store| judge(store, Detail::Partitions)),
+        cost(&|store| write_network(&store.latest().unwrap(), &profile, &file).unwrap()),
+    ];
+    build(&with_small_chunks(&town), &town.path("scratch"), &options(), None).unwrap();
+    assert_same_build(&town.path("g"), &town.path("scratch"), "after a step of many chunks");
+    costs
+}
+
+#[test]
+fn ten_times_the_change_takes_ten_times_the_work_in_the_same_memory() {
+    heap::alone(|| {
+        let [small, large] = [1500, 15_000].map(|roads| costs(roads, roads));
+        println!("{small:?} {large:?}");
+        for (([work, bytes], [more_work, more_bytes]), is_file) in
+            small.into_iter().zip(large).zip([false, false, false, true])
+        {
+            // The writer of a file has a bounded queue of blocks, which neither size fills.
+            assert!(more_work <= 13.0 * work && (is_file || more_bytes <= 2.0 * bytes), "{small:?} {large:?}");
+        }
+    });
+}
+
+#[test]
+fn ten_times_the_store_takes_the_same_work_for_the_same_change() {
+    heap::alone(|| {
+        let [small, large] = [1500, 15_000].map(|roads| costs(roads, 10));
+        println!("{small:?} {large:?}");
+        // The engine's file has all roads.
+        for ([work, _], [more_work, _]) in small.into_iter().zip(large).take(3) {
+            assert!(more_work <= 2.0 * work, "{small:?} {large:?}");
+        }
+    });
+}
+
+#[test]
+fn a_bad_edit_and_its_revert_are_one_step_however_many_changes_lie_between() {
+    let streets = grid(12);
+    let mut town = Town::new(&streets);
+    town.osmtide("routing build s.tide -o g").succeeds();
+    let ways = Vec::from_iter(streets.lines().filter(|line| line.starts_with('w'))).join("\n");
+    town.edit(&ways.replace(" v1 Thighway=residential", " v2 Tbuilding=yes"));
+    town.edit(&ways.replace(" v1 ", " v3 "));
+    let store = Store::open(town.path("s.tide")).unwrap().with_memory(16 << 10);
+    assert_eq!(build(&store, &town.path("g"), &options(), None).unwrap().built, 0);
+}
+
+#[test]
+fn a_build_by_hand_holds_its_place_in_the_feed() {
+    let mut town = Town::new(CROSSING);
+    town.osmtide("update s.tide --retain 0s").succeeds();
+    let revision = town.build("-o g").succeeds().json()["revision"].as_u64().unwrap();
+    (2..5).for_each(|version| town.edit(&format!("n6 v{version} x10.02{version} y50.010")));
+    let holds = Store::open(town.path("s.tide")).unwrap().holds().unwrap();
+    assert_eq!(Vec::from_iter(holds.iter().map(|hold| hold.revision)), [Revision(revision)]);
+    assert_eq!(town.build("-o g").succeeds().json()["from_scratch"], json!(null));
+}
+
+/// `format-1/README.md` says what the fixture is.
+#[test]
+fn a_build_of_the_first_release_goes_on_with_its_ferry_corrected() {
+    let folder = tempfile::tempdir().unwrap();
+    let fixture = repository().join("crates/osmtide/tests/routing/format-1/town.tar.gz");
+    Program::new("tar").arg("-xzf").arg(fixture).within(&folder).succeeds();
+    let osmtide = |words: &str| Program::osmtide(words).within(&folder);
+    let built = osmtide("routing build s.tide -o g --json").succeeds().json();
+    assert_eq!([&built["from_scratch"], &built["built"], &built["reused"]], [&json!(null), &json!(1), &json!(1)]);
+    let ferry = &manifest(&folder.path().join("g"))["partitions"][1];
+    assert_eq!(ferry["summary"]["centiseconds"], 2 * 120_000);
+
+    osmtide("update s.tide --from 100 --server").arg(repository().join("examples/stream")).succeeds();
+    assert_eq!(osmtide("routing build s.tide -o g --json").succeeds().json()["from_scratch"], json!(null));
+    osmtide("routing build s.tide -o scratch").succeeds();
+    assert_same_build(&folder.path().join("g"), &folder.path().join("scratch"), "carried on");
+}
