@@ -11,6 +11,7 @@ from pathlib import Path
 
 from . import (
     changes,
+    day,
     extract,
     files,
     follow,
@@ -42,6 +43,7 @@ GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
     "routing": ("large", routing.rows),
     "history": ("history", history.rows),
     "postgis": ("small", postgis.rows),
+    "day": ("small", day.rows),
     "wear": ("long", wear.rows),
     "store": ("large", store.rows),
     "outputs": ("small", outputs.rows),

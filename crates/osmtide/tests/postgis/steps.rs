@@ -89,24 +89,44 @@ fn cost(db: &Db, stored: u32, edited: u32) -> [f64; 2] {
     let mut site = Site::of_opl(&roads(1..1 + stored, 1));
     db.sync(&site, "--rebuild").succeeds();
     site.edit(&roads(1..1 + edited, 2));
-    let store = Store::open(site.path("s.tide")).unwrap().with_memory(256 << 10);
+    let store = Store::open(site.path("s.tide")).unwrap().with_memory(32 << 10);
     let sync = follower(db);
     let (summary, bytes) = heap::peak(|| sync.run(&store).unwrap());
     assert_eq!(summary.tables["lines"].written, u64::from(edited));
+    assert_eq!(summary.synced.rebuilt, None);
     [store.work().total() as f64, bytes as f64]
 }
 
 #[test]
-fn work_follows_the_change_and_memory_follows_nothing() {
+fn work_follows_the_change_and_memory_follows_neither_it_nor_the_store() {
     heap::alone(|| {
         let db = Db::new();
-        let [base, larger_store, larger_change] =
-            [(800, 800), (8000, 800), (8000, 8000)].map(|it| cost(&db, it.0, it.1));
-        let found = format!("{base:?} {larger_store:?} {larger_change:?}");
-        assert!(larger_store[0] <= 1.5 * base[0] && larger_change[0] <= 13.0 * base[0], "{found}");
-        assert!(larger_store[1].max(larger_change[1]) <= 2.0 * base[1], "{found}");
-        println!("{found}");
+        let costs = [(500, 15), (5000, 15), (5000, 150)].map(|(stored, edited)| cost(&db, stored, edited));
+        let [[work, bytes], larger_store, larger_change] = costs;
+        assert!(larger_store[0] <= 1.5 * work && larger_change[0] <= 13.0 * work, "{costs:?}");
+        assert!(larger_store[1].max(larger_change[1]) <= 2.0 * bytes, "{costs:?}");
     });
+}
+
+#[test]
+fn a_large_step_costs_a_first_load_and_keeps_what_users_built() {
+    let mut site = Site::of_opl(&roads(1..3000, 1));
+    let db = Db::new();
+    db.sync(&site, "").succeeds();
+    db.sql("CREATE VIEW moved AS SELECT FROM osm.lines WHERE ST_YMin(geom) = 2; GRANT SELECT ON osm.lines TO PUBLIC");
+    site.edit(&(roads(1..2001, 2) + "w2999 v2 dD"));
+    let run = |sync: Sync| {
+        let store = Store::open(site.path("s.tide")).unwrap().with_memory(256 << 10);
+        (sync.run(&store).unwrap(), store.work().total())
+    };
+    let (summary, work) = run(follower(&db));
+    let (_, first_load) = run(Sync { schema: "first".parse().unwrap(), ..follower(&db) });
+    assert!(work <= 2 * first_load, "{work} against {first_load}");
+    assert_eq!((summary.synced.from, summary.synced.rebuilt), (Some(Revision(0)), None));
+    let lines = summary.tables["lines"];
+    assert_eq!([summary.synced.changes, lines.written, lines.deleted], [10_001, 2000, 2001]);
+    assert_eq!(db.sql("SELECT count(*), has_table_privilege('public', 'osm.lines', 'SELECT') FROM moved"), "2000|t");
+    db.assert_fresh(&site);
 }
 
 /// `format-1/README.md` says what the fixture is.

@@ -68,7 +68,6 @@ fn costs(stored: u32, edited: u32) -> [[f64; 2]; 4] {
 fn ten_times_the_change_takes_ten_times_the_work_in_the_same_memory() {
     heap::alone(|| {
         let [small, large] = [1500, 15_000].map(|roads| costs(roads, roads));
-        println!("{small:?} {large:?}");
         for (([work, bytes], [more_work, more_bytes]), is_file) in
             small.into_iter().zip(large).zip([false, false, false, true])
         {
@@ -82,7 +81,6 @@ fn ten_times_the_change_takes_ten_times_the_work_in_the_same_memory() {
 fn ten_times_the_store_takes_the_same_work_for_the_same_change() {
     heap::alone(|| {
         let [small, large] = [1500, 15_000].map(|roads| costs(roads, 10));
-        println!("{small:?} {large:?}");
         // The engine's file has all roads.
         for ([work, _], [more_work, _]) in small.into_iter().zip(large).take(3) {
             assert!(more_work <= 2.0 * work, "{small:?} {large:?}");
