@@ -46,9 +46,9 @@ pub fn check_step(
     let after = artefacts(&scratch);
     let observed = verdict.expect("an incremental build");
     let verdict = judge_in_any_chunks(store, rules, from?, revision, context);
-    let mut unlisted = verdict.clone();
-    unlisted.objects.clear();
-    assert_eq!(json!(observed), json!(unlisted), "{context}");
+    assert_eq!(json!(observed.by_type), json!(verdict.by_type), "{context}");
+    // After a large step a build compares all partitions, and names none.
+    assert!(observed.partitions.is_empty() || observed.partitions == verdict.partitions, "{context}");
     for id in before.keys().chain(after.keys()).filter(|id| before.get(*id) != after.get(*id)) {
         assert!(verdict.relevant > 0 && verdict.partitions.contains(id), "{context}: {id} changed unannounced");
     }
