@@ -1,14 +1,11 @@
 """The commands that bear osmium's names, on a PBF, against osmium with the same command line."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from .bench import Bench, Job, require_same_objects
 from .table import Row, faster
 from .tools import Word, run
-
-KINDS = {"n": "nodes", "w": "ways", "r": "relations"}
 
 
 def race(bench: Bench, work: str, at_least: float, *arguments: Word) -> Row:
@@ -29,9 +26,12 @@ def halves(bench: Bench) -> tuple[str, str]:
 
 
 def ten_ids(base: Path) -> list[str]:
-    """Spread over the file. A workload's ids have no gaps."""
-    highest = json.loads(run("osmium", "fileinfo", "-e", "-j", base))["data"]["maxid"]
-    return [f"{letter}{highest[KINDS[letter]] * (at + 1) // 11}" for at, letter in enumerate("nwnrnwnrnw")]
+    """Named nodes, ways and relations from all over the file."""
+    chosen = []
+    for letter, count in [("n", 4), ("w", 4), ("r", 2)]:
+        lines = run("osmium", "tags-filter", "-R", "-f", "opl", base, f"{letter}/name").splitlines()
+        chosen += [lines[len(lines) * (at + 1) // (count + 1)].split()[0] for at in range(count)]
+    return chosen
 
 
 def rows(bench: Bench) -> Iterator[Row]:
