@@ -23,7 +23,8 @@ pub fn read_region(path: &Path) -> Result<Region> {
     let bytes = text_file::read_bytes(path, 256)?;
     // Names and labels may be in any encoding, and are not used.
     let text = String::from_utf8_lossy(&bytes);
-    let looks = Looks::of(&bytes);
+    // What was pasted before GeoJSON, such as a comment, is a fault in that format.
+    let looks = Looks::of(&bytes).or_else(|| text.contains("\"coordinates\"").then_some(Looks::Json));
     let region = match looks {
         Some(Looks::Json) => Region::from_geojson(&text),
         _ => poly::parse(&text).and_then(Region::from_polygons),

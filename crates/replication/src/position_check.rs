@@ -15,8 +15,8 @@ const FEW_STEPS: u32 = 3;
 pub(crate) const ASSUMED_STEP: Duration = Duration::from_secs(86_400);
 /// The ledgered diffs that a new server is asked for, until it has one.
 const MIRROR_SAMPLES: usize = 3;
-/// The newest diffs that are read to learn where a stream's region lies, until one has nodes.
-const REGION_SAMPLES: usize = 3;
+/// A stream's newest diffs are read to learn where its region lies: up to this many, until they had this many nodes.
+const REGION_SAMPLE: (usize, usize) = (31, 50);
 
 /// The claim of one replica, held against one stream.
 pub(crate) struct PositionCheck<'a> {
@@ -119,7 +119,7 @@ impl PositionCheck<'_> {
             return Err(expired);
         }
         if let Some(ours) = bounds
-            && let Some(theirs) = self.area_of_newest_diff().filter(|theirs| !theirs.intersects(ours))
+            && let Some(theirs) = self.area_of_newest_diffs().filter(|theirs| !theirs.intersects(ours))
         {
             let why = format!("its newest edits lie in {theirs}, and the replica in {ours}");
             return Err(self.misfit(last, why).with_hint("give the stream of the replica's own region with --server"));
@@ -143,14 +143,20 @@ impl PositionCheck<'_> {
         Err(expired)
     }
 
-    fn area_of_newest_diff(&self) -> Option<Bounds> {
-        let newest = (0..=self.head.sequence.0).rev().take(REGION_SAMPLES).map(Sequence);
+    /// A small region has many days without edits, and one node may lie far out, as on a ferry route.
+    fn area_of_newest_diffs(&self) -> Option<Bounds> {
+        let (most_diffs, enough_nodes) = REGION_SAMPLE;
+        let newest = (0..=self.head.sequence.0).rev().take(most_diffs).map(Sequence);
         let present = newest.take_while(|&sequence| self.stream.has_diff(sequence).unwrap_or(false));
-        let mut diffs = present.map_while(|sequence| self.stream.diff(sequence, None).ok());
-        diffs.find_map(|published| {
+        let mut locations = Vec::new();
+        for published in present.map_while(|sequence| self.stream.diff(sequence, None).ok()) {
             let visible = published.diff.iter().filter(|record| record.meta().visible);
-            Bounds::around(visible.filter_map(|record| record.location()))
-        })
+            locations.extend(visible.filter_map(|record| record.location()));
+            if locations.len() >= enough_nodes {
+                break;
+            }
+        }
+        Bounds::around(locations)
     }
 
     /// Regional streams can share the planet's numbers and states, so only the bytes of a diff tell them apart.

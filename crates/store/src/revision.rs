@@ -53,6 +53,10 @@ impl FromStr for Point {
         let point = match text.strip_prefix("rev:") {
             Some(number) => number.parse().ok().map(|number| Self::Revision(Revision(number))),
             None if text.bytes().all(|byte| byte.is_ascii_digit()) => text.parse().ok().map(Self::Sequence),
+            // The time's own error says more, such as that it lacks a zone.
+            None if text.starts_with(|first: char| first.is_ascii_digit()) => {
+                return text.parse().map(Self::Time).map_err(|error: Error| error.with_kind(ErrorKind::Usage));
+            }
             None => text.parse().ok().map(Self::Time),
         };
         point.ok_or_else(|| Error::usage(format_args!("{text:?} is not rev:N, a sequence number or a time")))

@@ -83,3 +83,14 @@ fn the_state_files_of_every_era_are_read() {
         assert_eq!(scene.osmtide("sequence --server stream 2100-01-01").succeeds().stdout.trim(), number);
     }
 }
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn monacos_stream_does_not_fit_liechtenstein() {
+    let folder = tempfile::tempdir().unwrap();
+    let replica = folder.path().join("a.osm.pbf");
+    std::fs::write(&replica, std::fs::read(shared_data("streams/liechtenstein-2019-11/base.osm.pbf")).unwrap())
+        .unwrap();
+    let update = Program::osmtide("update --server").arg(shared_data("streams/monaco-2021-08/stream")).arg(replica);
+    update.exits(4).says("does not fit").says("its newest edits lie in 7.4");
+}

@@ -64,7 +64,7 @@ fn diffs_and_the_file_each_keep_their_cadence_by_the_time_of_the_data() {
     scene.world.step = 22 * 3600;
     scene.publish(30);
     update(&scene);
-    assert_eq!(publish(&scene, PART).args("--cadence hourly --refresh daily").succeeds().json()["latest_sequence"], 4);
+    assert_eq!(publish(&scene, PART).args("--cadence 1h --refresh 1d").succeeds().json()["latest_sequence"], 4);
     assert_same_lines(&subscriber.catch_up(&scene.path("out")), &expected(&scene, PART));
     assert_current(&scene, LATEST, PART);
 }
