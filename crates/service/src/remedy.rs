@@ -88,7 +88,10 @@ impl Remedies {
                 self.quoted()
             ),
             // A whole command, which keeps its flags.
-            _ if general.contains("run: ") => return None,
+            _ if general.contains("run: ") => {
+                let (condition, command) = general.split_once("run: ")?;
+                format!("{}; or, {condition}run `{command}`", self.with_option("--server", "name the right stream"))
+            }
             _ if names_flags(general) && self.start.has_config => {
                 format!("{}; change the config{}", as_keys(general), self.start.restart())
             }

@@ -154,6 +154,27 @@ fn the_hints_for_a_changed_file_and_a_refused_login_work() {
 }
 
 #[test]
+fn the_hints_for_a_stream_that_does_not_fit_and_for_a_version_jump_work() {
+    let mut scene = Scene::new(3);
+    let header = scene.header_options(101).replace("number=101", "number=102");
+    scene.write_replica_with(101, &header);
+    let daemon = follow(&scene, "strict = true");
+    let misfit = hint(&daemon);
+    assert!(misfit.starts_with("name the right stream with the key `server`"), "{misfit}");
+    command_of(&scene, &misfit).succeeds();
+    wait_for_state(&daemon, "healthy");
+    scene.assert_at(103);
+
+    let mut object = scene.snapshot(103).objects().next().unwrap().clone();
+    object.meta.version += 3;
+    scene.publish_records(&[object]);
+    let jump = hint(&daemon);
+    assert!(jump.contains("without `strict`") && jump.ends_with("change the config and restart the service"), "{jump}");
+    daemon.stop();
+    follow(&scene, "").wait_for("sequence", 104);
+}
+
+#[test]
 fn a_command_that_fails_shows_the_end_of_its_error_output_and_has_never_succeeded() {
     let mut scene = Scene::new(0);
     let command = "[ -e mended ] && exit; seq 9 >&2; echo \"<b>no postgres://me:hunter2@db/gis\" >&2; exit 1";
