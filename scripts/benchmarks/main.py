@@ -49,6 +49,7 @@ GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
     "outputs": ("small", outputs.rows),
     "first-publish": ("large", outputs.base_rows),
     "hard": ("small", hard.rows),
+    "sources": ("large", store.source_rows),
     "store-wear": ("long", store.wear_rows),
 }
 

@@ -1,7 +1,9 @@
 """The store: `import` against `osmium cat`, `update` against `osmium apply-changes`, and the file's size."""
 
+import json
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from .bench import Bench, Job
@@ -41,6 +43,27 @@ def rows(bench: Bench) -> Iterator[Row]:
     require_same_objects(bench, ours.job.output, osmium.job.output)
     yield faster("Store: 1 diff", ours, osmium, 100)
     yield from (no_slower("Store: 1 diff", ours, other, 1.5) for other in at_a_tenth)
+
+
+def source_rows(bench: Bench) -> Iterator[Row]:
+    """The large base beside a second source that holds half of it, against the same base alone."""
+    large = bench.workloads["large"]
+    part = bench.new_path("part.osm.pbf")
+    run("osmium", "extract", "-s", "simple", "-b", western_half(large.base), large.base, "-o", part)
+    shared = bench.new_path("base.tide")
+    run(bench.tools.osmtide, "import", part, large.base, shared)
+    alone = imported(bench, large.base)
+    yield no_larger("Two sources: file size", shared.stat().st_size, "one source", alone.stat().st_size, 1.03)
+
+    one = update_job(bench, large, [alone], large.start + 1, "one source")
+    two = update_job(bench, large, [shared], large.start + 1)
+    ours, other = bench.race(replace(two, command=[*two.command, "--source", "base"]), one)
+    yield no_slower("Two sources: 1 diff", ours, other, 1.2)
+
+
+def western_half(file: Path) -> str:
+    west, south, east, north = json.loads(run("osmium", "fileinfo", "-e", "-j", file))["data"]["bbox"]
+    return f"{west},{south},{(west + east) / 2},{north}"
 
 
 def wear_rows(bench: Bench) -> Iterator[Row]:

@@ -8,7 +8,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use osmtide_model::{Error, Result};
+use osmtide_model::{Error, ErrorKind, Result};
 use tempfile::TempPath;
 
 const DRAFT_SUFFIX: &str = ".tmp";
@@ -169,6 +169,17 @@ pub fn make_folder(disk: &dyn Disk, path: &Path) -> Result<()> {
 pub fn free_bytes(path: &Path) -> Result<u64> {
     let disk = rustix::fs::statvfs(path).map_err(|error| Error::io("measure the disk of", path, error.into()))?;
     Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// Refuses work that needs more of a folder's disk than is free.
+pub fn require_free_disk(folder: &Path, needed: u64) -> Result<()> {
+    let free = free_bytes(folder)?;
+    if free >= needed {
+        return Ok(());
+    }
+    let message =
+        format!("it needs {} MB of free disk, and there are {}", needed.div_ceil(1_000_000), free / 1_000_000);
+    Err(Error::new(ErrorKind::Io, message).with_hint("make room, and run this again"))
 }
 
 /// Refuses an output that exists.

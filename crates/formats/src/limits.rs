@@ -45,6 +45,8 @@ pub const XML_TOKEN: Limit = Limit { most: MIB, unit: "bytes in an XML tag, comm
 pub const OBJECT_TEXT: Limit = Limit { most: 128 * MIB, unit: "bytes of text for one object" };
 /// A state file.
 pub const STATE: Limit = Limit { most: MIB, unit: "bytes in a state file" };
+/// An index of regions.
+pub const REGION_INDEX: Limit = Limit { most: 256 * MIB, unit: "bytes in an index of regions" };
 /// A diff as its stream publishes it.
 pub const DIFF: Limit = Limit { most: 2047 * MIB, unit: "bytes in a packed diff" };
 /// The memory for one diff that is held whole.

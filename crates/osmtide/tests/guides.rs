@@ -37,6 +37,16 @@ fn the_commands_of_every_guide_succeed() {
 }
 
 #[test]
+fn the_first_command_of_the_readme_needs_no_network_and_gives_no_warning() {
+    let text = fs::read_to_string(repository("README.md")).unwrap();
+    let words = text.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let folder = TempDir::new().unwrap();
+    Program::new("cp").arg("-r").arg(repository("examples")).arg(folder.path()).succeeds();
+    fs::create_dir(folder.path().join("target")).unwrap();
+    assert_eq!(Program::osmtide(words).within(&folder).succeeds().stderr, "");
+}
+
+#[test]
 fn the_example_town_is_the_same_in_both_formats() {
     assert_eq!(osmium_opl(repository("examples/town.osm")), osmium_opl(repository("examples/town.osm.pbf")));
 }

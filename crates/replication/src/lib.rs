@@ -14,6 +14,7 @@ mod replay;
 mod replica;
 mod route;
 mod settings;
+mod sources;
 mod status;
 mod stream;
 mod summary;
@@ -32,8 +33,13 @@ pub use replay::{ReplayOptions, Replayed, replay};
 pub use replica::{Batch, Claim, Replica, beside, lock};
 pub use route::{Leg, Route, route};
 pub use settings::{CatchUp, Clip, Settings};
+pub use sources::{
+    DEFAULT_SOURCE_WAIT, Moved, Pace, SourceInfo, SourceReport, SourcesUpdate, find_source, source_name,
+};
 pub use status::Status;
-pub use stream::{Bracket, EXPIRED_HINT, Fault, Horizon, Overflow, Published, Stream, StreamOptions, Transport, post};
+pub use stream::{
+    Bracket, EXPIRED_HINT, Fault, Horizon, Overflow, Published, RemoteFile, Stream, StreamOptions, Transport, post,
+};
 pub use summary::{ClipSummary, Stretch, Summary};
 pub use update::{Ending, Update};
 pub use verify::{Verified, verify_pbf};

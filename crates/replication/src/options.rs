@@ -77,6 +77,10 @@ pub struct UpdateOptions {
     pub accept_gaps: bool,
     /// The bytes of memory at which a batch is full. By default the replica decides.
     pub batch_memory: Option<usize>,
+    /// Of a store with several sources, the only one to update.
+    pub source: Option<String>,
+    /// How long a diff waits for the other sources. By default [`DEFAULT_SOURCE_WAIT`](crate::DEFAULT_SOURCE_WAIT).
+    pub source_wait: Option<Duration>,
     /// Told how far the work has come.
     pub progress: Progress,
     /// Told of each commit, and asked before it.

@@ -115,6 +115,14 @@ impl Plan {
         Ok(Self { head, start, overlap_end, last, short_of_until, entry })
     }
 
+    /// Fails if it ends at the head because `until` lies beyond that.
+    pub(crate) fn refuse_short_of(&self, until: Option<Mark>) -> Result<()> {
+        let Some(until) = until.filter(|_| self.short_of_until) else { return Ok(()) };
+        let State { sequence, timestamp } = self.head;
+        let message = format!("--until {until} is beyond the stream's head, sequence {sequence} ({timestamp})");
+        Err(Error::new(ErrorKind::StreamBehind, message).with_hint("try again later"))
+    }
+
     /// The number of diffs.
     pub fn diffs(&self) -> u32 {
         self.last.0 - self.start.sequence.0

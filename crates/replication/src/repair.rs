@@ -5,7 +5,7 @@ use std::path::Path;
 
 use osmtide_formats::{Content, Digest, Encoding, Format, PbfFile, Reader, Survey};
 use osmtide_model::merge::Keep;
-use osmtide_model::{ByType, Difference, Error, ErrorKind, ObjectList, Progress, Result};
+use osmtide_model::{ByType, Difference, Error, ErrorKind, ObjectList, Progress, Result, StreamUrl};
 
 use crate::ledger::{Event, Repair, Source};
 use crate::pbf_stage::convert;
@@ -22,6 +22,10 @@ pub struct RepairOptions {
     pub force: bool,
     /// Compare and check, but change nothing.
     pub dry_run: bool,
+    /// The stream to follow from then on, whichever the snapshot names.
+    pub server: Option<StreamUrl>,
+    /// Whether no person asked for it, which the ledger notes.
+    pub is_automatic: bool,
     /// Told how far the work has come.
     pub progress: Progress,
 }
@@ -68,8 +72,10 @@ pub fn repair(replica: &mut dyn Repairable, path: &Path, options: &RepairOptions
     }
     let (snapshot, blake3) = open_snapshot(path, &name)?;
     let survey = snapshot.survey(progress)?;
-    let claim = adopted(Claim::from(snapshot.header()), &own, survey);
-    let mut doubts = Vec::from_iter(why_older(replica, &snapshot, survey, progress)?);
+    let mut stated = Claim::from(snapshot.header());
+    stated.server = options.server.clone().or(stated.server);
+    let claim = adopted(stated.clone(), &own, survey);
+    let mut doubts = Vec::from_iter(why_older(replica, stated, survey, progress)?);
     if let Some(clip) = replica.settings()?.region {
         doubts.extend(why_wider(&snapshot, &clip)?);
     }
@@ -114,7 +120,7 @@ pub fn repair(replica: &mut dyn Repairable, path: &Path, options: &RepairOptions
     }
 
     let (source, forced) = (Source::new(path, blake3, claim.clone()), !doubts.is_empty());
-    let entry = Repair { source, forced, created, modified, deleted };
+    let entry = Repair { source, forced, automatic: options.is_automatic, created, modified, deleted };
     if !options.dry_run {
         let replacement = Replacement { snapshot: &snapshot, claim: &claim, differences: kept.as_ref() };
         replica.replace(replacement, Event::Repair(entry.clone()), progress)?;
@@ -149,13 +155,8 @@ fn adopted(Claim { server, sequence, timestamp }: Claim, own: &Claim, survey: Su
 }
 
 /// Compares like with like: sequences of one stream, else the headers' times, else the newest objects.
-fn why_older(
-    replica: &mut dyn Replica,
-    snapshot: &PbfFile,
-    survey: Survey,
-    progress: &Progress,
-) -> Result<Option<String>> {
-    let (own, new) = (replica.claim(), Claim::from(snapshot.header()));
+fn why_older(replica: &mut dyn Replica, new: Claim, survey: Survey, progress: &Progress) -> Result<Option<String>> {
+    let own = replica.claim();
     let same_stream = own.server.is_some() && own.server == new.server;
     let times = new.timestamp.zip(own.timestamp);
     // A stream that was reset has lower numbers at later times, and times can step backwards within one.

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use osmtide_formats::{Header, Lock, State};
 use osmtide_model::merge::Keep;
-use osmtide_model::{Bounds, Position, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
+use osmtide_model::{Bounds, Error, Position, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::{Entry, Event};
-use crate::{Holdings, Published, Settings};
+use crate::{Holdings, Moved, Published, Settings, SourceInfo, source_name};
 
 /// As much of a position as some data knows of itself. It is checked against the stream before it is used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,6 +122,21 @@ pub trait Replica {
 
     /// Makes what is staged durable and visible, with its ledger entries: any settings and start, then each diff.
     fn commit(&mut self, events: Vec<Event>, position: &Position) -> Result<()>;
+
+    /// Its sources. Only a store can have several, and then [`SourcesUpdate`](crate::SourcesUpdate) updates it.
+    fn sources(&self) -> Vec<SourceInfo> {
+        vec![SourceInfo { name: source_name(self.path()), claim: self.claim(), snapshot: None }]
+    }
+
+    /// Applies a diff of one of several sources on top of what is staged, and gives what it did.
+    fn stage_from(&mut self, _source: &str, _diff: &Published, _progress: &Progress) -> Result<Tally> {
+        Err(Error::usage("only a store has several sources"))
+    }
+
+    /// Makes what is staged from several sources durable and visible as one revision. With none, it only tidies up.
+    fn commit_moves(&mut self, _moves: Vec<Moved>) -> Result<()> {
+        Err(Error::usage("only a store has several sources"))
+    }
 
     /// Finishes a run that found the replica at `position` with nothing to apply.
     fn settle(&mut self, _position: &Position, _progress: &Progress) -> Result<()> {

@@ -8,11 +8,11 @@ use crate::clip::Clipper;
 use crate::ledger::{AppliedDiff, Event, Start};
 use crate::{
     Batch, Claim, ClipSummary, Clipped, Downloads, Leg, Plan, Published, Replica, Route, Settings, Stream, Summary,
-    UpdateOptions, route,
+    UpdateOptions, find_source, route,
 };
 
 /// How far a batch grows or shrinks to end at a diff that has a state.
-const STATE_SEARCH: usize = 25;
+pub(crate) const STATE_SEARCH: usize = 25;
 
 /// How an update ended, when nothing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +68,9 @@ impl<'a> Update<'a> {
 
     /// Brings the replica as far as the options allow. A bad diff stops it after the good ones before it.
     pub fn run(&mut self) -> Result<Ending> {
+        if let Some(name) = &self.options.source {
+            find_source(self.replica.path(), &self.replica.sources(), name)?;
+        }
         self.remembered = self.replica.settings()?;
         self.settings.region = self.options.region_for(self.replica)?;
         self.clipper = self.settings.region.as_ref().map(Clipper::new).transpose()?;
@@ -83,10 +86,8 @@ impl<'a> Update<'a> {
         let discarded = self.replica.discard().and_then(|()| self.summary.recheck(self.replica.holdings()));
         let (ending, plan) = (ending?, &route.last.plan);
         discarded?;
-        if let (Ending::Reached, true, Some(until)) = (ending, plan.short_of_until, self.options.until) {
-            let State { sequence, timestamp } = plan.head;
-            let message = format!("--until {until} is beyond the stream's head, sequence {sequence} ({timestamp})");
-            return Err(Error::new(ErrorKind::StreamBehind, message).with_hint("try again later"));
+        if ending == Ending::Reached {
+            plan.refuse_short_of(self.options.until)?;
         }
         Ok(ending)
     }
@@ -305,7 +306,7 @@ impl<'a> Update<'a> {
     }
 }
 
-fn missing_state(sequence: Sequence) -> Error {
+pub(crate) fn missing_state(sequence: Sequence) -> Error {
     Error::new(
         ErrorKind::Missing,
         format_args!("the state of sequence {sequence} is missing, so the replica cannot stand there"),

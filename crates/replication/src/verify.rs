@@ -8,9 +8,9 @@ use osmtide_formats::{Digest, PbfFile};
 use osmtide_model::{Error, ErrorKind, Progress, Result};
 use serde::Serialize;
 
-use crate::Claim;
 use crate::ledger::LedgerFile;
 use crate::pbf_replica::as_damage;
+use crate::{Claim, SourceInfo};
 
 /// A replica that was found sound.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +22,9 @@ pub struct Verified {
     pub objects: u64,
     /// The ledger entries whose chain was checked. Without any, nothing vouches for the data's origin.
     pub ledger_entries: u64,
+    /// Its sources, if it has several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceInfo>,
 }
 
 /// Checks the ledger's chain, that the file is the one that it last saw, and each block for damage and order.
@@ -49,7 +52,7 @@ pub fn verify_pbf(path: &Path, progress: &Progress) -> Result<Verified> {
         return Err(disagreement(path));
     }
     let objects = data.survey(progress).map_err(as_damage)?.objects;
-    Ok(Verified { claim, objects, ledger_entries })
+    Ok(Verified { claim, objects, ledger_entries, sources: Vec::new() })
 }
 
 impl LedgerFile {

@@ -4,10 +4,12 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::ValueHint;
 use osmtide_formats::{check_format, text_file};
-use osmtide_model::{Error, Result};
+use osmtide_model::{Error, Progress, Result};
 use osmtide_replication::{UpdateOptions, beside};
-use osmtide_store::AnyReplica;
+use osmtide_sources::{Finder, Founding, GEOFABRIK_INDEX, PLANET_SERVER};
+use osmtide_store::{AnyReplica, ImportOptions};
 use url::Url;
 
 use crate::arguments::{Checked, Mistake, Table, UpdateArguments, duration, megabytes, positive_duration};
@@ -51,6 +53,15 @@ pub struct ServiceArguments {
     /// The free space below which an alert is raised. A PBF needs its own size on top
     #[arg(long, value_name = "MB", default_value = "1000", value_parser = megabytes)]
     pub disk_warning: u64,
+    /// When diffs have expired or a stream has begun anew, download a fresh snapshot and repair, at most once a day
+    #[arg(long)]
+    pub auto_repair: bool,
+    /// Compare a store with a fresh snapshot this often, and report the drift
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
+    pub drift_check: Option<Duration>,
+    /// How long the other sources of a store wait for one that is late [default: 30m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    source_wait: Option<Duration>,
     /// How to write the log: text or json [default: text, or json with --json]
     #[arg(long, value_name = "FORMAT", hide_possible_values = true)]
     pub log_format: Option<LogFormat>,
@@ -73,7 +84,20 @@ struct Keys {
     #[arg(long)]
     replica: PathBuf,
     #[command(flatten)]
+    founding: FoundingKeys,
+    #[command(flatten)]
     service: ServiceArguments,
+}
+
+/// What to make the store from if it is missing.
+#[derive(clap::Args)]
+struct FoundingKeys {
+    #[arg(long, value_hint = ValueHint::FilePath)]
+    sources: Vec<String>,
+    #[arg(long, default_value = GEOFABRIK_INDEX, value_hint = ValueHint::Url)]
+    index: String,
+    #[arg(long, default_value = PLANET_SERVER)]
+    planet_server: String,
 }
 
 /// The checked settings of one service. It has no `Debug`, because it can hold passwords.
@@ -86,6 +110,7 @@ pub struct Config {
     pub arguments: ServiceArguments,
     /// The file that they are from, unless they are flags.
     pub(crate) file: Option<PathBuf>,
+    founding: Option<FoundingKeys>,
     pub(crate) update: UpdateOptions,
     pub(crate) webhook: Option<Url>,
     pub(crate) followers: Vec<(Schedule, Task)>,
@@ -102,12 +127,17 @@ impl Config {
 
     /// Reads a config file. Nothing is written, and no server is asked.
     pub fn load(file: &Path) -> Result<Self> {
-        let text = text_file::read(file, 1)?;
-        let mut table = Table::parse(file, &text)?;
+        Self::parse(file, &text_file::read(file, 1)?)
+    }
+
+    pub(crate) fn parse(file: &Path, text: &str) -> Result<Self> {
+        let mut table = Table::parse(file, text)?;
         let format = table.get("format")?.unwrap_or(FORMAT);
         check_format("the file", format, FORMAT).map_err(|error| table.place(Mistake::new("format", error)))?;
         let mut tables = table.tables("follower")?;
-        let mut config = table.read(|keys: Keys, folder| Self::checked(keys.replica, keys.service, folder))?;
+        let mut config = table.read(|keys: Keys, folder| {
+            Self::checked(keys.replica, keys.service, folder)?.founded_on(keys.founding, folder)
+        })?;
         config.file = Some(file.to_owned());
         for table in &mut tables {
             let (schedule, task) = followers::read(table)?;
@@ -130,16 +160,55 @@ impl Config {
         for (key, address) in servers.chain(update.catch_up.iter().map(|address| ("catch_up", address))) {
             osmtide_replication::Stream::open(address, &Default::default()).map_err(Mistake::of(key))?;
         }
+        if arguments.drift_check.is_some() && !AnyReplica::at(&given).is_store() {
+            return Err(Mistake::new(
+                "drift_check",
+                Error::usage("--drift-check is for a store, and the replica is not one"),
+            ));
+        }
+        let mut options = update.options()?;
+        options.source_wait = arguments.source_wait;
         let exec = arguments.exec.clone().map(|command| followers::exec(command, folder));
         Ok(Self {
             replica: update.output.as_ref().unwrap_or(&given).clone(),
             base: update.output.is_some().then_some(given),
             file: None,
-            update: update.options()?,
+            founding: None,
+            update: options,
             webhook: arguments.webhook.as_deref().map(webhook_url).transpose().map_err(Mistake::of("webhook"))?,
             followers: Vec::from_iter(exec.transpose().map_err(Mistake::of("exec"))?),
             arguments,
         })
+    }
+
+    fn founded_on(self, mut keys: FoundingKeys, folder: &Path) -> Checked<Self> {
+        if keys.sources.is_empty() {
+            return Ok(self);
+        }
+        if !AnyReplica::at(&self.replica).is_store() {
+            let error = Error::usage("they make a store, and the replica is not named like one");
+            return Err(Mistake::new("sources", error.with_hint("end its name in .tide")));
+        }
+        for word in keys.sources.iter_mut().filter(|word| !word.contains("://")) {
+            let path = folder.join(&word);
+            if Finder::is_file(word) || path.is_file() {
+                *word = path.display().to_string();
+            }
+        }
+        Ok(Self { founding: Some(keys), ..self })
+    }
+
+    /// Makes the store from the config's `sources`, if it is missing.
+    pub fn make_missing_store(&self, progress: Progress) -> Result<()> {
+        let Some(keys) = self.founding.as_ref().filter(|_| !self.replica.exists()) else { return Ok(()) };
+        let finder = Finder::new(&keys.index, &keys.planet_server, &self.arguments.update.stream.options());
+        let snapshots = keys.sources.iter().map(|word| finder.find(word)).collect::<Result<_>>()?;
+        let founding = Founding::plan(&self.replica, snapshots)?;
+        let Founding { download_bytes, store_bytes, .. } = founding;
+        tracing::info!(download_bytes, store_bytes, "making {} from its sources", self.replica.display());
+        founding.refuse_full_disk()?;
+        founding.make_folder()?;
+        founding.run(&ImportOptions { progress, ..ImportOptions::default() }).map(drop)
     }
 
     /// The folder for the service's lock, and for what followers keep between runs.

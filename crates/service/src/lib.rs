@@ -9,6 +9,8 @@ mod back_off;
 mod board;
 mod config;
 pub mod followers;
+mod mending;
+mod new_config;
 mod recorder;
 mod remedy;
 mod replica;
@@ -24,6 +26,8 @@ mod web;
 mod webhook;
 
 pub use config::{Config, LogFormat, ServiceArguments};
+pub use new_config::NewConfig;
 pub use remedy::{Remedies, Start};
 pub use service::{Control, Service, follow_once};
+pub use sizes::format_bytes;
 pub use systemd::{Unit, UnitOptions, units};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use osmtide_model::{Timestamp, format_duration};
 use osmtide_store::Retention;
 
-use crate::board::{Alert, AlertKind, Facts, Failure, FollowerFacts};
+use crate::board::{Alert, AlertKind, Facts, Failure, FollowerFacts, SourceFacts};
 use crate::config::{Config, ServiceArguments};
 use crate::sizes::format_bytes;
 
@@ -56,10 +56,10 @@ impl Rules {
 
     fn conditions(&self, facts: &Facts, at: Instant) -> Vec<Alert> {
         let is_lasting = |failure: &Failure| failure.at_cap || at.duration_since(failure.since) >= self.max_back_off;
-        let failure = facts.trouble().and_then(|failure| match failure {
+        let alert_of = |failure: &Failure| match failure {
             Failure { needs_person: true, .. } => Some(Alert::of_failure(AlertKind::Halted, failure)),
             _ => is_lasting(failure).then(|| Alert::of_failure(AlertKind::Failing, failure)),
-        });
+        };
         let stalled = facts.lacks_diffs().then(|| "the stream has new diffs, and none is being committed".to_owned());
         let reasons = [
             (AlertKind::Stalled, stalled),
@@ -67,7 +67,11 @@ impl Rules {
             (AlertKind::Expiring, self.expiring(facts)),
             (AlertKind::Quiet, quiet(facts)),
         ];
-        let mut alerts = Vec::from_iter(failure);
+        let mut alerts = Vec::from_iter(facts.trouble().and_then(alert_of));
+        for source in &facts.sources {
+            let own = source.failure.as_ref().and_then(alert_of).into_iter().chain(self.of_source(source));
+            alerts.extend(own.map(|alert| Alert { source: Some(source.name().to_owned()), ..alert }));
+        }
         alerts.extend(reasons.into_iter().filter_map(|(kind, reason)| Some(Alert::new(kind, reason?))));
         alerts.extend(self.disk(facts));
         for follower in &facts.followers {
@@ -79,6 +83,26 @@ impl Rules {
             );
         }
         alerts
+    }
+
+    /// What [`Self::lag`], [`Self::expiring`] and [`quiet`] say of a replica with one stream.
+    fn of_source(&self, source: &SourceFacts) -> Vec<Alert> {
+        let behind_head =
+            source.report.head.zip(source.report.info.claim.timestamp).map(|(head, own)| head.timestamp.since(own));
+        let lag = behind_head.filter(|&lag| self.max_lag.is_none() && source.lacks_diffs() && lag > LAG_BEHIND_HEAD);
+        let warning =
+            source.horizon.and_then(|(horizon, _)| horizon.retention()).map(|kept| self.expiry_warning.min(kept / 2));
+        let is_at_risk = source.lacks_diffs() || source.failure.is_some();
+        let left = source.time_to_expiry().filter(|&left| is_at_risk && Some(left) < warning);
+        let reasons = [
+            (AlertKind::Lag, lag, "its data is behind its stream's head by"),
+            (AlertKind::Expiring, left, "its stream will drop the next diff in about"),
+            (AlertKind::Quiet, source.quiet_for(), "its stream has published nothing for"),
+        ];
+        let alert = |(kind, time, words): (_, Option<Duration>, _)| {
+            Some(Alert::new(kind, format!("source {}: {words} {}", source.name(), format_duration(time?))))
+        };
+        reasons.into_iter().filter_map(alert).collect()
     }
 
     fn disk(&self, Facts { sizes, revision, .. }: &Facts) -> Option<Alert> {

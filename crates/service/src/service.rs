@@ -147,7 +147,7 @@ pub fn follow_once(mut config: Config) -> Result<(Claim, Ending)> {
     let mut updater = Updater::new(config, start, runners.iter().map(Runner::holder).collect(), Arc::clone(&board));
     updater.open()?;
     runners.iter_mut().try_for_each(Runner::prepare)?;
-    let updated = updater.round();
+    let updated = updater.only_round();
     let mut outcomes = Vec::new();
     for rank in 0..runners.len() {
         let due = runners.extract_if(.., |runner| runner.rank() == rank);

@@ -66,7 +66,7 @@ fn free_bytes(path: &Path) -> Option<u64> {
 }
 
 /// `950 kB`, `1.2 GB`
-pub(crate) fn format_bytes(bytes: u64) -> String {
+pub fn format_bytes(bytes: u64) -> String {
     let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
     let mut amounts = units.into_iter().map(|(size, unit)| (bytes as f64 / size, unit));
     match amounts.find(|(amount, _)| *amount >= 1.0) {

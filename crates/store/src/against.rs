@@ -6,12 +6,14 @@ use std::path::Path;
 use osmtide_formats::{Content, Reader};
 use osmtide_model::merge::Keep;
 use osmtide_model::{Difference, Error, Meta, ObjectId, ObjectList, ObjectRef, Progress, Result, compare};
-use osmtide_replication::Claim;
+use osmtide_replication::{Claim, find_source};
 use serde::Serialize;
 
-use crate::AnyReplica;
 use crate::page::sorted;
 use crate::query::same_shape;
+use crate::sources::Roster;
+use crate::sources::holding::HoldingReader;
+use crate::{AnyReplica, View, revision};
 
 /// How a replica's object stands to the snapshot's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -94,6 +96,24 @@ impl Against {
     /// Gives `each` every object on which the two disagree, in order.
     pub fn compare(self, replica: &Path, each: impl FnMut(Disagreement) -> Result<()>) -> Result<()> {
         AnyReplica::at(replica).read_objects(|ours, content, claim| self.compare_with(ours, content, &claim, each))
+    }
+
+    /// The same for what one source holds in a view.
+    pub fn compare_source(
+        self,
+        view: &View,
+        source: &str,
+        mut each: impl FnMut(Disagreement) -> Result<()>,
+    ) -> Result<()> {
+        let database = &view.pages.database;
+        let roster = database.snapshot(|| Roster::read(database, &revision::newest(database)?))?;
+        let own = roster.members[find_source(database.path(), &roster.infos(), source)?].alone();
+        let mut holding = HoldingReader::new(&view.pages);
+        self.compare_with(view.scan(), Content::Snapshot, &view.claim(), |found| {
+            let is_anothers =
+                found.difference == Drift::Extra && roster.is_shared && !holding.holders(found.id)?.meets(own);
+            if is_anothers { Ok(()) } else { each(found) }
+        })
     }
 
     fn compare_with(

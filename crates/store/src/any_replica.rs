@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use osmtide_formats::{Content, Digest, Encoding, Format, Input, Reader};
 use osmtide_model::{Error, ObjectList, Progress, Result};
 use osmtide_replication::ledger::{Entry, LedgerFile};
-use osmtide_replication::{Claim, Settings, Verified, verify_pbf};
+use osmtide_replication::{Claim, Settings, SourceInfo, Verified, source_name, verify_pbf};
 
 use crate::{Revision, Store, recovery};
 
@@ -46,6 +46,14 @@ impl AnyReplica {
         match self.store()? {
             Some(store) => Ok(store.current()?.claim()),
             None => Ok(self.file()?.header().into()),
+        }
+    }
+
+    /// Its sources. A PBF has one.
+    pub fn sources(&self) -> Result<Vec<SourceInfo>> {
+        match self.store()? {
+            Some(store) => store.sources(),
+            None => Ok(vec![SourceInfo { name: source_name(&self.path), claim: self.claim()?, snapshot: None }]),
         }
     }
 

@@ -3,8 +3,8 @@
 //! Format 2 reads every page and record of format 1, so nothing is rewritten: the newest revision gains a tag index.
 //! Identity, ledger, revisions and feed stay as they are, and with them every follower's cursor.
 
-use osmtide_formats::free_bytes;
-use osmtide_model::{Error, ErrorKind, ObjectList, ObjectType, Progress, Result};
+use osmtide_formats::require_free_disk;
+use osmtide_model::{Error, ObjectList, ObjectType, Progress, Result};
 
 use crate::database::{Database, FORMAT};
 use crate::derive::{Indexes, SORT_MEMORY, Scratch, write_sorted};
@@ -33,7 +33,7 @@ pub(crate) fn migrate(pages: &Pages, progress: &Progress) -> Result<()> {
     }
     let name = database.path().display();
     let failed = |error: Error| error.at(format_args!("migrating {name} to format {FORMAT}, which left it as it was"));
-    check_free_disk(database).map_err(failed)?;
+    require_free_disk(database.files().folder(), database.used_bytes()? / 8 * EIGHTHS_NEEDED).map_err(failed)?;
     tracing::info!("migrating {name} to format {FORMAT}");
     database.run("BEGIN IMMEDIATE")?;
     let migrated = add_tag_index(pages, progress).and_then(|()| {
@@ -44,17 +44,6 @@ pub(crate) fn migrate(pages: &Pages, progress: &Progress) -> Result<()> {
     migrated.inspect_err(|_| drop(database.roll_back())).map_err(failed)?;
     database.empty_log_after_commit();
     Ok(())
-}
-
-fn check_free_disk(database: &Database) -> Result<()> {
-    let needed = database.used_bytes()? / 8 * EIGHTHS_NEEDED;
-    let free = free_bytes(database.files().folder())?;
-    if free >= needed {
-        return Ok(());
-    }
-    let message =
-        format!("it needs {} MB of free disk, and there are {}", needed.div_ceil(1_000_000), free / 1_000_000);
-    Err(Error::new(ErrorKind::Io, message).with_hint("make room, and run this again; the store can be read meanwhile"))
 }
 
 fn add_tag_index(pages: &Pages, progress: &Progress) -> Result<()> {

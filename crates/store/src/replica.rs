@@ -11,21 +11,25 @@ use osmtide_model::merge::Keep;
 use osmtide_model::{Bounds, Error, ErrorKind, ObjectList, ObjectType, Position, Progress, Result, Tally, Timestamp};
 use osmtide_replication::ledger::{Entry, Event, Origin, Start};
 use osmtide_replication::{
-    Batch, Claim, Clock, Holdings, OpenOptions, PbfReplica, Replica, Settings, SystemClock, lock,
+    Batch, Claim, Clock, Holdings, Moved, OpenOptions, PbfReplica, Published, Replica, Settings, SourceInfo,
+    SystemClock, find_source, lock,
 };
 
 use crate::budget::{Budget, Work};
 use crate::database::Database;
 use crate::page::{Pages, Table};
 use crate::retention::FOLLOWER_LIMIT_SETTING;
+use crate::sources::Roster;
 use crate::view::{BOUNDS_SETTING, parse_bounds};
 use crate::write::Writer;
-use crate::{Retention, Revision, RevisionInfo, Store, ledger, migration, recovery, retention, revision};
+use crate::{Retention, Revision, RevisionInfo, Store, View, ledger, migration, recovery, retention, revision};
 
 /// A commit costs little, so batches stay small: readers see progress, and the write-ahead log stays short.
 const BATCH_MEMORY: usize = 8 << 20;
 /// The newest ledger entries, whose chain each run checks. `verify` checks them all.
 const CHECKED_AT_START: u64 = 16;
+/// A long ledger of format 1 is packed over many commits.
+const BLOCKS_PACKED_BY_A_COMMIT: usize = 4;
 
 /// Opens a PBF or a store for an update. `retention` is for a store, and is remembered by it.
 pub fn open_replica(
@@ -89,12 +93,15 @@ impl Default for WriteOptions {
 
 /// A locked store.
 pub struct StoreReplica {
-    pages: Pages,
+    pub(crate) pages: Pages,
     path: PathBuf,
     /// The device and inode of the file that is open.
     file: Option<(u64, u64)>,
     clock: Arc<dyn Clock>,
     current: RevisionInfo,
+    pub(crate) roster: Roster,
+    /// Of several sources, the one that a repair is of.
+    pub(crate) chosen: Option<usize>,
     /// The end of the feed after each staged diff or part of a repair.
     staged: Vec<i64>,
     /// What the next commit writes. A discard keeps them, since they are not of the data that it drops.
@@ -118,6 +125,7 @@ impl StoreReplica {
         })?;
         let limits = [(Retention::SETTING, options.retention), (FOLLOWER_LIMIT_SETTING, options.follower_limit)];
         let settings = limits.into_iter().filter_map(|(name, new)| Some((name.to_owned(), Some(new?.to_setting()))));
+        let roster = Roster::read(&database, &current)?;
         let pages = Pages::new(database, None, Budget::default());
         if !options.read_only {
             migration::migrate(&pages, &options.progress)?;
@@ -128,6 +136,8 @@ impl StoreReplica {
             file: identity(path),
             clock: options.clock,
             current,
+            roster,
+            chosen: None,
             staged: Vec::new(),
             settings: settings.collect(),
             hold: None,
@@ -187,6 +197,40 @@ impl StoreReplica {
         })
     }
 
+    /// Commits what is staged as one revision, after which these are the store's sources.
+    pub(crate) fn commit_roster(&mut self, roster: Roster, entries: Vec<(Option<String>, Event)>) -> Result<()> {
+        self.commit_with(|replica, now| {
+            let database = &replica.pages.database;
+            if roster.claim().server != replica.current.server {
+                revision::renumber(database, replica.current.revision, None)?;
+            }
+            let mut chain = replica.current.chain;
+            for (source, event) in entries {
+                ledger::append(database, &mut chain, source, event, now)?;
+            }
+            let info =
+                RevisionInfo::new(replica.current.revision.next(), roster.claim(), now, chain, replica.feed_end());
+            info.insert(database)?;
+            revision::set_latest(database, info.revision, roster.latest())?;
+            roster.save(database)?;
+            database.set_setting(BOUNDS_SETTING, roster.bounds().map(|bounds| bounds.to_string()).as_deref())?;
+            Ok(info)
+        })
+    }
+
+    /// A view has its own connection, so it does not see what is staged meanwhile.
+    pub(crate) fn committed(&self) -> Result<View> {
+        View::open(&self.path, Some(self.current.revision), self.pages.budget.clone())
+    }
+
+    fn stage_diff(&mut self, member: usize, published: &Published, progress: &Progress) -> Result<Tally> {
+        let source = self.roster.is_shared.then(|| self.roster.members[member].alone());
+        self.stage_with(|writer| {
+            writer.source = source;
+            writer.merge_diff(published, progress)
+        })
+    }
+
     fn feed_end(&self) -> i64 {
         self.staged.last().copied().unwrap_or(self.current.feed_end)
     }
@@ -202,7 +246,7 @@ impl StoreReplica {
     }
 
     /// A failure drops all that is staged, since half a diff must never be committed.
-    fn stage_with<T>(&mut self, write: impl FnOnce(&mut Writer<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn stage_with<T>(&mut self, write: impl FnOnce(&mut Writer<'_>) -> Result<T>) -> Result<T> {
         let mut writer = Writer::new(&self.pages, Some(self.feed_end()));
         let written = self.begin().and_then(|()| write(&mut writer));
         self.staged.extend(writer.feed_end);
@@ -210,7 +254,7 @@ impl StoreReplica {
     }
 
     /// Commits what is staged with the revisions that `add` writes. It gives the newest of them.
-    fn commit_with(&mut self, add: impl FnOnce(&Self, Timestamp) -> Result<RevisionInfo>) -> Result<()> {
+    pub(crate) fn commit_with(&mut self, add: impl FnOnce(&Self, Timestamp) -> Result<RevisionInfo>) -> Result<()> {
         // The next diff will touch other pages.
         if !self.staged.is_empty() {
             self.pages.forget();
@@ -220,9 +264,11 @@ impl StoreReplica {
             let current = add(self, now)?;
             self.settings.iter().try_for_each(|(name, value)| database.set_setting(name, value.as_deref()))?;
             retention::prune(database, self.hold, now)?;
-            database.run("COMMIT").map(|()| current)
+            ledger::pack(database, current.chain, BLOCKS_PACKED_BY_A_COMMIT)?;
+            let roster = Roster::read(database, &current)?;
+            database.run("COMMIT").map(|()| (current, roster))
         });
-        self.current = committed.inspect_err(|_| drop(self.discard()))?;
+        (self.current, self.roster) = committed.inspect_err(|_| drop(self.discard()))?;
         self.staged.clear();
         self.settings.clear();
         self.pages.database.empty_log_after_commit();
@@ -248,7 +294,7 @@ impl StoreReplica {
             if let Event::Settings(settings) = &event {
                 recovery::save_settings(database, settings)?;
             }
-            ledger::append(database, &mut chain, event, now)?;
+            ledger::append(database, &mut chain, self.roster.name_in_ledger(0), event, now)?;
         }
         let info = RevisionInfo::new(previous.revision.next(), claim, now, chain, feed_end);
         info.insert(database).map(|()| info)
@@ -293,7 +339,29 @@ impl Replica for StoreReplica {
     }
 
     fn claim(&self) -> Claim {
-        self.current.claim()
+        self.chosen.map_or_else(|| self.current.claim(), |index| self.roster.members[index].info.claim.clone())
+    }
+
+    fn sources(&self) -> Vec<SourceInfo> {
+        self.roster.infos()
+    }
+
+    fn stage_from(&mut self, source: &str, diff: &Published, progress: &Progress) -> Result<Tally> {
+        self.stage_diff(find_source(&self.path, &self.sources(), source)?, diff, progress)
+    }
+
+    fn commit_moves(&mut self, moves: Vec<Moved>) -> Result<()> {
+        if moves.is_empty() {
+            self.discard()?;
+            return self.commit_with(|replica, _| Ok(replica.current.clone()));
+        }
+        let mut roster = self.roster.clone();
+        let mut entries = Vec::new();
+        for Moved { source, events, claim } in moves {
+            roster.members[find_source(&self.path, &self.sources(), &source)?].info.claim = claim;
+            entries.extend(events.into_iter().map(|event| (Some(source.clone()), event)));
+        }
+        self.commit_roster(roster, entries)
     }
 
     fn settings(&self) -> Result<Settings> {
@@ -337,7 +405,13 @@ impl Replica for StoreReplica {
     }
 
     fn stage(&mut self, batch: Batch<'_>, progress: &Progress) -> Result<Vec<Tally>> {
-        batch.diffs.iter().map(|published| self.stage_with(|writer| writer.merge_diff(published, progress))).collect()
+        if self.roster.has_several() {
+            return Err(Error::usage(format_args!(
+                "{} has several sources, each with its own stream",
+                self.path.display()
+            )));
+        }
+        batch.diffs.iter().map(|published| self.stage_diff(0, published, progress)).collect()
     }
 
     fn discard(&mut self) -> Result<()> {
@@ -354,7 +428,6 @@ impl Replica for StoreReplica {
 
     /// Writes new settings, and drops the revisions that have run out. With neither, it syncs nothing.
     fn settle(&mut self, _position: &Position, _progress: &Progress) -> Result<()> {
-        self.discard()?;
-        self.commit_with(|replica, _| Ok(replica.current.clone()))
+        self.commit_moves(Vec::new())
     }
 }

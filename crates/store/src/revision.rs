@@ -11,6 +11,7 @@ use rusqlite::{Params, Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::database::Database;
+use crate::sources::Roster;
 
 /// The store's own count of its diffs, overlaps and repairs. The import is revision 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -42,7 +43,7 @@ pub enum Point {
     Revision(Revision),
     /// The newest revision at this sequence of the current stream.
     Sequence(Sequence),
-    /// The newest revision stamped at or before this time.
+    /// The newest revision stamped at or before this time. With several sources, none may be past it.
     Time(Timestamp),
 }
 
@@ -83,7 +84,7 @@ pub struct RevisionInfo {
     pub server: Option<StreamUrl>,
     /// The last diff in its data.
     pub sequence: Option<Sequence>,
-    /// The time of its data.
+    /// The time of its data. With several sources it is that of the oldest, and there is no stream or sequence.
     pub timestamp: Option<Timestamp>,
     /// When it was committed.
     pub applied_at: Timestamp,
@@ -107,7 +108,8 @@ impl RevisionInfo {
 
     pub(crate) fn insert(&self, database: &Database) -> Result<()> {
         database.execute(
-            "INSERT INTO revisions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?3)",
+            "INSERT INTO revisions (revision, server, sequence, timestamp, applied_at, ledger_entry, ledger_hash,
+                feed_end, checksum, current_stream_sequence) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?3)",
             params![
                 self.revision.row(),
                 self.server.as_ref().map(StreamUrl::as_str),
@@ -167,10 +169,19 @@ pub(crate) fn find(database: &Database, revision: Revision) -> Result<RevisionIn
 
 pub(crate) fn resolve(database: &Database, point: Point) -> Result<RevisionInfo> {
     let newest_where = |test| format!("WHERE {test} ORDER BY revision DESC LIMIT 1");
+    let roster = || Roster::read(database, &newest(database)?);
     database.snapshot(|| {
         let mut found = match point {
             Point::Revision(revision) => select(database, "WHERE revision = ?", [revision.row()]),
+            Point::Sequence(sequence) if roster()?.has_several() => {
+                let message =
+                    format!("{} has several sources, so {sequence} names no revision", database.path().display());
+                Err(Error::usage(message).with_hint("give a time, or a revision like rev:12"))
+            }
             Point::Sequence(sequence) => select(database, &newest_where("current_stream_sequence = ?"), [sequence.0]),
+            Point::Time(time) if roster()?.was_shared => {
+                select(database, &newest_where("coalesce(latest_timestamp, timestamp) <= ?"), [String::from(time)])
+            }
             Point::Time(time) => select(database, &newest_where("timestamp <= ?"), [String::from(time)]),
         }?;
         if let Point::Time(time) = point {
@@ -224,6 +235,12 @@ fn why_not_found(database: &Database, point: Point) -> Result<Error> {
     } else {
         Error::usage(format_args!("{path} has no revision at {point}: {retained}"))
     })
+}
+
+/// Notes the time of the newest of a revision's several sources.
+pub(crate) fn set_latest(database: &Database, revision: Revision, latest: Option<Timestamp>) -> Result<()> {
+    let sql = "UPDATE revisions SET latest_timestamp = ? WHERE revision = ?";
+    latest.map_or(Ok(()), |latest| database.execute(sql, (String::from(latest), revision.row())))
 }
 
 /// After a move to a stream with other numbers, only the newest revision can have a sequence in it.

@@ -5,10 +5,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use osmtide_formats::Format;
 use osmtide_model::Result;
+use osmtide_replication::SourceInfo;
 use osmtide_replication::ledger::Entry;
 
 use crate::budget::{Budget, Work};
 use crate::database::{Database, replaced};
+use crate::sources::Roster;
 use crate::{Change, Point, Retention, Revision, RevisionInfo, StoreId, View, ledger, retention, revision};
 
 /// A store, open for reading. It needs no write access, takes no lock, and sees what other processes commit.
@@ -122,6 +124,21 @@ impl Store {
     #[doc(hidden)]
     pub fn feed_bytes(&self) -> Result<u64> {
         retention::feed_bytes(&self.database())
+    }
+
+    /// Its sources, as of the newest revision.
+    #[doc(hidden)]
+    pub fn sources(&self) -> Result<Vec<SourceInfo>> {
+        Ok(self.roster()?.1.infos())
+    }
+
+    /// The newest revision with its sources.
+    pub(crate) fn roster(&self) -> Result<(Revision, Roster)> {
+        let database = self.database();
+        database.snapshot(|| {
+            let newest = revision::newest(&database)?;
+            Ok((newest.revision, Roster::read(&database, &newest)?))
+        })
     }
 
     /// The format of its file.

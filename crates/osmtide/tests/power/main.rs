@@ -86,6 +86,29 @@ fn a_migration() {
 }
 
 #[test]
+fn a_backup_a_compaction_and_a_second_source() {
+    let scene = scene_with_store(1);
+    scene.osmtide("update --retain 0s").arg(STORE).succeeds();
+    let updated = [modelled(&scene, 101, [101])];
+    assert_survives(&scene, "compact town.tide", || replica_state(&scene, STORE), &updated);
+
+    let copied = || read(&scene, "copy.tide", "verify copy.tide --json");
+    let allowed = [String::new(), read(&scene, STORE, "verify town.tide --json")];
+    assert_survives(&scene, "backup town.tide -O -o copy.tide", copied, &allowed);
+
+    // The source's name is taken once it has been added, so a second run repairs it instead.
+    scene.write("far.opl", "n900001 v1 t2020-01-01T00:00:00Z x1 y1\n");
+    scene.osmtide("source add town.tide far.opl").succeeds();
+    scene.write("far.opl", "n900002 v1 t2020-01-02T00:00:00Z x1 y1\n");
+    let far_nodes = || {
+        scene.osmtide("verify town.tide").succeeds();
+        read(&scene, STORE, "extract town.tide -f opl").matches("n90000").count().to_string()
+            + &scene.osmtide("get town.tide n900002").run().code.unwrap().to_string()
+    };
+    assert_survives(&scene, "repair town.tide --from far.opl --force", far_nodes, &["11", "10"].map(String::from));
+}
+
+#[test]
 fn an_import() {
     let scene = Scene::new(0);
     let allowed = [String::new(), modelled(&scene, 100, [])];

@@ -3,9 +3,13 @@
 mod catch_up;
 mod clipping;
 mod clipping_random;
+mod init;
+mod mending;
+mod publisher;
 mod real_data;
 mod repair;
 mod replay;
+mod sources;
 
 use osmtide_testkit::{Program, Scene, osmium_opl};
 use serde_json::Value;

@@ -76,9 +76,12 @@ fn a_store_finds_the_differences_again_when_they_were_too_many_to_keep() {
     let snapshot = PbfFile::open(&scene.path(FRESH)).unwrap();
     let (claim, [created, modified, deleted]) = (Claim::from(snapshot.header()), [ByType::default(); 3]);
     let source = Source::new(snapshot.path(), Digest::default(), claim.clone());
-    let entry = Event::Repair(Repair { source, forced: false, created, modified, deleted });
+    let entry = Event::Repair(Repair { source, forced: false, automatic: false, created, modified, deleted });
     let replacement = Replacement { snapshot: &snapshot, claim: &claim, differences: None };
-    open_to_repair(&scene.path(STORE), false).unwrap().replace(replacement, entry, &Progress::default()).unwrap();
+    open_to_repair(&scene.path(STORE), None, "".as_ref(), &Default::default())
+        .unwrap()
+        .replace(replacement, entry, &Progress::default())
+        .unwrap();
     assert_eq!(verified(&scene, STORE)["sequence"], 103);
     assert_same_lines(&objects(&scene, STORE), &scene.snapshot(103).opl());
 }

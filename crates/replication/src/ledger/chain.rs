@@ -28,7 +28,13 @@ impl Chain {
 
     /// Gives the line of the next entry, without a line break.
     pub fn append(&mut self, event: Event, applied_at: Timestamp) -> String {
-        let entry = Entry { format: FORMAT, entry: self.entries + 1, applied_at, event, hash: Digest::default() };
+        self.append_for(None, event, applied_at)
+    }
+
+    /// The same for an entry that names its source.
+    pub fn append_for(&mut self, source: Option<String>, event: Event, applied_at: Timestamp) -> String {
+        let hash = Digest::default();
+        let entry = Entry { format: FORMAT, entry: self.entries + 1, applied_at, source, event, hash };
         let line = serde_json::to_string(&entry).expect("an entry is plain data");
         let body = &line[..line.len() - HASH_FIELD];
         *self = Self { entries: entry.entry, hash: self.link(body.as_bytes()) };

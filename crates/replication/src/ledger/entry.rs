@@ -20,6 +20,9 @@ pub struct Entry {
     pub entry: u64,
     /// When it was written.
     pub applied_at: Timestamp,
+    /// The source that it is about, in a store that has had several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     /// What happened.
     #[serde(flatten)]
     pub event: Event,
@@ -39,6 +42,10 @@ pub enum Event {
     Diff(AppliedDiff),
     /// The data was set to that of a snapshot.
     Repair(Repair),
+    /// A store gained a source, and with it what it lacked of this snapshot.
+    SourceAdded(Repair),
+    /// A store lost a source.
+    SourceRemoved(Removal),
     /// What the replica remembers from here on.
     Settings(Settings),
     /// The entries since the last commit took effect as one.
@@ -94,11 +101,21 @@ pub struct Repair {
     pub source: Source,
     /// Whether a person overrode a refusal.
     pub forced: bool,
+    /// Whether a service did it by itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
     /// Objects that the replica gained.
     pub created: ByType,
     /// Objects that differed.
     pub modified: ByType,
     /// Objects that it lost.
+    pub deleted: ByType,
+}
+
+/// What went with a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Removal {
+    /// The objects that no other source held.
     pub deleted: ByType,
 }
 

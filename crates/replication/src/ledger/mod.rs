@@ -9,7 +9,7 @@ mod notice;
 
 pub use self::chain::{Chain, parse_line};
 pub use self::entry::{
-    AppliedDiff, Base, BaseReason, Bookmark, Check, Commit, Entry, Event, Origin, Repair, Source, Start,
+    AppliedDiff, Base, BaseReason, Bookmark, Check, Commit, Entry, Event, Origin, Removal, Repair, Source, Start,
 };
 pub use self::file::{LedgerFile, read_copy};
 pub use self::notice::Notice;

@@ -1,5 +1,6 @@
 //! The attribution notice that ships with a replica's data.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use osmtide_model::Timestamp;
@@ -27,6 +28,9 @@ pub struct Notice {
     pub claim: Claim,
     /// The last base or repair, which the data builds on.
     pub source: Option<Source>,
+    /// For a store with several sources, the snapshot that each of the others builds on.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_sources: BTreeMap<String, Source>,
     /// The diffs applied since.
     pub diffs: u64,
     /// When the data last changed here.
@@ -37,7 +41,7 @@ impl Notice {
     /// The notice for OpenStreetMap data at this position. It is complete without any entry of a ledger.
     pub fn new(claim: Claim) -> Self {
         let (attribution, licence) = (ATTRIBUTION.to_owned(), LICENCE.to_owned());
-        Self { attribution, licence, claim, source: None, diffs: 0, updated_at: None }
+        Self { attribution, licence, claim, source: None, other_sources: BTreeMap::new(), diffs: 0, updated_at: None }
     }
 
     /// The lines with the credit and the licence, which hold for the data at any position.
@@ -51,7 +55,16 @@ impl Notice {
 
     /// Takes in the next entry of the data's ledger, to say what the data was made from.
     pub fn note(&mut self, entry: Entry) {
+        let name = entry.source.unwrap_or_default();
+        let is_other = self.other_sources.contains_key(&name);
         match entry.event {
+            Event::SourceAdded(Repair { source, .. }) => drop(self.other_sources.insert(name, source)),
+            Event::Base(Base { source, .. }) if self.source.is_some() && !name.is_empty() => {
+                self.other_sources.insert(name, source);
+            }
+            Event::Repair(Repair { source, .. }) if is_other => drop(self.other_sources.insert(name, source)),
+            Event::SourceRemoved(_) if is_other => drop(self.other_sources.remove(&name)),
+            Event::SourceRemoved(_) => self.source = self.other_sources.pop_first().map(|(_, source)| source),
             Event::Base(Base { source, .. }) | Event::Repair(Repair { source, .. }) => {
                 (self.attribution, self.licence) = (source.attribution.clone(), source.licence.clone());
                 (self.source, self.diffs) = (Some(source), 0);
@@ -76,7 +89,11 @@ impl fmt::Display for Notice {
         f.write_str(".")?;
         if let (Some(Source { file, blake3, .. }), Some(time)) = (&self.source, self.updated_at) {
             let (diffs, plural) = (self.diffs, if self.diffs == 1 { "" } else { "s" });
-            write!(f, "\nIt was made on {time} from {file} (BLAKE3 {blake3}) and {diffs} diff{plural}.")?;
+            write!(f, "\nIt was made on {time} from {file} (BLAKE3 {blake3})")?;
+            for Source { file, blake3, .. } in self.other_sources.values() {
+                write!(f, ", {file} (BLAKE3 {blake3})")?;
+            }
+            write!(f, " and {diffs} diff{plural}.")?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use osmtide_formats::{
 use osmtide_model::{ChangeSet, Error, ErrorKind, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
 use serde::Serialize;
 
-use self::script::{Run, script};
+use self::script::{Run, of_one_source, script};
 use crate::clip::Clipper;
 use crate::ledger::{AppliedDiff, Entry, Event};
 use crate::pbf_replica::refuse_other_content;
@@ -49,6 +49,7 @@ pub struct Replayed {
 /// Writes the data as the replica with this ledger had it at a sequence.
 ///
 /// `base` and each diff must have their hashes in the ledger, and each diff must do what the ledger says it did.
+/// Of a store with several sources, it writes the region of the source that `base` belongs to.
 pub fn replay(base: &Path, entries: &[Entry], options: &ReplayOptions) -> Result<Replayed> {
     let path = &options.output;
     let Some(format) = Format::of_path(path) else {
@@ -60,6 +61,8 @@ pub fn replay(base: &Path, entries: &[Entry], options: &ReplayOptions) -> Result
     }
     let file = File::open(base).map_err(|error| Error::io("open", base, error))?;
     let digest = Digest::of_file(&file).map_err(|error| Error::io("read", base, error))?;
+    let has_several = entries.iter().any(|entry| entry.source.is_some());
+    let entries = if has_several { &of_one_source(entries, digest) } else { entries };
     let script = script(entries, base, digest, options.until)?;
     let is_text = Format::of_path(base).is_some_and(|format| format.encoding != Encoding::Pbf);
     let data = if is_text { convert(base, path) } else { PbfFile::new(file, base) }?;
@@ -74,7 +77,13 @@ pub fn replay(base: &Path, entries: &[Entry], options: &ReplayOptions) -> Result
             None => data.header().timestamp.filter(|_| data.header().sequence == claim.sequence),
         };
     }
-    let mut work = Work { header: claim.in_header(data.header().derived()), data, staged: None, options };
+    let mut work = Work {
+        header: claim.in_header(data.header().derived()),
+        data,
+        staged: None,
+        checks_effects: !has_several,
+        options,
+    };
     for (run, stream) in script.runs.iter().zip(&streams) {
         work.apply_run(run, stream)?;
     }
@@ -130,6 +139,8 @@ struct Work<'a> {
     data: PbfFile,
     staged: Option<Staged>,
     header: Header,
+    /// With several sources the ledger says what a diff did to the store, which is not what it does to its own region.
+    checks_effects: bool,
     options: &'a ReplayOptions,
 }
 
@@ -160,6 +171,7 @@ impl Work<'_> {
                 tallies
                     .into_iter()
                     .zip(&run.diffs[done..])
+                    .filter(|_| self.checks_effects)
                     .try_for_each(|(tally, entry)| check_effect(tally, entry))?;
                 (self.data, self.staged) = (staged.data.clone(), Some(staged));
                 (done, memory) = (done + batch.len(), 0);

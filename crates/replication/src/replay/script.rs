@@ -1,5 +1,6 @@
 //! Finding in a ledger the entries that lead from a given file to a given sequence.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
@@ -21,6 +22,31 @@ pub(super) struct Script<'a> {
     pub claim: Claim,
 }
 
+/// The entries of the source that began with, or was repaired from, the file with this hash.
+///
+/// A source's first entries have no name if it was alone then. So each source goes by the entry that brought it in.
+pub(super) fn of_one_source(entries: &[Entry], digest: Digest) -> Vec<Entry> {
+    let mut brought_in = BTreeMap::new();
+    let mut owners = Vec::with_capacity(entries.len());
+    let mut wanted = None;
+    for (at, entry) in entries.iter().enumerate() {
+        if let (Some(name), Event::Base(_) | Event::SourceAdded(_)) = (&entry.source, &entry.event) {
+            brought_in.insert(name, at);
+        }
+        let owner = entry.source.as_ref().and_then(|name| brought_in.get(name)).copied().unwrap_or(0);
+        if let Event::Base(Base { source, .. })
+        | Event::Repair(Repair { source, .. })
+        | Event::SourceAdded(Repair { source, .. }) = &entry.event
+            && source.blake3 == digest
+        {
+            wanted = Some(owner);
+        }
+        owners.push(owner);
+    }
+    let own = entries.iter().zip(owners).filter(|&(_, owner)| owner == wanted.unwrap_or(0));
+    own.map(|(entry, _)| entry.clone()).collect()
+}
+
 /// The way to the last state at `until` that builds on the file `base`, whose hash is `digest`.
 pub(super) fn script<'a>(entries: &'a [Entry], base: &Path, digest: Digest, until: Sequence) -> Result<Script<'a>> {
     // The last base or repair so far, and the entry after which the data was that of the given file.
@@ -28,7 +54,9 @@ pub(super) fn script<'a>(entries: &'a [Entry], base: &Path, digest: Digest, unti
     let (mut found, mut needed, mut overlap_end) = (None::<(Range<usize>, Claim)>, None, None);
     for (at, entry) in entries.iter().enumerate() {
         let claim = match &entry.event {
-            Event::Base(Base { source: new, .. }) | Event::Repair(Repair { source: new, .. }) => {
+            Event::Base(Base { source: new, .. })
+            | Event::Repair(Repair { source: new, .. })
+            | Event::SourceAdded(Repair { source: new, .. }) => {
                 (source, from) = (Some(new), (new.blake3 == digest).then_some(at));
                 new.claim.clone()
             }

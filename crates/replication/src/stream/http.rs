@@ -1,7 +1,7 @@
 //! A stream behind an HTTP or HTTPS URL.
 
 use std::io::{self, Read};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -16,6 +16,7 @@ use url::Url;
 
 use super::cookies::Jar;
 use super::proxy::proxy_for;
+use super::slots::Slots;
 use super::transport::{Fault, Transport, read_within};
 use super::{ROOT_STATE, StreamOptions};
 
@@ -33,7 +34,7 @@ pub(super) struct Http {
     authorization: Option<String>,
     jar: Option<Jar>,
     timeout: Duration,
-    free_connections: (Mutex<usize>, Condvar),
+    connections: Slots,
     /// When the root state was last served.
     root_read: Mutex<Option<Instant>>,
 }
@@ -76,26 +77,25 @@ impl Http {
             root,
             authorization,
             timeout: options.timeout,
-            free_connections: (Mutex::new(options.connections.max(1)), Condvar::new()),
+            connections: Slots::new(options.connections),
             root_read: Mutex::new(None),
         })
     }
 
-    fn with_connection<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (free, freed) = &self.free_connections;
-        let count = free.lock().unwrap_or_else(PoisonError::into_inner);
-        *freed.wait_while(count, |count| *count == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
-        let result = work();
-        *free.lock().unwrap_or_else(PoisonError::into_inner) += 1;
-        freed.notify_one();
-        result
-    }
-
     /// Follows redirects up to a 200, and gives it with the URL that it came from.
     fn open(&self, path: &str) -> Result<Option<(Response<Body>, Url)>, Fault> {
-        let mut url = self.root.join(path).map_err(Error::usage)?;
+        self.open_url(self.root.join(path).map_err(Error::usage)?, path, None)
+    }
+
+    /// The same for any URL, whose path ends in `path`. With a `range`, the answer may be just that.
+    pub(super) fn open_url(
+        &self,
+        mut url: Url,
+        path: &str,
+        range: Option<&str>,
+    ) -> Result<Option<(Response<Body>, Url)>, Fault> {
         for _ in 0..=MOST_REDIRECTS {
-            let mut response = self.request(&url)?;
+            let mut response = self.request(&url, range)?;
             let status = response.status();
             let failure = |kind| Error::new(kind, format_args!("the server answered {status}"));
             match status.as_u16() {
@@ -105,6 +105,7 @@ impl Http {
                     }
                     return Ok(Some((response, url)));
                 }
+                206 if range.is_some() => return Ok(Some((response, url))),
                 403 if path != ROOT_STATE && is_s3_denial(&mut response) && self.can_read_root()? => return Ok(None),
                 404 | 410 => return Ok(None),
                 301 | 302 | 303 | 307 | 308 => url = follow(&url, &response, path)?,
@@ -124,8 +125,11 @@ impl Http {
         Ok(last.is_some_and(|last| last.elapsed() < ROOT_VOUCHES) || self.open(ROOT_STATE)?.is_some())
     }
 
-    fn request(&self, url: &Url) -> Result<Response<Body>> {
+    fn request(&self, url: &Url, range: Option<&str>) -> Result<Response<Body>> {
         let mut request = self.agent.get(url.as_str()).config().proxy(proxy_for(url)?).build();
+        if let Some(range) = range {
+            request = request.header("Range", range);
+        }
         // The same host and port, or the same host after the usual move from http to https.
         let is_configured_host = url.host() == self.root.host() && url.port() == self.root.port();
         let jar = self.jar.as_ref().filter(|_| is_configured_host);
@@ -147,12 +151,16 @@ impl Http {
         Ok(response)
     }
 
+    /// The body, which fails if it stalls.
+    pub(super) fn paced(&self, response: Response<Body>) -> impl Read {
+        Paced { body: response.into_body().into_reader(), timeout: self.timeout, started: Instant::now(), bytes: 0 }
+    }
+
     fn download(&self, path: &str, limit: Limit) -> Result<Option<Vec<u8>>, Fault> {
         let Some((response, url)) = self.open(path)? else { return Ok(None) };
         limit.check(response.body().content_length().unwrap_or(0) as usize)?;
         let gzip_encoded = header(&response, "content-encoding").is_some_and(|name| name.ends_with("gzip"));
-        let body = response.into_body().into_reader();
-        let bytes = read_within(Paced { body, timeout: self.timeout, started: Instant::now(), bytes: 0 }, limit)?;
+        let bytes = read_within(self.paced(response), limit)?;
         let bytes = if gzip_encoded { decode(bytes, path, limit)? } else { bytes };
         let start = String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 16)]);
         if !is_file(&url, path) && start.trim_start().starts_with('<') && mentions_login(&start) {
@@ -189,16 +197,16 @@ pub fn post(mut url: Url, headers: &[(&str, String)], body: &str, options: &Stre
 
 impl Transport for Http {
     fn get(&self, path: &str, limit: Limit) -> Result<Option<Vec<u8>>, Fault> {
-        self.with_connection(|| self.download(path, limit))
+        self.connections.with_one(|| self.download(path, limit))
     }
 
     fn exists(&self, path: &str) -> Result<bool, Fault> {
         // Not HEAD, which a redirect to a signed URL may not allow.
-        self.with_connection(|| Ok(self.open(path)?.is_some()))
+        self.connections.with_one(|| Ok(self.open(path)?.is_some()))
     }
 }
 
-fn header<'r>(response: &'r Response<Body>, name: &str) -> Option<&'r str> {
+pub(super) fn header<'r>(response: &'r Response<Body>, name: &str) -> Option<&'r str> {
     response.headers().get(name)?.to_str().ok()
 }
 

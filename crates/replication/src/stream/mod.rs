@@ -7,6 +7,8 @@ mod overflow;
 mod proxy;
 mod retry;
 mod search;
+mod slots;
+mod snapshot;
 mod transport;
 
 use std::cell::OnceCell;
@@ -26,6 +28,8 @@ pub use self::http::post;
 pub use self::overflow::Overflow;
 pub(crate) use self::retry::Abandon;
 pub use self::search::Bracket;
+pub(crate) use self::slots::Hosts;
+pub use self::snapshot::RemoteFile;
 pub use self::transport::{Fault, Transport};
 use crate::{Clock, SystemClock, Watcher};
 

@@ -1,12 +1,11 @@
 //! A diff that is too large to hold: checked as it arrives, and read again from a nameless file when it is applied.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{BufReader, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use osmtide_formats::published_lists;
+use osmtide_formats::{published_lists, rewound};
 use osmtide_model::{Error, ObjectList, Result};
 
 use super::Published;
@@ -28,21 +27,7 @@ impl Published {
         let Some(Overflow(file)) = &self.overflow else {
             return Ok(Box::new(self.diff.lists().iter().cloned().map(Ok)));
         };
-        let lists = published_lists(BufReader::new(FromStart { file, offset: 0 }))?;
+        let lists = published_lists(BufReader::new(rewound(file)?))?;
         Ok(Box::new(lists.map(|list| list.map(Arc::new))))
-    }
-}
-
-/// Reads a file whatever its clones have read.
-struct FromStart<'a> {
-    file: &'a File,
-    offset: u64,
-}
-
-impl Read for FromStart<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.file.read_at(buffer, self.offset)?;
-        self.offset += length as u64;
-        Ok(length)
     }
 }

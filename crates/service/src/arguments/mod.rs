@@ -9,11 +9,12 @@ mod stream;
 mod table;
 mod update;
 mod values;
+mod variables;
 
 pub(crate) use self::mistake::as_keys;
 pub use self::mistake::{Checked, Mistake};
 pub use self::selection::{FilterArguments, RegionArguments};
-pub use self::stream::StreamArguments;
+pub use self::stream::{RequestArguments, StreamArguments};
 pub(crate) use self::table::Table;
 pub use self::update::UpdateArguments;
 pub use self::values::{duration, megabytes, percentage, positive_duration};

@@ -16,6 +16,15 @@ pub struct StreamArguments {
     /// The stream: an http(s):// or file:// URL, or a folder. A replica's own is the default
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     pub server: Option<String>,
+    /// How to talk to it.
+    #[command(flatten)]
+    pub request: RequestArguments,
+}
+
+/// How to talk to a server.
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Stream options")]
+pub struct RequestArguments {
     /// A Netscape cookie jar, sent to the stream's host only
     #[arg(long, value_name = "JAR")]
     cookie: Option<PathBuf>,
@@ -36,8 +45,8 @@ pub struct StreamArguments {
     user_agent: Option<String>,
 }
 
-impl StreamArguments {
-    /// How to talk to the stream.
+impl RequestArguments {
+    /// The options for a stream or a download.
     pub fn options(&self) -> StreamOptions {
         let mut options = StreamOptions::default();
         options.cookie_jar.clone_from(&self.cookie);
@@ -47,6 +56,13 @@ impl StreamArguments {
         options.connections = self.connections.into();
         options.user_agent.clone_from(&self.user_agent);
         options
+    }
+}
+
+impl StreamArguments {
+    /// How to talk to the stream.
+    pub fn options(&self) -> StreamOptions {
+        self.request.options()
     }
 
     /// The stream that `--server` names, or else `own`.

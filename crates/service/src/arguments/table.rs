@@ -16,6 +16,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::mistake::{Checked, Mistake, as_keys};
+use super::variables::expand;
 
 /// One table of a config file. Each reader takes its keys, and any that nobody asked for is a mistake.
 pub(crate) struct Table<'a> {
@@ -134,8 +135,11 @@ impl<'a> Table<'a> {
 
     fn text_of(&self, option: &Arg, value: &DeValue<'_>) -> Result<OsString> {
         let wanted = option.get_value_parser().type_id();
+        let is_command = option.get_value_names().is_some_and(|names| names.iter().any(|name| name == "COMMAND"));
         let text = match value {
-            DeValue::String(text) => text.to_string(),
+            // The shell puts in its own variables, and some are only set when the command runs.
+            DeValue::String(text) if is_command => text.to_string(),
+            DeValue::String(text) => expand(text, |name| std::env::var(name).ok())?,
             _ if wanted == TypeId::of::<Duration>() => {
                 return Err(Error::usage(r#"a duration is a string with a unit, like "90s", "10m" or "7d""#));
             }

@@ -52,6 +52,9 @@ pub struct UpdateArguments {
     /// The memory for the diffs of one commit [default: 64, or more for files over 2 GB; 8 for a store]
     #[arg(long, value_name = "MB", value_parser = megabytes)]
     batch_memory: Option<u64>,
+    /// Of a store with several sources, update only this one
+    #[arg(long, value_name = "NAME")]
+    source: Option<String>,
     /// Check the position and show the plan, but change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -79,6 +82,7 @@ impl UpdateArguments {
         options.until = self.until;
         options.size = self.size;
         options.wind_back = self.wind_back;
+        options.source.clone_from(&self.source);
         options.strict = self.strict;
         options.accept_gaps = self.accept_gaps;
         options.batch_memory = self.batch_memory.map(|bytes| bytes as usize);

@@ -18,9 +18,14 @@ pub(crate) enum AlertKind {
     Disk,
     FollowerFailing,
     FollowerBehind,
+    // These tell of something that happened once, and so never resolve.
+    Repaired,
+    RepairFailed,
+    Drift,
 }
 
 impl AlertKind {
+    /// Those that last.
     pub(crate) const ALL: [Self; 9] = [
         Self::Halted,
         Self::Failing,
@@ -44,6 +49,9 @@ impl AlertKind {
             Self::Disk => "disk",
             Self::FollowerFailing => "follower_failing",
             Self::FollowerBehind => "follower_behind",
+            Self::Repaired => "repaired",
+            Self::RepairFailed => "repair_failed",
+            Self::Drift => "drift",
         }
     }
 
@@ -71,6 +79,8 @@ impl AlertKind {
 pub(crate) struct Alert {
     pub(crate) kind: AlertKind,
     pub(crate) follower: Option<String>,
+    /// The source that it is about, where there is a choice.
+    pub(crate) source: Option<String>,
     pub(crate) reason: String,
     pub(crate) hint: Option<String>,
     pub(crate) since: Timestamp,
@@ -78,7 +88,7 @@ pub(crate) struct Alert {
 
 impl Alert {
     pub(crate) fn new(kind: AlertKind, reason: String) -> Self {
-        Self { kind, follower: None, reason, hint: None, since: SystemTime::now().into() }
+        Self { kind, follower: None, source: None, reason, hint: None, since: SystemTime::now().into() }
     }
 
     pub(crate) fn of_failure(kind: AlertKind, Failure { error, .. }: &Failure) -> Self {
@@ -86,16 +96,17 @@ impl Alert {
     }
 
     pub(crate) fn key(&self) -> (AlertKind, Option<String>) {
-        (self.kind, self.follower.clone())
+        (self.kind, self.follower.clone().or_else(|| self.source.clone()))
     }
 
     /// The alert as `/healthz` and the webhook give it.
     pub(crate) fn json(&self) -> Value {
-        let Self { kind, follower, reason, hint, since } = self;
+        let Self { kind, follower, source, reason, hint, since } = self;
         json!({
             "alert": kind.name(),
             "severity": kind.severity(),
             "follower": follower,
+            "source": source,
             "reason": reason,
             "hint": hint,
             "since": since,

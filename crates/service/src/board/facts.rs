@@ -15,6 +15,7 @@ use super::alert::Alert;
 use super::failure::{Failure, label};
 use super::follower::{FollowerFacts, Place};
 use super::series::{Measure, Series};
+use super::source::SourceFacts;
 
 const COMMIT_BUCKETS: [f64; 12] = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 300.0, 1800.0];
 /// Counted from zero, since Prometheus cannot see the rise of a counter that appears at one.
@@ -92,6 +93,12 @@ pub(crate) struct Facts {
     /// The ledger's last entries, newest first.
     pub(crate) ledger: VecDeque<Entry>,
 
+    /// The sources of a store that has several. Their heads and failures are here, and not above.
+    pub(crate) sources: Vec<SourceFacts>,
+    /// For each source, its automatic repairs since the start, and the objects that differed when it was last compared.
+    pub(crate) repairs: BTreeMap<String, u64>,
+    pub(crate) drift: BTreeMap<String, u64>,
+
     pub(crate) followers: Vec<FollowerFacts>,
     pub(crate) alerts: Vec<Alert>,
 }
@@ -129,6 +136,9 @@ impl Facts {
             lag_series: Series::new(Measure::Seconds),
             change_series: Series::new(Measure::Count),
             ledger: VecDeque::new(),
+            sources: Vec::new(),
+            repairs: BTreeMap::new(),
+            drift: BTreeMap::new(),
             followers,
             alerts: Vec::new(),
         }
@@ -161,13 +171,19 @@ impl Facts {
         Some(now().since(self.claim.timestamp?))
     }
 
-    /// The diffs that the replica lacks, if it counts in the same stream as the head.
+    /// The diffs that the replica lacks, if it counts in the same stream as the head. Of several sources, the most.
     pub(crate) fn behind(&self) -> Option<u32> {
+        if !self.sources.is_empty() {
+            return self.sources.iter().map(SourceFacts::behind).max().flatten();
+        }
         self.head?.sequence.0.checked_sub(self.claim.sequence?.0).filter(|_| self.claim.server == self.server)
     }
 
     /// Whether the stream has a diff that the replica lacks.
     pub(crate) fn lacks_diffs(&self) -> bool {
+        if !self.sources.is_empty() {
+            return !self.is_at_until && self.sources.iter().any(SourceFacts::lacks_diffs);
+        }
         let is_later = || self.head.is_some_and(|head| Some(head.timestamp) > self.claim.timestamp);
         !self.is_at_until && self.behind().map_or_else(is_later, |behind| behind > 0)
     }

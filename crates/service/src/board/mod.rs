@@ -6,6 +6,7 @@ mod failure;
 mod follower;
 mod health;
 mod series;
+mod source;
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -16,6 +17,7 @@ pub(crate) use self::failure::{Failure, label, without_credentials};
 pub(crate) use self::follower::{FollowerFacts, MetricType, OwnMetric, Place};
 pub(crate) use self::health::{Health, Problem};
 pub(crate) use self::series::{Measure, Series};
+pub(crate) use self::source::SourceFacts;
 
 /// The facts behind a lock, which is never held during I/O.
 pub(crate) struct Board {

@@ -31,7 +31,7 @@ const NOT_INHERITED: [&str; 7] = [
 #[derive(clap::Args)]
 pub(crate) struct CommandArguments {
     /// A line for `/bin/sh`.
-    #[arg(long)]
+    #[arg(long, value_name = "COMMAND")]
     command: String,
     /// When to kill it.
     #[arg(long, value_parser = positive_duration)]

@@ -1,6 +1,7 @@
 //! The board in Prometheus's text format. A value that is not known is left out, never given as zero.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use osmtide_model::{ObjectType, Timestamp};
 use prometheus::core::Collector;
@@ -15,6 +16,7 @@ pub(super) fn render(facts: &Facts) -> String {
     work(&mut sheet, facts);
     faults(&mut sheet, facts);
     sizes(&mut sheet, facts);
+    sources(&mut sheet, facts);
     facts.followers.iter().for_each(|own| follower(&mut sheet, own, facts));
     let families: Vec<_> = sheet.0.into_values().chain(facts.commit_seconds.collect()).collect();
     TextEncoder::new().encode_to_string(&families).unwrap_or_default()
@@ -92,6 +94,36 @@ fn faults(sheet: &mut Sheet, facts: &Facts) {
     for kind in AlertKind::ALL {
         let is_firing = facts.alerts.iter().any(|alert| alert.kind == kind);
         sheet.gauge("alert", "1 while this alert fires.", &[("alert", kind.name())], f64::from(is_firing));
+    }
+}
+
+fn sources(sheet: &mut Sheet, facts: &Facts) {
+    for source in &facts.sources {
+        let labels = [("source", source.name())];
+        let claim = &source.report.info.claim;
+        let seconds = |time: Option<Duration>| time.map(|time| time.as_secs_f64());
+        for (name, help, value) in [
+            ("sequence", "A source's sequence.", claim.sequence.map(|sequence| f64::from(sequence.0))),
+            ("head_sequence", "The sequence of its root state.", source.report.head.map(|it| f64::from(it.sequence.0))),
+            ("diffs_behind", "Diffs that it lacks.", source.behind().map(f64::from)),
+            ("lag_seconds", "The age of its data.", seconds(source.lag())),
+            ("expires_in_seconds", "Time left until its next diff is dropped.", seconds(source.time_to_expiry())),
+            ("failing", "1 if its last update failed.", Some(f64::from(source.failure.is_some()))),
+            ("waiting", "1 while a diff of it waits for another source.", Some(f64::from(source.report.is_held_back))),
+        ] {
+            sheet.gauge(&format!("source_{name}"), help, &labels, value);
+        }
+    }
+    for (source, &count) in &facts.repairs {
+        sheet.counter("repairs_total", "Automatic repairs.", &[("source", source)], count);
+    }
+    for (source, &count) in &facts.drift {
+        sheet.gauge(
+            "drift_objects",
+            "Objects that differed from a fresh snapshot.",
+            &[("source", source)],
+            count as f64,
+        );
     }
 }
 

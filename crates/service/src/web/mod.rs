@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use self::files::{Folders, Found};
 use self::page::Page;
 use self::server::{Body, HTML, Routes, Server, TEXT, respond};
-use crate::board::{Alert, AlertKind, Board, Facts, Health, Problem, now};
+use crate::board::{Alert, AlertKind, Board, Facts, Health, Problem, SourceFacts, now};
 use crate::config::Config;
 
 /// A site that has its port.
@@ -101,7 +101,7 @@ impl Site {
 
 fn health(facts: &Facts) -> Response<Body> {
     let health = facts.health();
-    let document = json!({
+    let mut document = json!({
         "healthy": health != Health::Unhealthy,
         "state": health.name(),
         "sequence": facts.claim.sequence,
@@ -113,8 +113,24 @@ fn health(facts: &Facts) -> Response<Body> {
         "alerts": Vec::from_iter(facts.alerts.iter().map(Alert::json)),
         "problems": Vec::from_iter(facts.problems().iter().map(problem)),
     });
+    if !facts.sources.is_empty() {
+        document["sources"] = facts.sources.iter().map(source).collect();
+    }
     let status = if health == Health::Unhealthy { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::OK };
     respond(status, "application/json", format!("{document}\n"))
+}
+
+fn source(source: &SourceFacts) -> Value {
+    let claim = &source.report.info.claim;
+    json!({
+        "name": source.name(),
+        "sequence": claim.sequence,
+        "timestamp": claim.timestamp,
+        "head_sequence": source.report.head.map(|head| head.sequence),
+        "behind": source.behind(),
+        "lag_seconds": source.lag().map(|lag| lag.as_secs()),
+        "failing": source.failure.is_some(),
+    })
 }
 
 fn problem(problem: &Problem) -> Value {

@@ -8,7 +8,7 @@ use osmtide_replication::ledger::{Base, Entry, Event};
 use super::chart::Chart;
 use super::files::Folders;
 use super::html::{self, Prose, Text, UNKNOWN, counted, grouped, known, table};
-use crate::board::{AlertKind, Facts, FollowerFacts, Health, Problem};
+use crate::board::{AlertKind, Facts, FollowerFacts, Health, Problem, SourceFacts};
 use crate::sizes::format_bytes;
 
 pub(super) struct Page<'a> {
@@ -29,11 +29,21 @@ impl Display for Page<'_> {
             false => ("", r#"<a href="?reload">reload every 15 s</a>"#),
         };
         f.write_str(&html::start(format_args!("{health}: {}", self.title), refresh))?;
-        write!(f, "<header><h1>{}</h1><p>follows {}</p>", Text(self.title), known(self.facts.server.as_ref()))?;
+        let sources = &self.facts.sources;
+        let followed = if sources.is_empty() {
+            known(self.facts.server.as_ref())
+        } else {
+            counted(sources.len() as u64, "source")
+        };
+        write!(f, "<header><h1>{}</h1><p>follows {followed}</p>", Text(self.title))?;
         write!(f, "<p>as of {} · {switch}</p></header>", self.now)?;
         f.write_str(r#"<p id="stale">This page is over a minute old. <a href="">Load it again</a></p><main>"#)?;
         self.health(f)?;
         self.figures(f)?;
+        if !sources.is_empty() {
+            let columns = ["Name", "State", "Sequence", "Behind", "As of", "Lag", "Stream"];
+            table(f, "Sources", columns, sources.iter().map(source))?;
+        }
         let followers = self.facts.followers.iter().map(|follower| self.follower(follower));
         table(f, "Followers", ["Name", "Kind", "State", "Behind", "Lag", "Last success", "Files"], followers)?;
         self.charts(f)?;
@@ -70,7 +80,11 @@ impl Page<'_> {
         let doing = match facts.trouble() {
             _ if facts.is_halted() => "Updates have stopped, and need a person.",
             Some(_) => "Updates are held up.",
-            None if facts.head.is_none() => "Asking the stream for its head.",
+            None if facts.sources.iter().any(|it| it.failure.is_some()) => "A source is held up, and the others go on.",
+            None if facts.sources.iter().any(|it| it.report.is_held_back) => {
+                "New diffs wait for a source that is late."
+            }
+            None if facts.head.is_none() && facts.behind().is_none() => "Asking the stream for its head.",
             None if facts.is_at_until => "The replica is where <code>until</code> stops it.",
             None if facts.lacks_diffs() => "Catching up with the stream.",
             None => "The replica is at the stream's head.",
@@ -104,14 +118,15 @@ impl Page<'_> {
         let facts = self.facts;
         let size = |bytes: Option<u64>| known(bytes.map(format_bytes));
         let figures = [
-            Some(("Sequence", known(facts.claim.sequence))),
-            Some(("Head", known(facts.head.map(|head| head.sequence)))),
+            facts.sources.is_empty().then(|| ("Sequence", known(facts.claim.sequence))),
+            facts.sources.is_empty().then(|| ("Head", known(facts.head.map(|head| head.sequence)))),
             Some(("Diffs behind", known(facts.behind()))),
             Some(("Lag", known(facts.lag().map(format_duration)))),
             Some(("Last advance", self.ago(facts.last_advance))),
             Some(("Stream last answered", self.ago(facts.last_answer))),
             self.expiry(),
             Some(("Version jumps since the start", grouped(facts.tally.version_jumps))),
+            (!facts.drift.is_empty()).then(|| ("Drift", counted(facts.drift.values().sum(), "object"))),
             Some((if self.is_store { "Store" } else { "File" }, size(facts.sizes.replica))),
             self.is_store.then(|| ("Feed", size(facts.sizes.feed))),
             Some(("Free disk", size(facts.sizes.free))),
@@ -178,6 +193,27 @@ impl Page<'_> {
     }
 }
 
+fn source(source: &SourceFacts) -> [String; 7] {
+    let claim = &source.report.info.claim;
+    let state = match source.behind() {
+        _ if source.failure.is_some() => "Failed",
+        _ if source.report.is_held_back => "Waiting for another",
+        _ if source.quiet_for().is_some() => "Quiet",
+        None => "Asking",
+        Some(0) => "Current",
+        Some(_) => "Catching up",
+    };
+    [
+        Text(source.name()).to_string(),
+        state.to_owned(),
+        known(claim.sequence),
+        known(source.behind()),
+        known(claim.timestamp),
+        known(source.lag().map(format_duration)),
+        known(claim.server.as_ref()),
+    ]
+}
+
 /// A row for any entry. Kinds without words of their own show their name alone.
 fn entry(entry: &Entry) -> [String; 5] {
     let fields = serde_json::to_value(&entry.event).unwrap_or_default();
@@ -197,7 +233,8 @@ fn entry(entry: &Entry) -> [String; 5] {
             text
         }
         Event::Base(Base { source, .. }) => format!("{}; {}, {}", source.file, source.attribution, source.licence),
-        Event::Repair(repair) => {
+        Event::SourceRemoved(removal) => format!("{} deleted", grouped(removal.deleted.total())),
+        Event::Repair(repair) | Event::SourceAdded(repair) => {
             format!("{}; from {}", counts([repair.created, repair.modified, repair.deleted]), repair.source.file)
         }
         Event::Settings(settings) => settings.to_string(),
@@ -208,7 +245,8 @@ fn entry(entry: &Entry) -> [String; 5] {
         entry.applied_at.to_string(),
         known(fields["kind"].as_str()),
         known(fields["sequence"].as_u64()),
-        Text(details).to_string(),
+        Text(entry.source.as_ref().map_or_else(|| details.clone(), |source| format!("{source}: {details}")))
+            .to_string(),
         entry.hash.to_string().chars().take(12).collect(),
     ]
 }

@@ -34,7 +34,7 @@ pub(crate) struct Webhook {
 impl Webhook {
     pub(crate) fn start(url: Url, format: WebhookFormat) -> Self {
         let (queue, messages) = mpsc::sync_channel(QUEUE);
-        thread::spawn(move || messages.into_iter().for_each(|message| deliver(&url, &message)));
+        thread::spawn(move || messages.into_iter().for_each(|message| deliver(&url, &message, ATTEMPTS)));
         Self { format, queue }
     }
 
@@ -45,17 +45,22 @@ impl Webhook {
     }
 }
 
-fn deliver(url: &Url, message: &Message) {
+/// Sends a notice on this thread, with few attempts, for a process that may be about to end.
+pub(crate) fn post_now(url: &Url, format: WebhookFormat, notice: &Notice<'_>) {
+    deliver(url, &format.message(notice), 4);
+}
+
+fn deliver(url: &Url, message: &Message, attempts: u32) {
     let mut options = StreamOptions::default();
     options.timeout = Duration::from_secs(10);
     let mut back_off = BackOff::new(FIRST_WAIT, LONGEST_WAIT);
-    for attempt in 1..=ATTEMPTS {
+    for attempt in 1..=attempts {
         let Err(error) = post(url.clone(), &message.headers, &message.body, &options) else { return };
         if !error.kind().is_temporary() {
             let hint = "check the URL, and that `webhook_format` names the service behind it";
             return tracing::warn!(hint, "the webhook refused a message, which is dropped: {error}");
         }
-        tracing::warn!(attempt, of = ATTEMPTS, "the webhook failed: {error}");
+        tracing::warn!(attempt, of = attempts, "the webhook failed: {error}");
         thread::sleep(back_off.after_failure().max(error.retry_after().unwrap_or_default().min(LONGEST_WAIT)));
     }
 }

@@ -8,6 +8,7 @@ mod schema;
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ use self::access::{ATTEMPTS, BUSY_TIMEOUT, Files, Link, PAUSE};
 use self::fault::explain;
 pub(crate) use self::fault::replaced;
 pub(crate) use self::schema::FORMAT;
+use crate::ledger::OpenBlock;
 
 /// How long a commit waits for readers to let go of the log. Those of a view take some milliseconds.
 const READERS_WAIT: Duration = Duration::from_millis(200);
@@ -31,6 +33,7 @@ pub(crate) struct Database {
     reconnections: Cell<u32>,
     /// Whether a reader kept the last commit from emptying the log.
     is_log_held: Cell<bool>,
+    pub ledger_block: RefCell<OpenBlock>,
 }
 
 impl Database {
@@ -51,7 +54,13 @@ impl Database {
 
     fn connect(files: Files, link: fn(&Files) -> Result<Link>) -> Result<Self> {
         let link = RefCell::new(link(&files)?);
-        Ok(Self { files, link, reconnections: Cell::new(0), is_log_held: Cell::new(false) })
+        Ok(Self {
+            files,
+            link,
+            reconnections: Cell::new(0),
+            is_log_held: Cell::new(false),
+            ledger_block: RefCell::default(),
+        })
     }
 
     /// The store as the user named it.
@@ -182,6 +191,25 @@ impl Database {
     /// The bytes of commits that have not been moved into the file yet, and of one that is under way.
     pub fn log_bytes(&self) -> u64 {
         self.files.log.metadata().map_or(0, |log| log.len())
+    }
+
+    /// Writes what one transaction sees into the empty file `copy`, without the free space.
+    pub fn copy_into(&self, copy: &Path) -> Result<()> {
+        let name = copy.to_str().ok_or_else(|| Error::usage("its path is not UTF-8"))?;
+        self.statement(|connection| {
+            // A guest may have to start again, and SQLite takes only an empty file.
+            let _sqlite_tells = File::create(copy);
+            connection.execute_batch("PRAGMA query_only = OFF")?;
+            connection.execute("VACUUM INTO ?", [name])
+        })?;
+        Self::open_to_write(copy).map(drop)
+    }
+
+    /// Rewrites the file without its free space. The copy that this takes is made beside it.
+    pub fn vacuum(&self) -> Result<()> {
+        let folder = self.files.folder().to_string_lossy();
+        self.statement(|connection| connection.pragma_update(None, "temp_store_directory", &*folder))?;
+        self.run("VACUUM")
     }
 
     /// The size of the file without its free space.

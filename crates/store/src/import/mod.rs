@@ -1,8 +1,9 @@
 //! Making a store from a file, in bounded memory.
 
+mod file;
 mod fill;
 mod objects;
-mod source;
+mod several;
 
 use std::fs;
 use std::io;
@@ -15,15 +16,16 @@ use osmtide_replication::ledger::{Base, BaseReason, Chain, Event};
 use osmtide_replication::{Claim, Clock, SystemClock, lock};
 use serde::Serialize;
 
+pub(crate) use self::file::SnapshotFile;
 pub(crate) use self::fill::NewIndexes;
-use self::source::Source;
 use crate::budget::Budget;
 use crate::database::Database;
 use crate::derive::{References, SORT_MEMORY, Scratch, derive};
 use crate::page::Pages;
+use crate::sources::Roster;
 use crate::view::BOUNDS_SETTING;
 use crate::write::Writer;
-use crate::{Retention, Revision, RevisionInfo, StoreId, ledger};
+use crate::{NewSource, Retention, Revision, RevisionInfo, StoreId, ledger, revision};
 
 /// The choices for an import.
 #[derive(Clone, Debug)]
@@ -62,7 +64,7 @@ impl Default for ImportOptions {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Imported {
-    /// The position in the file's header.
+    /// The position in the file's header, or the time of the oldest of several.
     #[serde(flatten)]
     pub claim: Claim,
     /// The objects.
@@ -74,18 +76,33 @@ pub struct Imported {
 
 /// Makes a store from a snapshot, where `-` is standard input. It appears whole or not at all.
 pub fn import(file: &Path, store: &Path, options: &ImportOptions) -> Result<Imported> {
+    import_sources(&[NewSource { file: file.to_owned(), ..NewSource::default() }], store, options)
+}
+
+/// The same for one snapshot or several, each of which becomes a source.
+pub fn import_sources(sources: &[NewSource], store: &Path, options: &ImportOptions) -> Result<Imported> {
     let target = fs::canonicalize(store).unwrap_or_else(|_| store.to_owned());
-    if fs::canonicalize(file).is_ok_and(|file| file == target) {
-        return Err(Error::usage(format_args!("{} cannot be both the file and the store", file.display())));
+    if let Some(same) = sources.iter().find(|source| fs::canonicalize(&source.file).is_ok_and(|file| file == target)) {
+        return Err(Error::usage(format_args!("{} cannot be both the file and the store", same.file.display())));
     }
     if !options.overwrite {
         refuse_existing(store)?;
     }
-    let source = Source::open(file, options.format.as_deref(), &target, &options.progress)?;
+    let open =
+        |source: &NewSource| SnapshotFile::open(&source.file, options.format.as_deref(), &target, &options.progress);
+    let files = sources.iter().map(open).collect::<Result<Vec<_>>>()?;
+    let readers = files.iter().map(SnapshotFile::read).collect::<Result<Vec<_>>>()?;
+    let mut roster = Roster::default();
+    for ((source, file), reader) in sources.iter().zip(&files).zip(&readers) {
+        // Several sources are ordered by their times, so each needs one.
+        let claim = if sources.len() > 1 { file.claim()? } else { reader.header().into() };
+        roster.admit(source.info(claim), reader.header().bounds.map(Bounds::from))?;
+    }
     // Nearly all files are sorted, and those that are not mostly show it early.
-    match import_sorted(&source, source.read()?, store, &target, options) {
-        Err(error) if error.kind() == ErrorKind::Input && source.needs_sorting() => {
-            import_sorted(&source, source.read_sorted()?, store, &target, options)
+    match import_sorted(&files, readers, &roster, (store, &target), options) {
+        Err(error) if error.kind() == ErrorKind::Input && files.iter().any(SnapshotFile::needs_sorting) => {
+            let readers = files.iter().map(SnapshotFile::read_in_order).collect::<Result<_>>()?;
+            import_sorted(&files, readers, &roster, (store, &target), options)
         }
         imported => imported,
     }
@@ -93,13 +110,12 @@ pub fn import(file: &Path, store: &Path, options: &ImportOptions) -> Result<Impo
 
 /// `target` is where `store` leads.
 fn import_sorted(
-    source: &Source,
-    reader: Reader,
-    store: &Path,
-    target: &Path,
+    files: &[SnapshotFile],
+    mut readers: Vec<Reader>,
+    roster: &Roster,
+    (store, target): (&Path, &Path),
     options: &ImportOptions,
 ) -> Result<Imported> {
-    let (claim, bounds) = (Claim::from(reader.header()), reader.header().bounds.map(Bounds::from));
     let _lock = lock(target)?;
     if !options.overwrite {
         refuse_existing(store)?;
@@ -110,31 +126,46 @@ fn import_sorted(
 
     let scratch = Scratch { folder: draft.path().parent().unwrap_or(Path::new(".")), memory: options.sort_memory };
     let mut references = References::new(scratch);
-    let counts = objects::write(&pages, reader, &mut references)?;
+    let name = Vec::from_iter(readers.iter().map(Reader::name)).join(", ");
+    let counts = match readers.pop_if(|_| !roster.has_several()) {
+        Some(only) => objects::write(&pages, only, &name, &mut references),
+        None => objects::write(&pages, several::merged(&pages, readers)?, &name, &mut references),
+    }?;
     let progress = |done| options.progress.report("indexing", done, counts.total());
     derive(&pages, references, &NewIndexes(&pages), scratch, &progress)?;
     Writer::new(&pages, None).widen_all_relations()?;
 
-    let (database, now, mut chain) = (pages.database, options.clock.now(), Chain::default());
-    StoreId::assign(&database)?;
-    database.set_setting(Retention::SETTING, Some(&options.retention.to_setting()))?;
-    database.set_setting(BOUNDS_SETTING, bounds.map(|bounds| bounds.to_string()).as_deref())?;
-    ledger::append(
-        &database,
-        &mut chain,
-        Event::Base(Base::new(&source.name, source.digest, claim.clone(), BaseReason::First)),
-        now,
-    )?;
-    RevisionInfo::new(Revision(0), claim.clone(), now, chain, 0).insert(&database)?;
+    let database = pages.database;
+    write_first_revision(&database, files, roster, options)?;
     database.finish_draft()?;
 
     let bytes = draft.file().metadata()?.len();
     publish(draft, target)?;
-    Ok(Imported { claim, counts, bytes })
+    Ok(Imported { claim: roster.claim(), counts, bytes })
+}
+
+fn write_first_revision(
+    database: &Database,
+    files: &[SnapshotFile],
+    roster: &Roster,
+    options: &ImportOptions,
+) -> Result<()> {
+    StoreId::assign(database)?;
+    database.set_setting(Retention::SETTING, Some(&options.retention.to_setting()))?;
+    database.set_setting(BOUNDS_SETTING, roster.bounds().map(|bounds| bounds.to_string()).as_deref())?;
+    roster.save(database)?;
+    let now = options.clock.now();
+    let mut chain = Chain::default();
+    for (index, file) in files.iter().enumerate() {
+        let base = Base::new(&file.name, file.digest, roster.members[index].info.claim.clone(), BaseReason::First);
+        ledger::append(database, &mut chain, roster.name_in_ledger(index), Event::Base(base), now)?;
+    }
+    RevisionInfo::new(Revision(0), roster.claim(), now, chain, 0).insert(database)?;
+    revision::set_latest(database, Revision(0), roster.latest())
 }
 
 /// SQLite would replay the log of the store that was here into the new one, so that has to go first.
-fn publish(mut draft: Draft, target: &Path) -> Result<()> {
+pub(crate) fn publish(mut draft: Draft, target: &Path) -> Result<()> {
     draft.sync()?;
     // With its log moved into it, the old store stays whole if the rename is never reached.
     let _there_may_be_none = Database::open_to_write(target).and_then(|old| old.empty_log());

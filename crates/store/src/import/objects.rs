@@ -1,6 +1,6 @@
 //! The first pass of an import: objects into pages, and their references into sorters.
 
-use osmtide_formats::{OrderCheck, Pipeline, Reader, Survey};
+use osmtide_formats::{OrderCheck, Pipeline, Survey};
 use osmtide_model::merge::Keep;
 use osmtide_model::{ByType, ObjectList, ObjectType, Result};
 
@@ -17,13 +17,18 @@ struct Part {
     references: ListReferences,
 }
 
-pub(super) fn write(pages: &Pages, reader: Reader, references: &mut References) -> Result<ByType> {
-    let name = reader.name().to_owned();
+/// `name` is what errors call the lists.
+pub(super) fn write(
+    pages: &Pages,
+    lists: impl Iterator<Item = Result<ObjectList>>,
+    name: &str,
+    references: &mut References,
+) -> Result<ByType> {
     let mut fillers = ObjectType::ALL.map(|kind| Filler::new(pages, Table::Objects(kind)));
     let (mut order, mut counts) = (OrderCheck::new(Keep::Current), ByType::default());
-    let (mut jobs, mut pipeline) = (reader.map(|list| move || list.map(|list| Part::of(&list))), Pipeline::new(2));
+    let (mut jobs, mut pipeline) = (lists.map(|list| move || list.map(|list| Part::of(&list))), Pipeline::new(2));
     while let Some(part) = pipeline.next_from(&mut jobs) {
-        let part = part?.and_then(|part| order.append(part.survey).map(|()| part)).map_err(|error| error.at(&name))?;
+        let part = part?.and_then(|part| order.append(part.survey).map(|()| part)).map_err(|error| error.at(name))?;
         counts += part.counts;
         part.pages.into_iter().try_for_each(|(kind, first, packed)| fillers[kind as usize].push(first, packed))?;
         references.add(part.references)?;

@@ -77,13 +77,15 @@ pub(crate) enum Table {
     Tags,
     /// The records of diffs that did not take effect, as when a later one replaced them. They stand only in the feed.
     Replaced(ObjectType),
+    /// Pairs of a bucket of ids and a place in it where a source's holding begins or ends.
+    Holding,
 }
 
 impl Table {
     /// The codes in use. A frame has room for 128.
-    const CODES: usize = 20;
+    const CODES: usize = 21;
 
-    /// The tables that have pages.
+    /// The tables of pages that every store has.
     pub fn all() -> impl Iterator<Item = Self> {
         let typed = [Self::Objects, Self::Memberships, Self::Cells].into_iter().flat_map(|of| ObjectType::ALL.map(of));
         typed.chain([Self::NodeWays, Self::Places(ObjectType::Way), Self::Places(ObjectType::Relation), Self::Tags])
@@ -98,6 +100,7 @@ impl Table {
             Self::Places(kind) => format!("{kind}_places"),
             Self::Deletes(kind) => format!("{kind}_deletes"),
             Self::Tags => "tags".to_owned(),
+            Self::Holding => "holding".to_owned(),
             Self::Replaced(kind) => format!("replaced_{kind}s"),
         }
     }
@@ -112,12 +115,13 @@ impl Table {
             Self::NodeWays => 15,
             Self::Tags => 16,
             Self::Replaced(kind) => 17 + kind as u8,
+            Self::Holding => 20,
         }
     }
 
     fn from_code(code: u8) -> Option<Self> {
         let only_in_feed = [Self::Deletes, Self::Replaced].into_iter().flat_map(|of| ObjectType::ALL.map(of));
-        Self::all().chain(only_in_feed).find(|table| table.code() == code)
+        Self::all().chain(only_in_feed).chain([Self::Holding]).find(|table| table.code() == code)
     }
 
     /// The type of its objects, unless it holds pairs.

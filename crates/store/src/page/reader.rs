@@ -79,7 +79,7 @@ pub(crate) struct Pages {
 impl Pages {
     pub fn new(database: Database, as_of: Option<(Revision, i64)>, budget: Budget) -> Self {
         let mut selects: [String; Table::CODES] = Default::default();
-        for table in Table::all() {
+        for table in Table::all().chain([Table::Holding]) {
             selects[usize::from(table.code())] =
                 format!("SELECT first, page FROM {} WHERE first <= ? ORDER BY first DESC LIMIT 1", table.name());
         }

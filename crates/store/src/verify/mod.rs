@@ -1,6 +1,7 @@
 //! Checking a store in full: SQLite's own structure, the ledger, the feed, every page, and every index.
 
 mod indexes;
+mod sources;
 
 use osmtide_formats::OrderCheck;
 use osmtide_model::merge::Keep;
@@ -10,6 +11,7 @@ use osmtide_replication::ledger::Chain;
 
 use crate::derive::{ListReferences, References, SORT_MEMORY, Scratch, derive};
 use crate::page::Pairs;
+use crate::sources::holding::HoldingReader;
 use crate::{Retention, Store, View, ledger, revision};
 
 impl Store {
@@ -18,14 +20,20 @@ impl Store {
     /// It takes no lock, so updates can go on beside it. It costs about as much as an import, temporary files included.
     #[doc(hidden)]
     pub fn verify(&self, progress: &Progress) -> Result<Verified> {
-        let view = self.latest()?;
+        let (newest, roster) = self.roster()?;
+        let view = self.view(newest)?;
         let database = &view.pages.database;
         let structure = database.row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?.unwrap_or_default();
         if structure != "ok" {
             return Err(database.damage(format_args!("SQLite reports: {}", structure.replace('\n', " "))));
         }
         Retention::of(database)?;
-        ledger::read(database, view.info().chain, u64::MAX, |_| Ok(()))?;
+        let mut ledgered = sources::Ledgered::default();
+        ledger::read(database, view.info().chain, u64::MAX, |entry| {
+            ledgered.note(entry);
+            Ok(())
+        })?;
+        ledgered.check(&view, &roster)?;
         check_revisions(&view)?;
         self.check_feed(&view, progress)?;
 
@@ -33,15 +41,20 @@ impl Store {
         let folder = if files.can_write_folder() { files.folder().to_owned() } else { std::env::temp_dir() };
         let scratch = Scratch { folder: &folder, memory: SORT_MEMORY };
         let (mut order, mut references) = (OrderCheck::new(Keep::Current), References::new(scratch));
+        let mut holding = HoldingReader::new(&view.pages);
         for list in view.scan() {
             let list = list?;
             order.check(&list).map_err(|error| database.damage(error))?;
+            if roster.is_shared {
+                sources::check_holders(&view, &roster, &mut holding, &list)?;
+            }
             references.add(ListReferences::of(&list))?;
         }
         let (objects, checker) = (order.survey().objects, indexes::Checker(&view));
         derive(&view.pages, references, &checker, scratch, &|done| progress.report("verifying", done, objects))?;
         checker.check_member_relations()?;
-        Ok(Verified { claim: view.claim(), objects, ledger_entries: view.info().chain.entries })
+        let sources = if roster.has_several() { roster.infos() } else { Vec::new() };
+        Ok(Verified { claim: view.claim(), objects, ledger_entries: view.info().chain.entries, sources })
     }
 
     fn check_feed(&self, view: &View, progress: &Progress) -> Result<()> {

@@ -4,6 +4,7 @@ mod diff;
 mod indexes;
 mod objects;
 mod places;
+mod shared;
 mod tags;
 
 use std::collections::BTreeSet;
@@ -14,10 +15,13 @@ use rayon::prelude::*;
 
 use crate::page::{Content, Frame, Packed, Page, Pages, Pair, Pairs, Table, sorted};
 use crate::query::Reference;
+use crate::sources::SourceSet;
 
 /// Writes one diff, or part of a repair, in the transaction that the connection of `pages` has open.
 pub(crate) struct Writer<'a> {
-    pages: &'a Pages,
+    pub pages: &'a Pages,
+    /// The source whose diff it writes, if the store has to know who holds what.
+    pub source: Option<SourceSet>,
     /// The number of the feed's last record. An import has no feed.
     pub feed_end: Option<i64>,
     /// Nodes without tags that are in no way so far. A later part may bring their ways, so they are filed last.
@@ -37,7 +41,7 @@ struct Rewritten {
 
 impl<'a> Writer<'a> {
     pub fn new(pages: &'a Pages, feed_end: Option<i64>) -> Self {
-        Self { pages, feed_end, loose_nodes: IdSet::default(), dangling: BTreeSet::new() }
+        Self { pages, source: None, feed_end, loose_nodes: IdSet::default(), dangling: BTreeSet::new() }
     }
 
     /// Applies `change` to a table. `undo` has the same keys, and takes the table back.
@@ -74,7 +78,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds each pair that an index lacks, and removes each that it has. A pair that is given twice stays as it is.
-    fn toggle(&mut self, table: Table, mut pairs: Vec<Pair>) -> Result<()> {
+    pub fn toggle(&mut self, table: Table, mut pairs: Vec<Pair>) -> Result<()> {
         pairs.sort_unstable();
         let change = Pairs(pairs.chunk_by(Pair::eq).filter(|same| same.len() % 2 == 1).map(|same| same[0]).collect());
         self.write(table, &change, &change)

@@ -4,8 +4,9 @@ use osmtide_model::{
     ChangeSet, Diff, Meta, ObjectChanges, ObjectId, ObjectList, ObjectRef, ObjectType, Result, StringId, Tally, merge,
 };
 
-use super::Writer;
+use super::{Writer, shared};
 use crate::page::{Frame, Packed, Table};
+use crate::sources::holding::toggles;
 
 /// The most records of a diff that stand in one record of the feed.
 const RECORDS_IN_A_FRAME: usize = 4096;
@@ -62,9 +63,18 @@ impl Writer<'_> {
         let mut deletes = [const { Vec::new() }; 3];
         let mut replaced = [const { Vec::new() }; 3];
         let mut objects = changes.objects();
+        let mut holders = self.source.map(|_| self.pages.holders(&ids)).transpose()?.into_iter().flatten();
+        let mut holding = Vec::new();
         self.pages.each_object(&ids, |id, old| {
             let Some(changes) = objects.next() else { return };
-            let new = merge::current(old, changes, &mut |step| tally.count(step));
+            let new = match self.source.zip(holders.next()) {
+                None => merge::current(old, changes, &mut |step| tally.count(step)),
+                Some((source, held_by)) => {
+                    let (new, holders) = shared::after(old, held_by, source, changes, tally);
+                    holding.extend(new.into_iter().flat_map(|_| toggles(id, held_by, holders)));
+                    new
+                }
+            };
             edits.push(id, old, new);
             let in_effect = merge::winner(changes.records()).filter(|_| old != new);
             deletes[id.kind as usize].extend(in_effect.filter(|_| new.is_none()));
@@ -76,6 +86,7 @@ impl Writer<'_> {
             self.keep_in_feed(Table::Deletes(kind), &deletes[kind as usize])?;
             self.keep_in_feed(Table::Replaced(kind), &replaced[kind as usize])?;
         }
+        self.toggle(Table::Holding, holding)?;
         self.apply(&edits)
     }
 

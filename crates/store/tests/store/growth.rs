@@ -42,7 +42,8 @@ fn a_reader_that_is_behind_pays_for_the_changes_and_not_for_their_square() {
     let towns = [grown(15, 60), grown(150, 60)];
     let measure = |read: fn(&Store)| towns.each_ref().map(|town| work(town, read));
 
-    assert_grows_at_most(12.0, measure(|store| assert!(count_changes(store) >= 15 * 60 * 9)));
+    // A diff touches more pages of an index once that has split, but no more than it has objects. A square would be 100.
+    assert_grows_at_most(16.0, measure(|store| assert!(count_changes(store) >= 15 * 60 * 9)));
 
     let one_at_a_time = measure(|store| {
         let mut diary = Diary { cursor: Some(store.view(Revision(1)).unwrap().cursor()), ..Diary::default() };
@@ -50,7 +51,7 @@ fn a_reader_that_is_behind_pays_for_the_changes_and_not_for_their_square() {
         options.step = Some(std::num::NonZeroU64::MIN);
         store.sync(&mut diary, &options).unwrap();
     });
-    assert_grows_at_most(13.0, one_at_a_time);
+    assert_grows_at_most(16.0, one_at_a_time);
 
     let first_revision = measure(|store| {
         let view = store.view(Revision(0)).unwrap();

@@ -7,7 +7,9 @@ mod migration;
 mod model;
 mod random;
 mod real;
+mod sources;
 mod town;
+mod upkeep;
 
 use std::path::Path;
 

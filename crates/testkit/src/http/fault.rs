@@ -24,6 +24,10 @@ pub enum Fault {
     Stall,
     /// Half of the promised body, then nothing until the client hangs up.
     StallInBody,
+    /// The range that was asked for.
+    Ranges,
+    /// Half of the range that was asked for, then the connection closes.
+    RangesThenCut,
     /// The right answer, late.
     Delay(Duration),
     /// 200 with an HTML page.
@@ -82,6 +86,16 @@ impl Answer {
         Self { header: Some((name, value.into())), ..self }
     }
 
+    fn ranged(self, request: &Request) -> Self {
+        let range = request.header("range").and_then(|range| range.strip_prefix("bytes=")?.split_once('-'));
+        let Some((first, last)) = range.filter(|_| self.status == 200) else { return self };
+        let length = self.body.len();
+        let first: usize = first.parse().unwrap();
+        let last = last.parse().unwrap_or(length - 1);
+        let Some(body) = self.body.get(first..=last).map(Vec::from) else { return Self::page(416) };
+        Self { status: 206, body, ..self }.with("Content-Range", format!("bytes {first}-{last}/{length}"))
+    }
+
     /// The bytes that go on the wire.
     pub fn bytes(&self, request: &Request) -> Vec<u8> {
         let header = self.header.as_ref().map(|(name, value)| format!("{name}: {value}\r\n")).unwrap_or_default();
@@ -103,6 +117,8 @@ impl Fault {
             Self::RetryAfter(status, value) => Answer::page(status).with("Retry-After", value),
             Self::Reset => Answer { delivery: Delivery::Reset, ..plain },
             Self::ShortBody => Answer { delivery: Delivery::HalfThenClose, ..plain },
+            Self::Ranges => plain.ranged(request),
+            Self::RangesThenCut => Answer { delivery: Delivery::HalfThenClose, ..plain.ranged(request) },
             Self::Stall => Answer { delivery: Delivery::Stall, ..plain },
             Self::StallInBody => Answer { delivery: Delivery::HalfThenStall, ..plain },
             Self::Delay(duration) => {

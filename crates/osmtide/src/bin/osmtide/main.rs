@@ -2,8 +2,10 @@
 
 mod arguments;
 mod commands;
+mod finding;
 mod selection;
 mod service_log;
+mod several_sources;
 mod source;
 mod terminal;
 

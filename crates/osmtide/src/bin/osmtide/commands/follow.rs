@@ -34,7 +34,11 @@ impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let format = self.service.log_format.or(terminal.json.then_some(LogFormat::Json));
         let config = match &self.config {
-            Some(file) => Config::load(file)?,
+            Some(file) => {
+                let mut config = Config::load(file)?;
+                config.arguments.listen = self.service.listen.or(config.arguments.listen);
+                config
+            }
             None => Config::new(self.replica.unwrap_or_default(), self.service)?,
         };
         let given = &config.arguments.update;
@@ -49,9 +53,13 @@ impl Arguments {
             }
         }
         service_log::FORMAT.get_or_init(|| format.or(config.arguments.log_format).unwrap_or(LogFormat::Text));
+        config.make_missing_store(terminal.progress())?;
         if self.once {
             let (claim, ending) = follow_once(config)?;
-            let text = format!("At sequence {} ({}).", or_unknown(claim.sequence), or_unknown(claim.timestamp));
+            let text = match claim.sequence {
+                Some(sequence) => format!("At sequence {sequence} ({}).", or_unknown(claim.timestamp)),
+                None => format!("As of {}.", or_unknown(claim.timestamp)),
+            };
             terminal.result(&claim, text)?;
             return Ok(if ending == Ending::Reached { Answer::Done } else { Answer::No });
         }
@@ -65,7 +73,11 @@ impl Arguments {
 
 fn flags_that_a_config_replaces() -> Vec<clap::Id> {
     let command = ServiceArguments::augment_args(clap::Command::new(""));
-    command.get_arguments().map(|flag| flag.get_id().clone()).filter(|id| id != "log_format").collect()
+    command
+        .get_arguments()
+        .map(|flag| flag.get_id().clone())
+        .filter(|id| id != "log_format" && id != "listen")
+        .collect()
 }
 
 fn obey(mut signals: Signals, control: &Control) {

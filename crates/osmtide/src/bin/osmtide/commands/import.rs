@@ -4,16 +4,19 @@ use std::path::PathBuf;
 
 use osmtide_formats::Format;
 use osmtide_model::{Error, Result};
-use osmtide_store::{ImportOptions, Retention, import};
+use osmtide_service::arguments::RequestArguments;
+use osmtide_sources::{Founding, Snapshot};
+use osmtide_store::{ImportOptions, Retention};
 
 use crate::Answer;
 use crate::terminal::{Terminal, counted, or_unknown};
 
-/// Make a store from an OSM file
+/// Make a store from one OSM file or several
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A snapshot in any order, as PBF, XML, OPL or o5m; or - for standard input
-    file: PathBuf,
+    /// A snapshot in any order, as PBF, XML, OPL or o5m; a URL; or - for standard input. Several become its sources
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     /// The store to make, like town.tide
     store: PathBuf,
     /// The format of FILE, where its name does not tell: pbf, osm or opl; text may add .gz or .bz2
@@ -25,6 +28,8 @@ pub struct Arguments {
     /// How long past revisions stay readable
     #[arg(long, value_name = "DURATION|forever", default_value = "7d")]
     retain: Retention,
+    #[command(flatten)]
+    request: RequestArguments,
 }
 
 impl Arguments {
@@ -40,7 +45,8 @@ impl Arguments {
             progress: terminal.progress(),
             ..ImportOptions::default()
         };
-        let imported = import(&self.file, &self.store, &options)?;
+        let snapshots = self.files.iter().map(|file| Snapshot::given(file, &self.request.options()));
+        let imported = Founding::plan(&self.store, snapshots.collect::<Result<_>>()?)?.run(&options)?;
         let text = format!(
             "Imported {}, {} and {} into {} ({:.1} MB). Its sequence is {}, its time {}.",
             counted(imported.counts.nodes, "node"),

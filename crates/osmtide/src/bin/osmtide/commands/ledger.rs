@@ -40,7 +40,8 @@ struct Line<'a>(&'a Entry);
 
 impl fmt::Display for Line<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.0.applied_at, printable(&describe(&self.0.event)))
+        let source = self.0.source.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default();
+        write!(f, "{} {}", self.0.applied_at, printable(&(source + &describe(&self.0.event))))
     }
 }
 
@@ -55,10 +56,17 @@ fn describe(event: &Event) -> String {
             format!("base   {}", describe_source(&base.source, reason))
         }
         Event::Repair(repair) => {
-            let source = describe_source(&repair.source, if repair.forced { " (forced)" } else { "" });
+            let remarks = [(repair.forced, " (forced)"), (repair.automatic, " (automatic)")];
+            let remark = remarks.into_iter().find(|(applies, _)| *applies).map_or("", |(_, remark)| remark);
+            let source = describe_source(&repair.source, remark);
             let [created, modified, deleted] = [repair.created, repair.modified, repair.deleted].map(ByType::total);
             format!("repair {created} created, {modified} modified, {deleted} deleted, from {source}")
         }
+        Event::SourceAdded(added) => {
+            let [created, modified] = [added.created, added.modified].map(ByType::total);
+            format!("add    {created} created, {modified} modified, from {}", describe_source(&added.source, ""))
+        }
+        Event::SourceRemoved(removal) => format!("remove {} deleted", removal.deleted.total()),
         Event::Settings(settings) => format!("set    {settings}"),
         Event::Start(start) => {
             let check = match start.check {

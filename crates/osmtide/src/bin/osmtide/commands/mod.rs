@@ -1,9 +1,11 @@
 //! One file per command.
 
 mod apply_changes;
+mod backup;
 mod cat;
 mod changes;
 mod check_refs;
+mod compact;
 mod completions;
 mod derive_changes;
 mod drop_follower;
@@ -14,7 +16,9 @@ mod follow;
 mod get;
 mod get_changes;
 mod getid;
+mod health;
 mod import;
+mod init;
 mod ledger;
 mod log;
 mod manual;
@@ -22,12 +26,14 @@ mod merge;
 mod merge_changes;
 mod postgis;
 mod publish;
+mod regions;
 mod repair;
 mod replay;
 mod routing;
 mod sequence;
 mod snapshots;
 mod sort;
+mod source;
 mod stats;
 mod status;
 mod systemd;
@@ -44,13 +50,20 @@ use crate::terminal::Terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Init(init::Arguments),
+    Regions(regions::Arguments),
     Update(update::Arguments),
     Status(status::Arguments),
     Ledger(ledger::Arguments),
     Verify(verify::Arguments),
-    Follow(follow::Arguments),
+    Follow(Box<follow::Arguments>),
     DropFollower(drop_follower::Arguments),
     Systemd(systemd::Arguments),
+    Health(health::Arguments),
+    #[command(subcommand)]
+    Source(source::Command),
+    Backup(backup::Arguments),
+    Compact(compact::Arguments),
     Repair(repair::Arguments),
     Replay(replay::Arguments),
     Sequence(sequence::Arguments),
@@ -93,6 +106,12 @@ impl Command {
             Self::Follow(arguments) => arguments.run(terminal),
             Self::DropFollower(arguments) => arguments.run(terminal),
             Self::Systemd(arguments) => arguments.run(terminal),
+            Self::Init(arguments) => arguments.run(terminal),
+            Self::Regions(arguments) => arguments.run(terminal),
+            Self::Health(arguments) => arguments.run(terminal),
+            Self::Backup(arguments) => arguments.run(terminal),
+            Self::Compact(arguments) => arguments.run(terminal),
+            Self::Source(command) => command.run(terminal),
             Self::Repair(arguments) => arguments.run(terminal),
             Self::Replay(arguments) => arguments.run(terminal),
             Self::Sequence(arguments) => arguments.run(terminal),

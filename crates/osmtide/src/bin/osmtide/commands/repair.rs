@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use osmtide_model::Result;
-use osmtide_replication::{RepairOptions, repair};
-use osmtide_store::open_to_repair;
+use osmtide_replication::RepairOptions;
+use osmtide_service::arguments::RequestArguments;
+use osmtide_sources::{Snapshot, repair_from};
 
 use crate::Answer;
 use crate::terminal::{Terminal, or_unknown};
@@ -14,7 +15,7 @@ use crate::terminal::{Terminal, or_unknown};
 pub struct Arguments {
     /// A PBF file or a store
     replica: PathBuf,
-    /// A sorted OSM file of the same region. The replica adopts its position
+    /// A sorted OSM file of the same region, or its URL. The replica adopts its position
     #[arg(long, value_name = "SNAPSHOT")]
     from: PathBuf,
     /// Accept a snapshot that is older, or that would delete most of the data
@@ -23,18 +24,22 @@ pub struct Arguments {
     /// Check the snapshot and count the differences, but change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Of a store with several sources, the one to repair [default: the one whose stream or name SNAPSHOT has]
+    #[arg(long, value_name = "NAME")]
+    source: Option<String>,
+    #[command(flatten)]
+    request: RequestArguments,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let mut options = RepairOptions::default();
         (options.force, options.dry_run, options.progress) = (self.force, self.dry_run, terminal.progress());
-        let mut replica = open_to_repair(&self.replica, self.dry_run)?;
-        let before = replica.final_stream()?;
-        let repaired = repair(&mut *replica, &self.from, &options)?;
+        let snapshot = Snapshot::given(&self.from, &self.request.options())?;
+        let (repaired, before) = repair_from(&self.replica, self.source.as_deref(), &snapshot, &options)?;
 
         let claim = &repaired.source.claim;
-        if let (Some(before), Some(after)) = (before, replica.final_stream()?)
+        if let (Some(before), Some(after)) = (before, claim.server.clone().filter(|_| !self.dry_run))
             && before != after
         {
             let back = claim.timestamp.map_or_else(|| "TIME".to_owned(), String::from);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use osmtide_model::{Error, Result, format_duration, parse_duration};
-use osmtide_replication::{Clock, Status, SystemClock};
+use osmtide_replication::{Clock, SourceInfo, Status, SystemClock};
 use osmtide_store::{AnyReplica, Hold, Revision, Store};
 use serde::Serialize;
 
@@ -30,6 +30,8 @@ struct Report<'a> {
     status: &'a Status,
     #[serde(flatten)]
     store: Option<StoreReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sources: Vec<SourceStatus>,
 }
 
 #[derive(Serialize)]
@@ -61,6 +63,14 @@ impl StoreReport {
     }
 }
 
+/// One of several sources.
+#[derive(Serialize)]
+struct SourceStatus {
+    name: String,
+    #[serde(flatten)]
+    status: Status,
+}
+
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let replica = AnyReplica::at(&self.replica);
@@ -69,10 +79,37 @@ impl Arguments {
             let server = &catch_up.server;
             tracing::warn!("the replica is on a coarser stream; `osmtide update` takes it on to {server}");
         }
+        // What the replica says of itself is worth printing even when a stream cannot be asked.
+        let mut lines = Vec::new();
+        let mut sources = Vec::new();
+        let compared = match replica.sources()? {
+            only if only.len() == 1 => self.compare(&mut status, &mut lines),
+            several => self.compare_each(several, &mut sources, &mut lines),
+        };
+        let lag = status.lag_seconds.map(Duration::from_secs);
+        if !sources.is_empty() {
+            status.behind = sources.iter().map(|source| source.status.behind).max().flatten();
+            status.expires_in_seconds = sources.iter().filter_map(|source| source.status.expires_in_seconds).min();
+            lines.push(format!("Lag:       {}, that of the oldest source", or_unknown(lag.map(format_duration))));
+        }
+        let store = replica.store()?.as_ref().map(StoreReport::of).transpose()?;
+        lines.extend(store.iter().flat_map(StoreReport::lines));
+        terminal.result(&Report { status: &status, store, sources }, lines.join("\n"))?;
+        compared?;
+        match (lag, self.max_lag) {
+            (Some(lag), Some(most)) if lag > most => Ok(Answer::No),
+            (None, Some(_)) => {
+                Err(Error::usage(format_args!("{} has no timestamp to hold against --max-lag", self.replica.display())))
+            }
+            _ => Ok(Answer::Done),
+        }
+    }
+
+    /// Fills in what the stream says, and adds the lines that tell it.
+    fn compare(&self, status: &mut Status, lines: &mut Vec<String>) -> Result<()> {
         let stream = self.stream.open(status.claim.server.as_ref());
         let asked = stream.as_ref().ok().map(|stream| stream.url().clone());
         let asked = asked.filter(|url| Some(url) != status.claim.server.as_ref()).map(|url| format!(" on {url}"));
-        // What the replica says of itself is worth printing even when the stream cannot be asked.
         let compared = stream.and_then(|stream| {
             status.compare(&self.replica, &stream)?;
             if let Err(error) = status.estimate_expiry(&stream) {
@@ -84,7 +121,7 @@ impl Arguments {
         let lag = status.lag_seconds.map(Duration::from_secs);
         let head =
             status.head_sequence.zip(status.head_timestamp).map(|(sequence, time)| format!("{sequence} ({time})"));
-        let mut lines = vec![
+        lines.extend([
             format!("Server:    {}", or_unknown(status.claim.server.as_ref())),
             format!("Sequence:  {}", or_unknown(status.claim.sequence)),
             format!("Timestamp: {}", or_unknown(status.claim.timestamp)),
@@ -92,18 +129,33 @@ impl Arguments {
             format!("Behind:    {}", or_unknown(status.behind)),
             format!("Lag:       {}", or_unknown(lag.map(format_duration))),
             format!("Expiry:    {}", expiry.as_deref().unwrap_or("none known")),
-        ];
-        let store = replica.store()?.as_ref().map(StoreReport::of).transpose()?;
-        lines.extend(store.iter().flat_map(StoreReport::lines));
-        terminal.result(&Report { status: &status, store }, lines.join("\n"))?;
-        compared?;
-        match (lag, self.max_lag) {
-            (Some(lag), Some(most)) if lag > most => Ok(Answer::No),
-            (None, Some(_)) => {
-                Err(Error::usage(format_args!("{} has no timestamp to hold against --max-lag", self.replica.display())))
-            }
-            _ => Ok(Answer::Done),
+        ]);
+        compared
+    }
+
+    fn compare_each(
+        &self,
+        infos: Vec<SourceInfo>,
+        sources: &mut Vec<SourceStatus>,
+        lines: &mut Vec<String>,
+    ) -> Result<()> {
+        if self.stream.server.is_some() {
+            return Err(Error::usage("the store has several sources, and --server fits only one of them"));
         }
+        let mut errors = Vec::new();
+        for SourceInfo { name, claim, .. } in infos {
+            let mut status = Status::new(claim, SystemClock.now());
+            let mut own = Vec::new();
+            errors
+                .extend(self.compare(&mut status, &mut own).err().map(|error| error.at(format_args!("source {name}"))));
+            lines.push(printable(&format!("Source:    {name}")));
+            lines.extend(own.into_iter().map(|line| format!("  {line}")));
+            sources.push(SourceStatus { name, status });
+        }
+        errors.sort_by_key(|error| error.kind().needs_person());
+        let gravest = errors.pop();
+        errors.iter().for_each(|error| tracing::warn!("{error}"));
+        gravest.map_or(Ok(()), Err)
     }
 }
 

@@ -9,8 +9,8 @@ use osmtide_service::{Remedies, Start};
 use serde_json::{Value, json};
 
 use super::ledger::incomplete_ways;
-use crate::Answer;
 use crate::terminal::{Terminal, counted};
+use crate::{Answer, several_sources};
 
 /// Bring a replica up to date from its replication stream
 #[derive(clap::Args)]
@@ -31,6 +31,9 @@ impl Arguments {
         let mut options = self.update.options()?;
         options.progress = terminal.progress();
         let mut replica = self.update.open(&self.replica, terminal.progress())?;
+        if replica.sources().len() > 1 {
+            return several_sources::update(&mut *replica, &self.update, &options, terminal);
+        }
         let stream = self.stream_for(&*replica)?;
         if self.update.dry_run {
             let region = options.region_for(&*replica)?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use osmtide_model::Result;
+use osmtide_replication::Claim;
 use osmtide_store::{Against, AnyReplica, Disagreement, Drift};
 
 use crate::Answer;
@@ -28,8 +29,11 @@ impl Arguments {
             1 => "Its ledger of 1 entry is intact, and ends with it".to_owned(),
             entries => format!("Its ledger of {entries} entries is intact, and ends with it"),
         };
-        let (objects, sequence) = (counted(verified.objects, "object"), or_unknown(verified.claim.sequence));
-        let sound = format!("{} is sound: {objects} at sequence {sequence}. {ledger}.", self.replica.display());
+        let at = |claim: &Claim| format!("at sequence {}", or_unknown(claim.sequence));
+        let sources = Vec::from_iter(verified.sources.iter().map(|it| format!("{} {}", it.name, at(&it.claim))));
+        let place = if sources.is_empty() { at(&verified.claim) } else { format!("of {}", sources.join(", ")) };
+        let objects = counted(verified.objects, "object");
+        let sound = format!("{} is sound: {objects} {place}. {ledger}.", self.replica.display());
         let Some(against) = against else { return terminal.result(&verified, sound).map(|()| Answer::Done) };
 
         let mut counts = [0; Drift::ALL.len()];

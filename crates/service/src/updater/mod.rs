@@ -3,6 +3,8 @@
 //! A temporary fault leads to a back-off. One that needs a person halts the updates. The lock is then let go, so
 //! that `repair` or `update` can have it, and taken again only when there is a sign that the fault is gone.
 
+mod several;
+
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -10,12 +12,14 @@ use std::time::{Duration, Instant};
 use osmtide_formats::State;
 use osmtide_model::{Error, ErrorKind, Progress, Result, StreamUrl, format_duration};
 use osmtide_replication::ledger::Event;
-use osmtide_replication::{Claim, Ending, NodesOutside, Replica, Status, Stream, StreamOptions, Update};
+use osmtide_replication::{Claim, Ending, NodesOutside, Replica, SourceInfo, Status, Stream, StreamOptions, Update};
 use osmtide_store::{AnyReplica, Holder};
 
+use self::several::Several;
 use crate::back_off::BackOff;
 use crate::board::{Board, Failure, label, now};
 use crate::config::Config;
+use crate::mending::Mending;
 use crate::recorder::Recorder;
 use crate::remedy::{Remedies, Start};
 use crate::replica::{self, Fingerprint};
@@ -27,10 +31,16 @@ const SURVEY_INTERVAL: Duration = Duration::from_hours(1);
 /// The longest `Retry-After` that is honoured.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 
-/// A replica whose lock is held, with its stream.
+/// What a replica follows.
+enum Streams {
+    One(Box<Stream>),
+    Several(Box<Several>),
+}
+
+/// A replica whose lock is held, with its streams.
 struct Held {
     replica: Box<dyn Replica + Send>,
-    stream: Stream,
+    streams: Streams,
     /// Whether the replica has passed the position check, so that an unchanged root state needs no more requests.
     checked: bool,
     /// The replica's files as this process left them.
@@ -52,7 +62,9 @@ pub(crate) struct Updater {
     holders: Vec<Holder>,
     recorder: Arc<Recorder>,
     board: Arc<Board>,
+    start: Start,
     held: Option<Held>,
+    mending: Mending,
     /// The replica's files when the lock was let go.
     released: Option<Fingerprint>,
     back_off: BackOff,
@@ -79,6 +91,8 @@ impl Updater {
         config.update.progress = Progress::new(move |_, _, _| beating.lock().heartbeat = Instant::now());
         let back_off = BackOff::new(config.arguments.interval, config.arguments.max_back_off);
         Self {
+            mending: Mending::new(&config, &stream_options, Arc::clone(&board)),
+            start,
             config,
             stream_options,
             holders,
@@ -104,18 +118,32 @@ impl Updater {
         if self.config.update.region_for(&*replica)?.is_some() {
             self.board.lock().clipped.get_or_insert_default();
         }
-        let stream = self.stream(replica.final_stream()?.as_ref())?;
-        let stream = stream.with_quarantine(&replica::quarantine(&self.config.replica));
-        // A config is read at every start, and its `from` tells where the data stood at the first.
-        if self.config.file.is_some() && follows(&*replica, &stream)? && self.config.update.from.take().is_some() {
-            tracing::info!("`from` is ignored, since the replica already follows this stream");
-        }
+        let streams = match replica.sources().len() {
+            1 => Streams::One(self.only_stream(&*replica)?.into()),
+            _ => Streams::Several(
+                Several::new(&*replica, &self.config, &self.stream_options, self.start.is_service)?.into(),
+            ),
+        };
+        self.board.change(|facts| match streams {
+            Streams::One(_) => facts.sources.clear(),
+            Streams::Several(_) => (facts.server, facts.head, facts.horizon) = Default::default(),
+        });
         self.hold_for_new_followers()?;
         self.recorder.opened(&*replica);
         let files = Fingerprint::of(&self.config.replica, None);
-        self.held = Some(Held { replica, stream, checked: false, files });
+        self.held = Some(Held { replica, streams, checked: false, files });
         self.released = None;
         Ok(())
+    }
+
+    fn only_stream(&mut self, replica: &dyn Replica) -> Result<Stream> {
+        let stream = self.stream(replica.final_stream()?.as_ref())?;
+        let stream = stream.with_quarantine(&replica::quarantine(&self.config.replica));
+        // A config is read at every start, and its `from` tells where the data stood at the first.
+        if self.config.file.is_some() && follows(replica, &stream)? && self.config.update.from.take().is_some() {
+            tracing::info!("`from` is ignored, since the replica already follows this stream");
+        }
+        Ok(stream)
     }
 
     /// A follower that has no hold may need the whole feed. Its first run that gets to its cursor moves the hold there.
@@ -171,8 +199,63 @@ impl Updater {
         if is_early { Ok(()) } else { Err(error) }
     }
 
-    /// Polls the root state, and applies whatever is new.
-    pub(crate) fn round(&mut self) -> Result<Ending> {
+    /// One round for `follow --once`, after which a source that failed is an error.
+    pub(crate) fn only_round(&mut self) -> Result<Ending> {
+        let ending = self.round();
+        self.mending.await_comparison();
+        let mut failures = Vec::from_iter(self.board.lock().sources.iter().filter_map(|source| source.failure.clone()));
+        failures.sort_by_key(|failure| failure.needs_person);
+        ending.and_then(|ending| failures.pop().map_or(Ok(ending), |failure| Err(failure.error)))
+    }
+
+    /// Polls the root states, applies whatever is new, and repairs a source that needs it.
+    fn round(&mut self) -> Result<Ending> {
+        let mut outcome = self.open_and_update();
+        // Each source is due once a day at the most, so this ends.
+        while self.begin_repair(&outcome) || self.mending.is_downloaded() {
+            self.release();
+            self.mending.finish();
+            outcome = self.open_and_update();
+        }
+        if let (Ok(_), Some(held)) = (&outcome, &self.held) {
+            self.mending.compare_if_due(held.replica.sources());
+        }
+        outcome.map_err(|error| match self.only_source() {
+            Some(source) => self.mending.explain(&source.name, error),
+            None => error,
+        })
+    }
+
+    /// Starts the download for a source that is due, and tells whether there is nothing to do but wait for it.
+    fn begin_repair(&mut self, outcome: &Result<Ending>) -> bool {
+        match (outcome, &self.held) {
+            (Err(error), _) => {
+                let has_begun = self.only_source().is_some_and(|source| self.mending.begin(&source, error));
+                if has_begun {
+                    let error = self.only_source().map(|source| self.mending.explain(&source.name, error.clone()));
+                    error.inspect(|error| {
+                        self.note_failure(Failure { needs_person: false, ..Failure::new(error, None) })
+                    });
+                }
+                has_begun
+            }
+            (Ok(_), Some(Held { streams: Streams::Several(several), .. })) => {
+                let mut failed = several.reports().into_iter().filter_map(|report| Some((report.info, report.error?)));
+                // In a service the other sources go on meanwhile.
+                failed.any(|(source, error)| self.mending.begin(&source, &error)) && !self.start.is_service
+            }
+            (Ok(_), _) => false,
+        }
+    }
+
+    /// The source of a replica that has just one, on the stream that the service polls.
+    fn only_source(&self) -> Option<SourceInfo> {
+        let [mut source] = <[_; 1]>::try_from(AnyReplica::at(&self.config.replica).sources().ok()?).ok()?;
+        source.claim.server = self.board.lock().server.clone().or(source.claim.server);
+        Some(source)
+    }
+
+    fn open_and_update(&mut self) -> Result<Ending> {
         // The lock does not bind `mv`, `cp` or `rm`.
         if self.held.take_if(|held| held.files != Fingerprint::of(&self.config.replica, None)).is_some() {
             tracing::warn!("another program changed {}, so it is opened again", self.config.replica.display());
@@ -184,7 +267,15 @@ impl Updater {
     }
 
     fn update(&mut self) -> Result<Ending> {
-        let Some(Held { replica, stream, checked, files }) = &mut self.held else { return Ok(Ending::Reached) };
+        let Some(Held { replica, streams, checked, files }) = &mut self.held else { return Ok(Ending::Reached) };
+        let stream = match streams {
+            Streams::One(stream) => stream,
+            Streams::Several(several) => {
+                let outcome = several.run(&mut **replica, &self.recorder, &self.mending);
+                *files = Fingerprint::of(&self.config.replica, None);
+                return outcome;
+            }
+        };
         let before = replica.claim();
         let head = stream.head(before.state())?;
         note_head(&self.board, head);
@@ -260,6 +351,9 @@ impl Updater {
         loop {
             let wait = self.back_off.after_failure();
             match self.wait(wait) {
+                Woken::Time if self.only_source().is_some_and(|it| self.mending.is_due(&it.name, error)) => {
+                    return Woken::Time;
+                }
                 Woken::Time if !self.may_go_on() || !lies_with_stream => {}
                 woken => return woken,
             }
@@ -337,8 +431,10 @@ impl Updater {
             (facts.head, if facts.horizon.is_some() { SURVEY_INTERVAL } else { self.config.arguments.max_back_off });
         drop(facts);
         let is_due = self.survey.as_ref().is_none_or(|(thread, began)| thread.is_finished() && began.elapsed() > pause);
-        let (true, Some(held), Some(head)) = (is_due, &self.held, head) else { return };
-        let (stream, board) = (held.stream.clone(), Arc::clone(&self.board));
+        let (true, Some(Held { streams: Streams::One(stream), .. }), Some(head)) = (is_due, &self.held, head) else {
+            return;
+        };
+        let (stream, board) = (stream.clone(), Arc::clone(&self.board));
         let thread = thread::spawn(move || match stream.horizon(head) {
             Ok(horizon) => board.change(|facts| facts.horizon = Some((horizon, Instant::now()))),
             Err(error) => {

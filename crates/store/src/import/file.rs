@@ -1,22 +1,22 @@
 //! The file that an import reads: hashed for the ledger, and sorted if it is not.
 
 use std::fs::File;
-use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use osmtide_changes::{SortOptions, sort_snapshot};
 use osmtide_formats::{
     BlobCompression, Content, Digest, Encoding, Format, Input, Reader, WriteOptions, Writer, marked_as_deleted,
-    refuse_unwritable,
+    refuse_unwritable, rewound,
 };
 use osmtide_model::{Error, ObjectList, Progress, Result, warn_once};
+use osmtide_replication::Claim;
 
 /// The bytes of objects that a sort holds in memory.
 const SORT_MEMORY: usize = 96 << 20;
 
 /// A snapshot that can be read more than once.
-pub(super) struct Source {
+pub(crate) struct SnapshotFile {
     /// What the ledger and the messages call it.
     pub name: PathBuf,
     pub digest: Digest,
@@ -32,7 +32,7 @@ enum Place {
     Copy(File),
 }
 
-impl Source {
+impl SnapshotFile {
     /// The file at `path`, where `-` is standard input. Temporary files go beside `store`, and have no names.
     pub fn open(path: &Path, format: Option<&str>, store: &Path, progress: &Progress) -> Result<Self> {
         let is_stdin = path.as_os_str() == "-";
@@ -85,6 +85,18 @@ impl Source {
         }
     }
 
+    /// The position in its header. Without a time or a sequence there, the time is that of its newest object.
+    pub fn claim(&self) -> Result<Claim> {
+        let mut reader = self.read()?;
+        let claim = Claim::from(reader.header());
+        if claim.timestamp.is_some() || claim.sequence.is_some() {
+            return Ok(claim);
+        }
+        let newest =
+            |newest, list: Result<ObjectList>| Ok(list?.iter().map(|it| it.meta().timestamp).fold(newest, Ord::max));
+        reader.try_fold(None, newest).map(|timestamp| Claim { timestamp, ..claim })
+    }
+
     /// Whether an object comes too early or twice, before any other fault. It reads the file up to there.
     pub fn needs_sorting(&self) -> bool {
         let Ok(reader) = self.read() else { return false };
@@ -102,8 +114,12 @@ impl Source {
         false
     }
 
-    /// The objects in order, and each once.
-    pub fn read_sorted(&self) -> Result<Reader> {
+    /// The objects in order, and each once. Finding out whether they are takes a pass of its own.
+    pub fn read_in_order(&self) -> Result<Reader> {
+        if self.needs_sorting() { self.read_sorted() } else { self.read() }
+    }
+
+    fn read_sorted(&self) -> Result<Reader> {
         tracing::info!("sorting {}", self.name.display());
         let reader = self.read()?.checking(refuse_deletes);
         let sorted = scratch_file(&self.store)?;
@@ -130,22 +146,4 @@ fn refuse_deletes(list: &ObjectList) -> Result<()> {
 fn scratch_file(store: &Path) -> Result<File> {
     let folder = Path::new(".").join(store.parent().unwrap_or(store));
     tempfile::tempfile_in(&folder).map_err(|error| Error::io("write a temporary file in", &folder, error))
-}
-
-/// A reader from the start with an offset of its own, since an abandoned one may still be reading ahead.
-fn rewound(file: &File) -> io::Result<impl Read + Send + use<>> {
-    Ok(FromStart { file: file.try_clone()?, offset: 0 })
-}
-
-struct FromStart {
-    file: File,
-    offset: u64,
-}
-
-impl Read for FromStart {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read_at(buffer, self.offset)?;
-        self.offset += count as u64;
-        Ok(count)
-    }
 }
