@@ -23,12 +23,13 @@ from . import (
     publish,
     routing,
     store,
+    style,
     update,
     wear,
 )
 from .bench import Bench
 from .table import HEADING, Row
-from .tools import Tools, note
+from .tools import REPOSITORY, Tools, note
 from .workload import Workload, make_history, make_snapshots
 
 # The group's name, the workload that it needs, and its rows.
@@ -43,6 +44,8 @@ GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
     "routing": ("large", routing.rows),
     "history": ("history", history.rows),
     "postgis": ("small", postgis.rows),
+    "style": ("small", style.rows),
+    "style-memory": ("large", style.memory_rows),
     "day": ("small", day.rows),
     "wear": ("long", wear.rows),
     "store": ("large", store.rows),
@@ -70,9 +73,12 @@ def main() -> None:
     parser.add_argument("--only", choices=GROUPS, action="append", help="run this group alone; can be repeated")
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="timed runs of each command (default: 5)")
     parser.add_argument("--osmtide", type=Path, metavar="FILE", help="time this binary instead of building one")
+    parser.add_argument("--osm2pgsql", default="osm2pgsql", metavar="PROGRAM", help="the peer of the group style")
+    example = REPOSITORY / "examples/style.lua"
+    parser.add_argument("--style", type=Path, default=example, metavar="FILE", help="its style, such as carto's")
     arguments = parser.parse_args()
 
-    tools = Tools(arguments.osmtide)
+    tools = Tools(arguments.osmtide, arguments.osm2pgsql, arguments.style)
     folders = make_snapshots(arguments.extract.resolve()) if arguments.extract else {}
     folders |= make_history(arguments.history_extract.resolve()) if arguments.history_extract else {}
     folders |= {name: folder for name in WORKLOADS if (folder := getattr(arguments, name))}

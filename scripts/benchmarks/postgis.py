@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from shlex import join
 
-from .bench import Bench, Job
+from .bench import Bench, Job, Result
 from .table import Row, faster, no_larger
 from .tools import REPOSITORY, Word, run
 
@@ -31,8 +31,11 @@ class Load(Job):
     database: Database
 
     def prepare(self) -> None:
-        tables = ", ".join(f"planet_osm_{n}" for n in ["point", "line", "polygon", "roads", "nodes", "ways", "rels"])
-        self.database.sql("DROP SCHEMA IF EXISTS osm CASCADE", f"DROP TABLE IF EXISTS {tables}", "CHECKPOINT")
+        tables = self.database.sql(
+            "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = 'public' AND tablename !~ '^spatial_ref'"
+        )
+        drops = [f"DROP TABLE {table}" for table in tables.splitlines()]
+        self.database.sql("DROP SCHEMA IF EXISTS osm CASCADE", *drops, "CHECKPOINT")
         super().prepare()
 
 
@@ -48,10 +51,10 @@ class Append(Job):
 
 
 @contextmanager
-def server() -> Iterator[tuple[Database, Database]]:
+def server(*settings: str) -> Iterator[tuple[Database, Database]]:
     """A database for each of the two programs."""
     script = REPOSITORY / "scripts/throwaway-postgres"
-    with subprocess.Popen([script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as cluster:
+    with subprocess.Popen([script, *settings], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as cluster:
         assert cluster.stdout
         port, folder = cluster.stdout.readline().split() or sys.exit("PostgreSQL did not start")
         admin, ours, theirs = (
@@ -59,7 +62,8 @@ def server() -> Iterator[tuple[Database, Database]]:
             for name in ["postgres", "ours", "theirs"]
         )
         admin.sql("CREATE DATABASE ours TEMPLATE gis", "CREATE DATABASE theirs TEMPLATE gis")
-        theirs.sql("CREATE EXTENSION hstore")
+        for database in ours, theirs:
+            database.sql("CREATE EXTENSION hstore")
         yield ours, theirs
 
 
@@ -67,43 +71,71 @@ def line(*words: Word) -> str:
     return join(map(str, words))
 
 
-def rows(bench: Bench) -> Iterator[Row]:
-    run(REPOSITORY / "scripts/install-tools")
-    osmtide, workload, store = bench.tools.osmtide, bench.workloads["small"], bench.new_path("world.tide")
-    if workload.head - workload.start <= bench.runs:
-        sys.exit(f"{workload.folder} needs more diffs than --runs")
-    with server() as (ours, theirs):
-        sync = line(osmtide, "postgis", "sync", store, "--database", ours.url)
-        peer = line("osm2pgsql", "--slim", "--hstore", "-l", "--database", theirs.url)
+@dataclass(frozen=True)
+class Contest:
+    """The two programs on the small workload, each with its own database."""
 
-        def load(name: str, script: str, output: Path, database: Database) -> Job:
-            return Load(name, ["sh", "-c", script], output, database=database)
+    bench: Bench
+    store: Path
+    ours: Database
+    theirs: Database
+    # Our options for `postgis sync` and `postgis verify`, and osm2pgsql with its own.
+    options: list[Word]
+    peer: list[Word]
 
-        def simplified(sequence: int) -> Path:
-            """osm2pgsql refuses a diff that has an object twice. Mending that is not timed."""
-            diff = bench.new_path("diff.osc.gz")
-            run("osmium", "merge-changes", "--simplify", workload.diff(sequence), "-o", diff)
-            return diff
+    def postgis(self, command: str) -> list[Word]:
+        return [self.bench.tools.osmtide, "postgis", command, self.store, "--database", self.ours.url, *self.options]
 
-        def append(name: str, script: str) -> Job:
-            sequences, note = range(workload.start + 1, workload.head + 1), bench.new_path("next")
-            command = ["sh", "-c", f"read -r sequence diff < {line(note)} && {script}"]
-            return Append(name, command, note, diffs=((each, simplified(each)) for each in sequences))
+    def our_load(self, *options: Word, workload: str = "small") -> Job:
+        first = line(self.bench.tools.osmtide, "import", self.bench.workloads[workload].base, self.store)
+        script = f"{first} && {line(*self.postgis('sync'), *options)}"
+        return Load("osmtide", ["sh", "-c", script], self.store, database=self.ours)
 
-        first, their_first = bench.race(
-            load("osmtide", f"{line(osmtide, 'import', workload.base, store)} && {sync}", store, ours),
-            load("osm2pgsql", f"{peer} {line(workload.base)}", bench.new_path("unused"), theirs),
+    def their_load(self) -> Job:
+        command = [*self.peer, "--database", self.theirs.url, self.bench.workloads["small"].base]
+        return Load("osm2pgsql", command, self.bench.new_path("unused"), database=self.theirs)
+
+    def sizes(self) -> tuple[int, int]:
+        return self.ours.size() + sum(file.stat().st_size for file in self.store.parent.iterdir()), self.theirs.size()
+
+    def race_diffs(self, state_table: str) -> list[Result]:
+        """After the loads. It checks our tables at the end."""
+        bench = self.bench
+        workload = bench.workloads["small"]
+        if workload.head - workload.start <= bench.runs:
+            sys.exit(f"{workload.folder} needs more diffs than --runs")
+        update = line(bench.tools.osmtide, "update", self.store, "--server", workload.url)
+        results = bench.race(
+            self._append("osmtide", f"{update} --until $sequence && {line(*self.postgis('sync'))}"),
+            self._append("osm2pgsql --append", f'{line(*self.peer, "--database", self.theirs.url)} --append "$diff"'),
         )
-        sizes = ours.size() + sum(file.stat().st_size for file in store.parent.iterdir()), theirs.size()
-        step, their_step = bench.race(
-            append(
-                "osmtide", f"{line(osmtide, 'update', store, '--server', workload.url)} --until $sequence && {sync}"
-            ),
-            append("osm2pgsql --append", f'{peer} --append "$diff"'),
-        )
-        run(osmtide, "postgis", "verify", store, "--database", ours.url)
-        if int(ours.sql("SELECT sequence FROM osm.state")) != workload.start + 1 + bench.runs:
+        run(*self.postgis("verify"))
+        if int(self.ours.sql(f"SELECT sequence FROM {state_table}")) != workload.start + 1 + bench.runs:
             sys.exit("the tables are not at the last diff that was timed")
+        return results
+
+    def _append(self, name: str, script: str) -> Job:
+        workload = self.bench.workloads["small"]
+        note = self.bench.new_path("next")
+        command = ["sh", "-c", f"read -r sequence diff < {line(note)} && {script}"]
+        sequences = range(workload.start + 1, workload.head + 1)
+        return Append(name, command, note, diffs=((each, self._simplified(each)) for each in sequences))
+
+    def _simplified(self, sequence: int) -> Path:
+        """osm2pgsql refuses a diff that has an object twice. Mending that is not timed."""
+        diff = self.bench.new_path("diff.osc.gz")
+        run("osmium", "merge-changes", "--simplify", self.bench.workloads["small"].diff(sequence), "-o", diff)
+        return diff
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    with server() as (ours, theirs):
+        contest = Contest(
+            bench, bench.new_path("world.tide"), ours, theirs, [], ["osm2pgsql", "--slim", "--hstore", "-l"]
+        )
+        first, their_first = bench.race(contest.our_load(), contest.their_load())
+        size, their_size = contest.sizes()
+        step, their_step = contest.race_diffs("osm.state")
     yield faster("PostGIS: import and first sync", first, their_first, 2)
     yield faster("PostGIS: update and sync of one diff", step, their_step, 12)
-    yield no_larger("PostGIS: disk, store and database", sizes[0], "osm2pgsql's database", sizes[1], 0.7)
+    yield no_larger("PostGIS: disk, store and database", size, "osm2pgsql's database", their_size, 0.7)

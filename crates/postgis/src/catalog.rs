@@ -37,8 +37,12 @@ pub(crate) struct Catalog(BTreeMap<String, BTreeMap<String, String>>);
 
 impl Catalog {
     pub(crate) fn read(session: &mut Session<'_>) -> Result<Self> {
+        Self::of(session, session.schema)
+    }
+
+    pub(crate) fn of(session: &mut Session<'_>, schema: &Name) -> Result<Self> {
         let mut tables = BTreeMap::<String, BTreeMap<_, _>>::new();
-        for row in session.query(COLUMNS, session.schema.as_str())? {
+        for row in session.query(COLUMNS, schema.as_str())? {
             // A type comes with its schema if that is not on the search path.
             let kind = row.get::<_, Option<&str>>(2).and_then(|kind| kind.rsplit('.').next()).map(str::to_owned);
             tables.entry(row.get(0)).or_default().extend(row.get::<_, Option<String>>(1).zip(kind));
@@ -66,14 +70,14 @@ impl Catalog {
     }
 }
 
-fn lines(session: &mut Session<'_>, query: &str, table: &Name) -> Result<Vec<String>> {
-    let rows = session.query(query, &format!("{}.{table}", session.schema))?;
+fn lines(session: &mut Session<'_>, query: &str, schema: &Name, table: &Name) -> Result<Vec<String>> {
+    let rows = session.query(query, &format!("{schema}.{table}"))?;
     Ok(rows.iter().map(|row| row.get(0)).collect())
 }
 
 /// Refuses to go on if dropping the table would take a user's work with it.
-pub(crate) fn refuse_dependents(session: &mut Session<'_>, table: &Name) -> Result<()> {
-    let dependents = lines(session, DEPENDENTS, table)?.join(", ");
+pub(crate) fn refuse_dependents(session: &mut Session<'_>, schema: &Name, table: &Name) -> Result<()> {
+    let dependents = lines(session, DEPENDENTS, schema, table)?.join(", ");
     if dependents.is_empty() {
         return Ok(());
     }
@@ -85,11 +89,11 @@ pub(crate) fn refuse_dependents(session: &mut Session<'_>, table: &Name) -> Resu
 }
 
 /// The statements that give a table of this name the grants that it has now.
-pub(crate) fn grants(session: &mut Session<'_>, table: &Name) -> Result<Vec<String>> {
-    lines(session, GRANTS, table)
+pub(crate) fn grants(session: &mut Session<'_>, schema: &Name, table: &Name) -> Result<Vec<String>> {
+    lines(session, GRANTS, schema, table)
 }
 
 /// The statements that made the indexes which users added.
-pub(crate) fn added_indexes(session: &mut Session<'_>, table: &Name) -> Result<Vec<String>> {
-    lines(session, ADDED_INDEXES, table)
+pub(crate) fn added_indexes(session: &mut Session<'_>, schema: &Name, table: &Name) -> Result<Vec<String>> {
+    lines(session, ADDED_INDEXES, schema, table)
 }

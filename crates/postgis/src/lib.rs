@@ -1,6 +1,6 @@
 //! PostGIS tables that follow a store.
 //!
-//! A [`Sync`] brings the tables of a [`Mapping`] up to the store's newest revision, a transaction a step, and [`verify`]
+//! A [`Sync`] brings the tables of a [`Mapping`] or a [`Style`] up to the store's newest revision, a transaction a step, and [`verify`]
 //! compares them with the store. `docs/postgis.md` gives the tables and the reasons.
 
 mod advance;
@@ -8,18 +8,21 @@ mod catalog;
 mod compare;
 mod connection;
 mod fault;
+mod mapped;
 mod mapping;
 mod rebuild;
 mod rows;
 mod session;
 mod state;
+mod style;
 mod summary;
 mod sync;
 mod verify;
 
 pub use connection::{Database, Retries};
 pub use mapping::{Mapping, Name, Srid};
+pub use osmtide_style::{Limits, Print, Style};
 pub use rows::Omissions;
 pub use summary::{Summary, TableSummary};
-pub use sync::Sync;
+pub use sync::{Content, Sync};
 pub use verify::{TableVerdict, Verdict, verify};

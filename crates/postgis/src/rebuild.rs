@@ -15,6 +15,7 @@ use crate::compare::{Comparison, Differences};
 use crate::fault::OrGrant;
 use crate::mapping::{Table, quoted};
 use crate::session::Session;
+use crate::state::Record;
 use crate::summary::{TableSummary, Tally};
 use crate::{Mapping, Name, rows, state};
 
@@ -46,9 +47,8 @@ pub(crate) fn rebuild(
             name => Work::Load(name.clone()),
         });
     }
-    let (schema, user) = (session.schema, session.user.clone());
-    create(session, catalog, mapping, &works)
-        .or_grant(format_args!("GRANT USAGE, CREATE ON SCHEMA {schema} TO {user}"))?;
+    prepare::<Mapping>(session, catalog)?;
+    create(session, mapping, &works).or_grant(creation_grant(session))?;
     // The server refuses to freeze rows while a comparison has a query open.
     let frozen = kept.is_empty();
     let mut has_rows = vec![false; mapping.tables.len()];
@@ -79,7 +79,7 @@ pub(crate) fn rebuild(
             }
         }
     }
-    if catalog.has(state::TABLE) && !(loaded.is_empty() && dropped.is_empty()) {
+    if catalog.has(Mapping::TABLE) && !(loaded.is_empty() && dropped.is_empty()) {
         swap(session, &dropped, &loaded)?;
     }
     state::write(session, view, mapping, frozen)?;
@@ -116,29 +116,39 @@ fn sort_out<'a>(
         {
             kept.push(&old.name);
         } else {
-            catalog::refuse_dependents(session, &old.name)?;
+            catalog::refuse_dependents(session, session.schema, &old.name)?;
             dropped.push(&old.name);
         }
     }
     let is_foreign = |name: &&Name| catalog.has(name.as_str()) && !kept.contains(name) && !dropped.contains(name);
     match mapping.tables.iter().map(|table| &table.name).find(is_foreign) {
-        Some(name) => Err(state::foreign(&format!("{}.{name}", session.schema))),
+        Some(name) => Err(state::foreign::<Mapping>(&format!("{}.{name}", session.schema))),
         None => Ok((kept, dropped)),
     }
 }
 
-fn create(session: &mut Session<'_>, catalog: &Catalog, mapping: &Mapping, works: &[Work<'_>]) -> Result<()> {
+fn creation_grant(session: &Session<'_>) -> String {
+    format!("GRANT USAGE, CREATE ON SCHEMA {} TO {}", session.schema, session.user)
+}
+
+/// Makes the schema and the table of its state, where they are missing.
+pub(crate) fn prepare<R: Record>(session: &mut Session<'_>, catalog: &Catalog) -> Result<()> {
     let (schema, user, postgis) = (session.schema, session.user.clone(), session.postgis.clone());
     if !session.has_schema {
         let grant = format!("GRANT CREATE ON DATABASE {} TO {user}", session.database);
         session.run(format_args!("CREATE SCHEMA {schema}")).or_grant(grant)?;
     }
-    if !catalog.has(state::TABLE) {
-        state::create(session)?;
+    if !catalog.has(R::TABLE) {
+        state::create::<R>(session).or_grant(creation_grant(session))?;
     }
     session
         .run(format_args!("SELECT NULL::{postgis}.geometry"))
-        .or_grant(format_args!("GRANT USAGE ON SCHEMA {postgis} TO {user}"))?;
+        .or_grant(format_args!("GRANT USAGE ON SCHEMA {postgis} TO {user}"))
+}
+
+fn create(session: &mut Session<'_>, mapping: &Mapping, works: &[Work<'_>]) -> Result<()> {
+    let schema = session.schema;
+    let postgis = session.postgis.clone();
     for (work, table) in works.iter().zip(&mapping.tables) {
         let Work::Load(name) = work else { continue };
         let columns = table.layout(mapping.srid).into_iter().enumerate().map(|(at, (column, kind))| match at {
@@ -175,19 +185,19 @@ fn index(session: &mut Session<'_>, table: &Table, name: &Name) -> Result<()> {
 /// `loaded` has each new table's present and final name.
 fn swap(session: &mut Session<'_>, dropped: &[&Name], loaded: &[(Name, &Name)]) -> Result<()> {
     let (schema, user) = (session.schema, session.user.clone());
-    let tables = dropped.iter().map(ToString::to_string).chain([state::TABLE.to_owned()]);
+    let tables = dropped.iter().map(ToString::to_string).chain([Mapping::TABLE.to_owned()]);
     let tables = Vec::from_iter(tables.map(|name| format!("{schema}.{name}")));
     let ownership =
         Vec::from_iter(tables.iter().map(|table| format!("ALTER TABLE {table} OWNER TO {user}"))).join("; ");
     lock(session, &tables.join(", ")).or_grant(&ownership)?;
     // A new table ignores the snapshot of a reader who began earlier. So must `state`, or the two would disagree.
-    let mut statements = vec![format!("TRUNCATE {schema}.{}", state::TABLE)];
+    let mut statements = vec![format!("TRUNCATE {schema}.{}", Mapping::TABLE)];
     for &old in dropped {
         statements.push(format!("DROP TABLE {schema}.{old}"));
         if let Some((new, _)) = loaded.iter().find(|(_, name)| *name == old) {
             statements.push(format!("ALTER TABLE {schema}.{new} RENAME TO {old}"));
-            statements.extend(catalog::grants(session, old)?);
-            for index in catalog::added_indexes(session, old)? {
+            statements.extend(catalog::grants(session, schema, old)?);
+            for index in catalog::added_indexes(session, schema, old)? {
                 tracing::warn!("{old} has other columns now, and is replaced. To get an index back, run: {index};");
             }
         } else {
@@ -198,7 +208,7 @@ fn swap(session: &mut Session<'_>, dropped: &[&Name], loaded: &[(Name, &Name)]) 
 }
 
 /// Waits for readers in short turns, because all later readers queue behind a request for this lock.
-fn lock(session: &mut Session<'_>, tables: &str) -> Result<()> {
+pub(crate) fn lock(session: &mut Session<'_>, tables: &str) -> Result<()> {
     let (timeout, mut attempts) = (LOCK_TIMEOUT.as_millis(), 1);
     session.run("SAVEPOINT swap")?;
     loop {

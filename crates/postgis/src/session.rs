@@ -16,8 +16,8 @@ use crate::fault::{copy_fault, fault, remedy};
 use crate::mapping::quoted;
 use crate::rows::Tuple;
 
-const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
-const COPY_TRAILER: &[u8] = b"\xff\xff";
+pub(crate) const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+pub(crate) const COPY_TRAILER: &[u8] = b"\xff\xff";
 /// The first key of osmtide's advisory locks. The second stands for the schema.
 const LOCK_CLASS: i32 = i32::from_be_bytes(*b"osmt");
 const LOCK_POLL: Duration = Duration::from_millis(50);

@@ -1,45 +1,55 @@
-//! The one row of the `state` table: the position for readers, and the cursor and mapping for osmtide.
+//! The one row of the state table: the position for readers, and for osmtide the cursor and what made the tables.
 
 use osmtide_model::{Error, ErrorKind, Result, Timestamp};
 use osmtide_store::{Cursor, View};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::Mapping;
 use crate::catalog::Catalog;
 use crate::fault::{REBUILD, fault};
-use crate::mapping::{STATE_TABLE, Value, quoted};
+use crate::mapping::{Value, quoted};
 use crate::rows::Tuple;
 use crate::session::Session;
 
-pub(crate) const TABLE: &str = STATE_TABLE;
 /// It covers the tables, and the rules by which an object becomes a row.
 const FORMAT: i32 = 1;
 
-const COLUMNS: [(&str, &str); 7] = [
-    ("sequence", "bigint"),
-    ("timestamp", "timestamp with time zone"),
-    ("server", "text"),
-    ("revision", "bigint"),
-    ("cursor", "text"),
-    ("format", "integer"),
-    ("mapping", "jsonb"),
-];
+/// What a state says of the mapping or style that made the tables.
+pub(crate) trait Record: Serialize + DeserializeOwned {
+    /// The table of such a state.
+    const TABLE: &str;
+    /// The column of this in it.
+    const COLUMN: &str;
+}
 
-pub(crate) enum Found {
+fn columns<R: Record>() -> [(&'static str, &'static str); 7] {
+    [
+        ("sequence", "bigint"),
+        ("timestamp", "timestamp with time zone"),
+        ("server", "text"),
+        ("revision", "bigint"),
+        ("cursor", "text"),
+        ("format", "integer"),
+        (R::COLUMN, "jsonb"),
+    ]
+}
+
+pub(crate) enum Found<R> {
     /// No sync has committed in this schema.
     Nothing,
     /// The table is osmtide's, but somebody has changed its row.
     Damaged(Error),
-    State(State),
+    State(State<R>),
 }
 
-pub(crate) struct State {
+pub(crate) struct State<R> {
     pub(crate) cursor: Cursor,
-    pub(crate) mapping: Mapping,
+    pub(crate) record: R,
     sequence: Option<i64>,
     seconds: Option<i64>,
 }
 
-impl State {
+impl<R> State<R> {
     /// Whether readers are told the view's position.
     pub(crate) fn shows(&self, view: &View) -> bool {
         self.sequence == view.info().sequence.map(|sequence| sequence.0.into())
@@ -47,51 +57,52 @@ impl State {
     }
 }
 
-pub(crate) fn read(session: &mut Session<'_>, catalog: &Catalog) -> Result<Found> {
-    let table = format!("{}.{TABLE}", session.schema);
-    if !catalog.has(TABLE) {
+pub(crate) fn read<R: Record>(session: &mut Session<'_>, catalog: &Catalog) -> Result<Found<R>> {
+    let table = format!("{}.{}", session.schema, R::TABLE);
+    if !catalog.has(R::TABLE) {
         return Ok(Found::Nothing);
     }
-    if catalog.column_type(TABLE, "format") == Some("integer") {
+    if catalog.column_type(R::TABLE, "format") == Some("integer") {
         let row =
             session.transaction.query_typed_one(&format!("SELECT max(format) FROM {table}"), &[]).map_err(fault)?;
         if let Some(format) = row.get::<_, Option<i32>>(0) {
             osmtide_formats::check_format(&table, format, FORMAT)?;
         }
     }
-    if !COLUMNS.iter().all(|&(name, kind)| catalog.column_type(TABLE, name) == Some(kind)) {
-        return Err(foreign(&table));
+    if !columns::<R>().iter().all(|&(name, kind)| catalog.column_type(R::TABLE, name) == Some(kind)) {
+        return Err(foreign::<R>(&table));
     }
-    let query = format!("SELECT cursor, mapping::text, sequence, extract(epoch FROM timestamp)::bigint FROM {table}");
+    let query =
+        format!("SELECT cursor, {}::text, sequence, extract(epoch FROM timestamp)::bigint FROM {table}", R::COLUMN);
     let rows = session.transaction.query_typed(&query, &[]).map_err(fault)?;
     let parse = || {
         let [row] = &rows[..] else { return None };
-        let (cursor, mapping) = (row.get::<_, Option<&str>>(0)?, row.get::<_, Option<&str>>(1)?);
-        let (cursor, mapping) = (cursor.parse().ok()?, serde_json::from_str(mapping).ok()?);
-        Some(State { cursor, mapping, sequence: row.get(2), seconds: row.get(3) })
+        let (cursor, record) = (row.get::<_, Option<&str>>(0)?, row.get::<_, Option<&str>>(1)?);
+        let (cursor, record) = (cursor.parse().ok()?, serde_json::from_str(record).ok()?);
+        Some(State { cursor, record, sequence: row.get(2), seconds: row.get(3) })
     };
     let damage = Error::new(ErrorKind::Damage, format_args!("{table} does not hold the one row that osmtide wrote"));
     Ok(parse().map_or_else(|| Found::Damaged(damage.with_hint(REBUILD)), Found::State))
 }
 
 /// The refusal to touch a table that is somebody else's.
-pub(crate) fn foreign(table: &str) -> Error {
+pub(crate) fn foreign<R: Record>(table: &str) -> Error {
     Error::new(
         ErrorKind::Database,
-        format_args!("{table} exists, and osmtide did not make it or has lost its `{TABLE}`"),
+        format_args!("{table} exists, and osmtide did not make it or has lost its `{}`", R::TABLE),
     )
     .with_hint("drop or rename it, or give another --schema")
 }
 
-pub(crate) fn create(session: &mut Session<'_>) -> Result<()> {
-    let columns = COLUMNS.map(|(name, kind)| format!("{} {kind}", quoted(name))).join(", ");
-    let table = format!("{}.{TABLE}", session.schema);
+pub(crate) fn create<R: Record>(session: &mut Session<'_>) -> Result<()> {
+    let columns = columns::<R>().map(|(name, kind)| format!("{} {kind}", quoted(name))).join(", ");
+    let table = format!("{}.{}", session.schema, R::TABLE);
     // Logical replication cannot pass on a delete from a table that has neither this nor a key.
     session.run(format_args!("CREATE TABLE {table} ({columns}); ALTER TABLE {table} REPLICA IDENTITY FULL"))
 }
 
 /// Replaces the row. For `frozen`, see [`Session::copy`].
-pub(crate) fn write(session: &mut Session<'_>, view: &View, mapping: &Mapping, frozen: bool) -> Result<()> {
+pub(crate) fn write<R: Record>(session: &mut Session<'_>, view: &View, record: &R, frozen: bool) -> Result<()> {
     let (mut row, info) = (Tuple::new(), view.info());
     row.value(info.sequence.map(|sequence| Value::Integer(sequence.0.into())));
     row.timestamp(info.timestamp);
@@ -99,8 +110,10 @@ pub(crate) fn write(session: &mut Session<'_>, view: &View, mapping: &Mapping, f
     row.value(Some(Value::Integer(info.revision.0.cast_signed())));
     row.value(Some(Value::Text(&view.cursor().to_string())));
     row.raw(Some(&FORMAT.to_be_bytes()));
-    let mapping = serde_json::to_vec(mapping).map_err(Error::input)?;
-    row.jsonb(|out| out.extend(mapping));
-    session.run(format!("DELETE FROM {}.{TABLE}", session.schema))?;
-    session.copy(TABLE, &COLUMNS.map(|(name, _)| quoted(name)).join(", "), [&row].into_iter(), frozen).map(drop)
+    let record = serde_json::to_vec(record).map_err(Error::input)?;
+    row.jsonb(|out| out.extend(record));
+    session.run(format!("DELETE FROM {}.{}", session.schema, R::TABLE))?;
+    session
+        .copy(R::TABLE, &columns::<R>().map(|(name, _)| quoted(name)).join(", "), [&row].into_iter(), frozen)
+        .map(drop)
 }

@@ -36,9 +36,10 @@ pub struct TableSummary {
 }
 
 /// The counts of one step or of several.
+#[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) changes: u64,
-    /// In the mapping's order.
+    /// In the order of the mapping or style.
     pub(crate) tables: Vec<TableSummary>,
     pub(crate) omissions: Omissions,
 }
@@ -51,6 +52,7 @@ impl Tally {
 
     pub(crate) fn add(&mut self, other: Self) {
         self.changes += other.changes;
+        self.tables.resize(other.tables.len(), TableSummary::default());
         for (sum, table) in self.tables.iter_mut().zip(other.tables) {
             sum.written += table.written;
             sum.deleted += table.deleted;
@@ -58,10 +60,10 @@ impl Tally {
         self.omissions.add(other.omissions);
     }
 
-    pub(crate) fn summary(self, mapping: &Mapping, mut synced: Synced, reached: &RevisionInfo) -> Summary {
+    pub(crate) fn summary(mut self, names: Vec<String>, mut synced: Synced, reached: &RevisionInfo) -> Summary {
         synced.changes = self.changes;
-        let names = mapping.tables.iter().map(|table| table.name.as_str().to_owned());
-        let tables = names.zip(self.tables).collect();
+        self.tables.resize(names.len(), TableSummary::default());
+        let tables = names.into_iter().zip(self.tables).collect();
         Summary { synced, sequence: reached.sequence, timestamp: reached.timestamp, tables, omissions: self.omissions }
     }
 }

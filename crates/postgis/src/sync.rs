@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use osmtide_model::{Error, ErrorKind, Result};
+use osmtide_model::{Error, ErrorKind, Progress, Result};
 use osmtide_store::{Cursor, Follower, Holder, RebuildReason, Revision, Step, Store, SyncOptions, Synced, View};
 
 use crate::catalog::Catalog;
 use crate::fault::{OrGrant, REBUILD};
 use crate::session::Session;
-use crate::state::{self, Found};
+use crate::state::{self, Found, Record};
+use crate::style::Styled;
 use crate::summary::{Summary, Tally};
-use crate::{Database, Mapping, Name, Retries, advance, rebuild};
+use crate::{Database, Mapping, Name, Retries, Style};
 
 /// The tables to keep, and where.
 pub struct Sync {
@@ -19,8 +20,8 @@ pub struct Sync {
     /// The schema in it.
     pub schema: Name,
     /// The tables in that.
-    pub mapping: Mapping,
-    /// Whether to rebuild, even if the tables are of another store or mapping.
+    pub content: Content,
+    /// Whether to rebuild, even if the tables are of another store, mapping or style.
     pub rebuild: bool,
     /// How long to wait for another sync of the schema.
     pub patience: Duration,
@@ -30,6 +31,44 @@ pub struct Sync {
     pub name: String,
     /// Stop at this revision.
     pub until: Option<Revision>,
+    /// Is told how far a style's first load has come.
+    pub progress: Progress,
+}
+
+/// What says which tables there are, and which rows they have.
+pub enum Content {
+    /// A declaration in TOML.
+    Mapping(Mapping),
+    /// A program in Lua.
+    Style(Style),
+}
+
+/// What the follower leaves to a mapping or a style. Each method works within the follower's transaction.
+pub(crate) trait Rules {
+    type Record: Record;
+
+    /// In the order of a [`Tally`].
+    fn table_names(&self) -> Vec<String>;
+
+    /// Refuses tables that were made by other rules, or have lost a column. It comes before each step.
+    fn require(&mut self, session: &mut Session<'_>, catalog: &Catalog, former: &Self::Record) -> Result<()>;
+
+    /// Makes the tables and their state equal a view, whatever they hold.
+    fn rebuild(
+        &mut self,
+        session: &mut Session<'_>,
+        catalog: &Catalog,
+        view: &View,
+        found: &Found<Self::Record>,
+    ) -> Result<Tally>;
+
+    /// Brings the tables and their state over a step.
+    fn advance(&mut self, session: &mut Session<'_>, catalog: &Catalog, step: &Step<'_>) -> Result<Tally>;
+
+    /// Writes what may appear only after a commit, be that of an earlier sync.
+    fn publish(&mut self, _: &mut Session<'_>) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What the steps so far have committed, on whichever connection.
@@ -41,55 +80,61 @@ struct Committed {
 impl Sync {
     /// The tables as the store knows them.
     pub fn holder(&self) -> Holder {
-        Holder { name: self.name.clone(), output: format!("schema {} of {}", self.schema, self.database) }
+        let part = if matches!(self.content, Content::Style(_)) { "the style's tables in " } else { "" };
+        Holder { name: self.name.clone(), output: format!("{part}schema {} of {}", self.schema, self.database) }
     }
 
     /// Brings the tables up to the store's newest revision. A step commits all or nothing, so it is safe to kill or
     /// repeat.
     pub fn run(&self, store: &Store) -> Result<Summary> {
-        let mut committed = Committed { from: None, tally: Tally::new(&self.mapping) };
+        match &self.content {
+            Content::Mapping(mapping) => self.run_by(store, mapping),
+            Content::Style(style) => self.run_by(store, Styled::new(style, &self.progress)),
+        }
+    }
+
+    fn run_by(&self, store: &Store, mut rules: impl Rules) -> Result<Summary> {
+        let mut committed = Committed { from: None, tally: Tally::default() };
         let mut synced = self.database.attempt(self.retries, |client| {
             loop {
                 let mut session = Session::to_write(client, &self.schema, self.patience)?;
-                let outcome = self.follow(store, &mut session, &mut committed);
+                let outcome = self.follow(store, &mut session, &mut rules, &mut committed);
                 if let Some(synced) = outcome.or_grant(session.grant("SELECT, INSERT, DELETE"))? {
                     return Ok(synced);
                 }
             }
         })?;
         synced.from = synced.from.map(|from| committed.from.unwrap_or(from));
-        Ok(committed.tally.summary(&self.mapping, synced, store.view(synced.revision)?.info()))
+        Ok(committed.tally.summary(rules.table_names(), synced, store.view(synced.revision)?.info()))
     }
 
     /// Gives nothing if another sync came between two steps.
-    fn follow(&self, store: &Store, session: &mut Session<'_>, committed: &mut Committed) -> Result<Option<Synced>> {
+    fn follow(
+        &self,
+        store: &Store,
+        session: &mut Session<'_>,
+        rules: &mut impl Rules,
+        committed: &mut Committed,
+    ) -> Result<Option<Synced>> {
         let catalog = Catalog::read(session)?;
-        let (cursor, former) = match state::read(session, &catalog)? {
-            Found::Nothing => (None, None),
-            Found::Damaged(_) if self.rebuild => (None, Some(self.mapping.clone())),
-            Found::Damaged(error) => return Err(error),
-            Found::State(state) => (Some(state.cursor), Some(state.mapping)),
-        };
-        if let Some(former) = former.as_ref().filter(|_| !self.rebuild) {
-            self.require_mapping(former)?;
-            catalog.require(former)?;
+        let found = state::read(session, &catalog)?;
+        match &found {
+            Found::Damaged(error) if !self.rebuild => return Err(error.clone()),
+            Found::State(state) if !self.rebuild => rules.require(session, &catalog, &state.record)?,
+            _ => {}
         }
         let mut options = SyncOptions::default();
         options.rebuild = self.rebuild;
         options.until = self.until;
         let turn = Turn::First;
-        let mut tables = Tables { sync: self, session, catalog, former, cursor, turn, committed };
+        let mut tables = Tables { sync: self, session, rules, catalog, found, turn, committed };
         let outcome = store.follow(&self.holder(), &mut tables, &options);
-        if tables.turn == Turn::Overtaken { Ok(None) } else { outcome.map(Some) }
-    }
-
-    fn require_mapping(&self, former: &Mapping) -> Result<()> {
-        if *former == self.mapping {
-            return Ok(());
+        match tables.turn {
+            Turn::Overtaken => return Ok(None),
+            Turn::First if outcome.is_ok() => rules.publish(session)?,
+            Turn::First | Turn::Later => {}
         }
-        let what = if former.tables == self.mapping.tables { "SRID" } else { "mapping" };
-        Err(Error::new(ErrorKind::Position, format_args!("schema {} was built with another {what}", self.schema))
-            .with_hint(format_args!("give the {what} that it was built with; or, {REBUILD}")))
+        outcome.map(Some)
     }
 }
 
@@ -104,25 +149,24 @@ enum Turn {
     Overtaken,
 }
 
-struct Tables<'a, 's> {
+struct Tables<'a, 's, R: Rules> {
     sync: &'a Sync,
     session: &'a mut Session<'s>,
     catalog: Catalog,
-    former: Option<Mapping>,
-    cursor: Option<Cursor>,
+    /// The state as the sync found it.
+    found: Found<R::Record>,
+    rules: &'a mut R,
     turn: Turn,
     committed: &'a mut Committed,
 }
 
-impl Tables<'_, '_> {
+impl<R: Rules> Tables<'_, '_, R> {
     /// Takes the lock again, and makes sure that the tables are as the last step left them.
     fn resume(&mut self, at: Cursor) -> Result<()> {
         self.session.lock(self.sync.patience)?;
         self.catalog = Catalog::read(self.session)?;
         match state::read(self.session, &self.catalog)? {
-            Found::State(state) if state.cursor == at && state.mapping == self.sync.mapping => {
-                self.catalog.require(&state.mapping)
-            }
+            Found::State(state) if state.cursor == at => self.rules.require(self.session, &self.catalog, &state.record),
             _ => {
                 self.turn = Turn::Overtaken;
                 Err(Error::new(ErrorKind::Locked, "another sync has moved the tables"))
@@ -134,17 +178,17 @@ impl Tables<'_, '_> {
         self.session.commit()?;
         self.turn = Turn::Later;
         self.committed.tally.add(tally);
-        Ok(())
+        self.rules.publish(self.session)
     }
 }
 
-impl Follower for Tables<'_, '_> {
+impl<R: Rules> Follower for Tables<'_, '_, R> {
     fn cursor(&mut self) -> Result<Option<Cursor>> {
-        Ok(self.cursor)
+        Ok(if let Found::State(state) = &self.found { Some(state.cursor) } else { None })
     }
 
     fn rebuild(&mut self, view: &View, reason: RebuildReason) -> Result<()> {
-        let Sync { schema, mapping, .. } = self.sync;
+        let schema = &self.sync.schema;
         match reason {
             RebuildReason::OtherStore => {
                 let message = format_args!("schema {schema} was built from another store");
@@ -154,7 +198,7 @@ impl Follower for Tables<'_, '_> {
             RebuildReason::NoCursor | RebuildReason::Requested => {}
             _ => tracing::warn!("rebuilding schema {schema}, because {reason}"),
         }
-        let tally = rebuild::rebuild(self.session, &self.catalog, view, self.former.as_ref(), mapping)?;
+        let tally = self.rules.rebuild(self.session, &self.catalog, view, &self.found)?;
         self.commit(tally)
     }
 
@@ -162,16 +206,8 @@ impl Follower for Tables<'_, '_> {
         if self.turn == Turn::Later {
             self.resume(step.old.cursor())?;
         }
-        let mapping = &self.sync.mapping;
-        let tally = if step.is_large() {
-            // Each table keeps its columns, so it is mended in place.
-            let tally = rebuild::rebuild(self.session, &self.catalog, step.new, Some(mapping), mapping)?;
-            Tally { changes: step.size(), ..tally }
-        } else {
-            advance::advance(self.session, mapping, step)?
-        };
-        self.commit(tally)?;
+        let tally = self.rules.advance(self.session, &self.catalog, step)?;
         self.committed.from.get_or_insert(step.old.revision());
-        Ok(())
+        self.commit(tally)
     }
 }

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use osmtide_export::Scope;
 use osmtide_model::{Error, ErrorKind, Result, Sequence};
-use osmtide_store::{Revision, Standing, Store};
+use osmtide_store::{Revision, Standing, Store, View};
 use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::compare::{Comparison, Differences};
 use crate::fault::{OrGrant, REBUILD};
 use crate::session::Session;
-use crate::state::{self, Found};
-use crate::{Database, Name, Omissions, Retries, rows};
+use crate::state::{self, Found, Record};
+use crate::style::{self, Built};
+use crate::{Database, Mapping, Name, Omissions, Retries, Style, rows};
 
 /// The most objects that are named for one table.
 const EXAMPLES: usize = 10;
@@ -30,6 +31,9 @@ pub struct Verdict {
     pub state_equal: bool,
     /// Each table by its name.
     pub tables: BTreeMap<String, TableVerdict>,
+    /// The tables of a style that have no ids, and so cannot be compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
     /// What the whole store has and the tables rightly lack.
     #[serde(flatten)]
     pub omissions: Omissions,
@@ -50,29 +54,66 @@ pub struct TableVerdict {
     pub examples: Vec<String>,
 }
 
+/// What a comparison of all tables found.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub(crate) tables: BTreeMap<String, TableVerdict>,
+    pub(crate) skipped: Vec<String>,
+    pub(crate) omissions: Omissions,
+}
+
 impl TableVerdict {
+    /// Makes an object an example, if there is room.
+    pub(crate) fn name(&mut self, object: impl ToString) {
+        if self.examples.len() < EXAMPLES {
+            self.examples.push(object.to_string());
+        }
+    }
+
     fn add(&mut self, Differences { missing, different, extra }: Differences) {
         self.missing += missing.len() as u64;
         self.different += different.len() as u64;
         self.extra += extra.len() as u64;
         let ids = missing.iter().chain(&different).map(|row| row.id).chain(extra);
-        self.examples.extend(ids.take(EXAMPLES - self.examples.len()).map(|id| id.to_string()));
+        ids.for_each(|id| self.name(id));
     }
 }
 
 /// Compares every row with the store at the cursor. It only reads, and holds up no sync that advances.
-pub fn verify(store: &Store, database: &Database, schema: &Name, retries: Retries) -> Result<Verdict> {
+///
+/// The tables know their mapping, but not their style.
+pub fn verify(
+    store: &Store,
+    database: &Database,
+    schema: &Name,
+    style: Option<&Style>,
+    retries: Retries,
+) -> Result<Verdict> {
     database.attempt(retries, |client| {
         let mut session = Session::to_read(client, schema)?;
-        compare(store, &mut session).or_grant(session.grant("SELECT"))
+        let verdict = match style {
+            None => compare(store, &mut session, compare_mapped),
+            Some(style) => {
+                compare(store, &mut session, |session, _, view, built| style::verify(session, view, built, style))
+            }
+        };
+        verdict.or_grant(session.grant("SELECT"))
     })
 }
 
-fn compare(store: &Store, session: &mut Session<'_>) -> Result<Verdict> {
+fn compare<R: Record>(
+    store: &Store,
+    session: &mut Session<'_>,
+    compare_tables: impl FnOnce(&mut Session<'_>, &Catalog, &View, &R) -> Result<Findings>,
+) -> Result<Verdict> {
     let catalog = Catalog::read(session)?;
     let state = match state::read(session, &catalog)? {
         Found::State(state) => state,
         Found::Damaged(error) => return Err(error),
+        Found::Nothing if catalog.has(Built::TABLE) => {
+            return Err(Error::usage(format_args!("schema {} was built with a style", session.schema))
+                .with_hint("give it with --style"));
+        }
         Found::Nothing => {
             return Err(Error::new(
                 ErrorKind::Usage,
@@ -84,11 +125,26 @@ fn compare(store: &Store, session: &mut Session<'_>) -> Result<Verdict> {
     if let Standing::Lost(reason) = store.standing(Some(state.cursor))? {
         return Err(reason.refusal().with_hint(REBUILD));
     }
-    catalog.require(&state.mapping)?;
     let view = store.view(state.cursor.revision())?;
-    let tables = state.mapping.tables.iter();
+    let Findings { tables, skipped, omissions } = compare_tables(session, &catalog, &view, &state.record)?;
+    let state_equal = state.shows(&view);
+    let equal = state_equal && tables.values().all(|table| table.examples.is_empty());
+    Ok(Verdict {
+        equal,
+        revision: view.revision(),
+        sequence: view.info().sequence,
+        state_equal,
+        tables,
+        skipped,
+        omissions,
+    })
+}
+
+fn compare_mapped(session: &mut Session<'_>, catalog: &Catalog, view: &View, mapping: &Mapping) -> Result<Findings> {
+    catalog.require(mapping)?;
+    let tables = mapping.tables.iter();
     let mut walks = Vec::from_iter(tables.map(|table| (Comparison::new(session, table), TableVerdict::default())));
-    let omissions = rows::for_each(&view, Scope::All, &state.mapping, |batch| {
+    let omissions = rows::for_each(view, Scope::All, mapping, |batch| {
         walks.iter_mut().zip(batch).try_for_each(|((comparison, verdict), rows)| {
             verdict.rows += rows.len() as u64;
             comparison.advance(session, rows).map(|differences| verdict.add(differences))
@@ -99,7 +155,5 @@ fn compare(store: &Store, session: &mut Session<'_>) -> Result<Verdict> {
         verdict.add(comparison.finish(session)?);
         tables.insert(comparison.table().name.as_str().to_owned(), verdict);
     }
-    let state_equal = state.shows(&view);
-    let equal = state_equal && tables.values().all(|table| table.examples.is_empty());
-    Ok(Verdict { equal, revision: view.revision(), sequence: view.info().sequence, state_equal, tables, omissions })
+    Ok(Findings { tables, skipped: Vec::new(), omissions })
 }

@@ -10,6 +10,7 @@ mod real;
 mod rebuild;
 mod rows;
 mod steps;
+mod styles;
 #[allow(dead_code, reason = "the tests of queries use the rest")]
 #[path = "../queries/support.rs"]
 mod support;

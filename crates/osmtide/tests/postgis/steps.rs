@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::thread;
 use std::time::Duration;
 
-use osmtide_postgis::{Database, Mapping, Retries, Sync};
+use osmtide_postgis::{Content, Database, Mapping, Retries, Sync};
 use osmtide_store::{Revision, Store};
 use osmtide_testkit::{Program, eventually, heap, repository};
 
@@ -12,16 +12,17 @@ use crate::database::{Db, text};
 use crate::support::Site;
 use crate::town;
 
-fn follower(db: &Db) -> Sync {
+pub fn follower(db: &Db) -> Sync {
     Sync {
         database: Database::new(&db.url()).unwrap(),
         schema: "osm".parse().unwrap(),
-        mapping: Mapping::load(None, None).unwrap(),
+        content: Content::Mapping(Mapping::load(None, None).unwrap()),
         rebuild: false,
         patience: Duration::from_mins(1),
         retries: Retries::default(),
         name: "tables".to_owned(),
         until: None,
+        progress: Default::default(),
     }
 }
 

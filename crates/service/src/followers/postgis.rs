@@ -1,10 +1,11 @@
 //! The follower of kind `postgis`.
 
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use osmtide_model::Result;
-use osmtide_postgis::{Database, Mapping, Name, Retries, Srid, Sync};
+use osmtide_model::{Progress, Result};
+use osmtide_postgis::{Content, Database, Mapping, Name, Print, Retries, Srid, Style, Sync};
 use osmtide_store::Holder;
 
 use crate::arguments::{Checked, Mistake, duration};
@@ -16,9 +17,18 @@ pub struct DatabaseArguments {
     /// A postgresql:// URL, key=value words or a database's name; the PG* variables fill in the rest
     #[arg(short, long, value_name = "URL")]
     database: Option<String>,
-    /// The schema that holds the tables
-    #[arg(long, value_name = "NAME", default_value = "osm")]
-    pub schema: Name,
+    /// The schema that holds the tables [default: osm, or public with a style]
+    #[arg(long, value_name = "NAME")]
+    schema: Option<Name>,
+    /// A Lua style for the flex output of osm2pgsql, which defines the tables and makes their rows
+    #[arg(long, value_name = "FILE")]
+    style: Option<PathBuf>,
+    /// Share a first load among Lua states; only for a style that keeps nothing between objects [default: 1]
+    #[arg(long, value_name = "N", requires = "style")]
+    style_threads: Option<NonZeroUsize>,
+    /// The most memory of a Lua state, in MB [default: 1024]
+    #[arg(long, value_name = "N", requires = "style")]
+    style_memory: Option<NonZeroU32>,
     /// Further attempts when the database cannot be reached, or the connection is lost [default: 5]
     #[arg(long, value_name = "N")]
     retries: Option<u32>,
@@ -33,10 +43,10 @@ pub struct SyncArguments {
     #[command(flatten)]
     target: DatabaseArguments,
     /// A TOML file that defines the tables [default: points, lines, polygons and relations]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "style")]
     mapping: Option<PathBuf>,
     /// The coordinate system [default: the mapping's, or 4326]
-    #[arg(long, value_name = "4326|3857")]
+    #[arg(long, value_name = "4326|3857", conflicts_with = "style")]
     srid: Option<Srid>,
     /// How long to wait for another sync of the same schema [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
@@ -63,6 +73,22 @@ impl DatabaseArguments {
         Database::new(self.database.as_deref().unwrap_or_default()).map_err(Mistake::of("database"))
     }
 
+    /// The schema.
+    pub fn schema(&self) -> Checked<Name> {
+        let default = if self.style.is_some() { "public" } else { "osm" };
+        self.schema.clone().map_or_else(|| default.parse(), Ok).map_err(Mistake::of("schema"))
+    }
+
+    /// The style, if there is one. It is not run yet.
+    pub fn style(&self, print: Print) -> Checked<Option<Style>> {
+        let Some(path) = &self.style else { return Ok(None) };
+        let mut style = Style::new(path).map_err(Mistake::of("style"))?;
+        style.print = print;
+        style.threads = self.style_threads.unwrap_or(style.threads);
+        style.limits.memory = self.style_memory.map_or(style.limits.memory, |size| (size.get() as usize) << 20);
+        Ok(Some(style))
+    }
+
     /// How often to try again.
     pub fn retries(&self, default: Patience) -> Retries {
         Retries { count: self.retries.unwrap_or(default.retries), wait: self.retry_wait }
@@ -70,23 +96,30 @@ impl DatabaseArguments {
 }
 
 impl SyncArguments {
-    /// The sync, with its mapping read.
-    pub fn sync(&self, default: Patience) -> Checked<Sync> {
+    /// The sync, with its mapping read. `print` is for a style.
+    pub fn sync(&self, default: Patience, print: Print) -> Checked<Sync> {
+        let content = match self.target.style(print)? {
+            Some(style) => Content::Style(style),
+            None => {
+                Content::Mapping(Mapping::load(self.mapping.as_deref(), self.srid).map_err(Mistake::of("mapping"))?)
+            }
+        };
         Ok(Sync {
-            mapping: Mapping::load(self.mapping.as_deref(), self.srid).map_err(Mistake::of("mapping"))?,
+            content,
             database: self.target.database()?,
-            schema: self.target.schema.clone(),
+            schema: self.target.schema()?,
             rebuild: false,
             patience: self.wait.unwrap_or(default.wait),
             retries: self.target.retries(default),
             name: "postgis".to_owned(),
             until: None,
+            progress: Progress::default(),
         })
     }
 }
 
 pub(super) fn task(arguments: SyncArguments, _: &Path) -> Checked<Task> {
-    let mut sync = arguments.sync(Patience::IN_A_SERVICE)?;
+    let mut sync = arguments.sync(Patience::IN_A_SERVICE, Print::Stderr)?;
     let output = sync.holder().output;
     let holder = Box::new(move |turn: &Turn| Holder { name: turn.name().to_owned(), output: output.clone() });
     Ok(Task { holder, ..Task::new(move |turn| run(&mut sync, turn)).like("osmtide postgis sync") })

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use osmtide_model::Result;
-use osmtide_postgis::{Name, Omissions, Summary, Sync, Verdict, verify};
+use osmtide_postgis::{Name, Omissions, Print, Summary, Sync, Verdict, verify};
 use osmtide_service::followers::postgis::{DatabaseArguments, Patience, SyncArguments};
 use osmtide_store::Store;
 
@@ -27,7 +27,7 @@ enum Command {
         store: PathBuf,
         #[command(flatten)]
         sync: SyncArguments,
-        /// Make every row equal the store, even if the tables are of another store or mapping
+        /// Make every row equal the store, even if the tables are of another store, mapping or style
         #[arg(long)]
         rebuild: bool,
     },
@@ -42,18 +42,21 @@ enum Command {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
+        let print = if terminal.json { Print::Stderr } else { Print::Stdout };
         match self.command {
             Command::Sync { store, sync, rebuild } => {
-                let sync = Sync { rebuild, ..sync.sync(Patience::BY_HAND)? };
+                let sync = Sync { rebuild, progress: terminal.progress(), ..sync.sync(Patience::BY_HAND, print)? };
                 let summary = sync.run(&Store::open(&store)?)?;
                 terminal.result(&summary, describe_sync(&sync.schema, &summary))?;
                 Ok(Answer::Done)
             }
             Command::Verify { store, target } => {
                 let database = target.database()?;
-                let verdict =
-                    verify(&Store::open(&store)?, &database, &target.schema, target.retries(Patience::BY_HAND))?;
-                terminal.result(&verdict, describe_verdict(&target.schema, &verdict))?;
+                let schema = target.schema()?;
+                let style = target.style(print)?;
+                let retries = target.retries(Patience::BY_HAND);
+                let verdict = verify(&Store::open(&store)?, &database, &schema, style.as_ref(), retries)?;
+                terminal.result(&verdict, describe_verdict(&schema, &verdict) + &describe_skipped(&verdict.skipped))?;
                 Ok(if verdict.equal { Answer::Done } else { Answer::No })
             }
         }
@@ -88,7 +91,11 @@ fn describe_verdict(schema: &Name, verdict: &Verdict) -> String {
         format!("{name}: {counts} ({})", table.examples.join(", "))
     }));
     lines.join("\n")
-        + "\nTo mend it, add --rebuild to your usual `osmtide postgis sync`, with its --mapping and --srid."
+        + "\nTo mend it, add --rebuild to your usual `osmtide postgis sync`, with its --mapping and --srid, or its --style."
+}
+
+fn describe_skipped(tables: &[String]) -> String {
+    if tables.is_empty() { String::new() } else { format!("\nSkipped, since they have no ids: {}.", tables.join(", ")) }
 }
 
 fn describe_omissions(omissions: &Omissions) -> String {

@@ -1,0 +1,86 @@
+//! Expire outputs.
+
+use std::fs;
+
+use super::Styled;
+
+/// At zoom 3 the square reaches from the middle of tile 3/4/3 to that of 3/6/1.
+const SQUARE: &str = "n1 v1 x22 y22\nn2 v1 x112 y22\nn3 v1 x112 y74\nn4 v1 x22 y74\nw1 v1 Ta=b Nn1,n2,n3,n4,n1";
+
+fn style(outputs: &str, expire: &str) -> String {
+    format!(
+        "local function output(name, options)
+            options = options or {{}}
+            options.table, options.maxzoom = name, 3
+            return osm2pgsql.define_expire_output(options)
+        end
+        {outputs}
+        local t = osm2pgsql.define_area_table('t', {{ {{ column = 'geom', type = 'polygon', expire = {expire} }} }})
+        function osm2pgsql.process_way(object) t:insert{{ geom = object:as_polygon() }} end"
+    )
+}
+
+/// Empties a table, and gives its tiles as `zxy`.
+fn take(styled: &Styled, table: &str) -> String {
+    let tile = "concat(zoom, x, y)";
+    styled.db.sql(&format!(
+        "WITH t AS (DELETE FROM {table} RETURNING *) SELECT string_agg({tile}, ' ' ORDER BY {tile}) FROM t"
+    ))
+}
+
+#[test]
+fn each_mode_expires_its_tiles() {
+    let expire = "{
+        { output = output('whole', { minzoom = 2 }) },
+        { output = output('edge'), mode = 'boundary-only' },
+        { output = output('small'), mode = 'hybrid', full_area_limit = 2e7 },
+        { output = output('large'), mode = 'hybrid', full_area_limit = 1e6 },
+        { output = output('wide'), buffer = 0.6 },
+        { output = output('parts'), diff_expire = true, mode = 'boundary-only' },
+        { output = output('limited', { max_tiles_geometry = 8 }) },
+        { output = output('capped', { max_tiles_overall = 8 }) } }";
+    let mut styled = Styled::built(SQUARE, &style("", expire));
+    assert_eq!(take(&styled, "whole"), "null");
+    styled.site.edit("n1 v2 x23 y23");
+    styled.sync("").succeeds().says("max_tiles_geometry").says("max_tiles_overall");
+    let edge = "341 342 343 351 353 361 362 363";
+    let filled = "341 342 343 351 352 353 361 362 363";
+    assert_eq!(take(&styled, "whole"), format!("220 221 230 231 {filled}"));
+    assert_eq!(["edge", "small", "large"].map(|table| take(&styled, table)), [edge, filled, edge]);
+    assert_eq!(take(&styled, "wide").split(' ').count(), 25);
+    assert_eq!(take(&styled, "parts"), "341 342 343 353 363");
+    assert_eq!(["limited", "capped"].map(|table| take(&styled, table)), ["null", "null"]);
+    // New tags may change how all of it looks.
+    styled.follow("w1 v2 Ta=c Nn1,n2,n3,n4,n1");
+    assert_eq!(take(&styled, "parts"), edge);
+    // So does mending.
+    styled.db.sql("DELETE FROM t; DELETE FROM edge");
+    styled.sync("--rebuild").succeeds();
+    assert_eq!(take(&styled, "edge"), edge);
+}
+
+#[test]
+fn a_file_gets_its_tiles_only_after_the_commit_and_loses_none() {
+    let file = "local file = osm2pgsql.define_expire_output{ filename = 'out/tiles', maxzoom = 1 }";
+    let mut styled = Styled::built(SQUARE, &style(file, "file"));
+    fs::create_dir(styled.site.path("out")).unwrap();
+    styled.site.edit("n1 v2 x23 y23");
+    let mut holder = styled.db.connect();
+    holder.batch_execute("BEGIN; LOCK TABLE osmtide_state IN SHARE MODE").unwrap();
+    let sync = styled.sync("").spawn();
+    styled.db.await_blocked_sync();
+    sync.kill();
+    drop(holder);
+    assert!(!styled.site.path("out/tiles").exists());
+
+    // The rows commit, and the file cannot be written.
+    fs::remove_dir(styled.site.path("out")).unwrap();
+    assert_ne!(styled.sync("").run().says("the next sync lists the tiles").code, Some(0));
+    styled.assert("SELECT sequence FROM osmtide_state", "1");
+    fs::create_dir(styled.site.path("out")).unwrap();
+    styled.sync("").succeeds();
+    styled.sync("").succeeds();
+    assert_eq!(styled.site.read("out/tiles"), "1/1/0\n");
+    styled.follow("w1 v2 dD");
+    assert_eq!(styled.site.read("out/tiles"), "1/1/0\n1/1/0\n");
+}

@@ -1,0 +1,19 @@
+//! Lua styles, written for the flex output of osm2pgsql, that turn the objects of a store into rows.
+//!
+//! A [`Style`] is a file with its limits. Starting it gives a [`Run`], with the [`Definition`] of its tables. A run
+//! either loads a whole view or advances over one step, and gives the [`Rows`] to a [`Sink`]. Nothing here knows of a
+//! database. `docs/styles.md` gives the rules.
+
+mod definition;
+mod expiry;
+mod geometry;
+mod locator;
+mod lua;
+mod rows;
+mod run;
+
+pub use definition::{Column, ColumnKind, Definition, IdIndex, IdKind, Ids, Index, IndexKey, Table};
+pub use expiry::{ExpireOutput, ExpiredTiles, Tile};
+pub use lua::Sources;
+pub use rows::{Form, LeftOut, Row, Rows};
+pub use run::{Limits, Mode, Print, Run, Sink, Style};
