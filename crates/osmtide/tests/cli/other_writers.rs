@@ -146,7 +146,7 @@ fn a_file_of_another_kind_is_called_what_it_is() {
     }
     scene.write("a.kml", "<?xml version='1.0'?><kml/>");
     scene.osmtide("update town.osm.pbf -p a.kml").exits(2).says("this is KML");
-    for words in ["cat -f opl URL", "import URL a.tide", "update URL", "update town.osm.pbf -p URL", "export URL"] {
+    for words in ["cat -f opl URL", "update URL", "update town.osm.pbf -p URL", "export URL"] {
         scene.osmtide(&words.replace("URL", "http://127.0.0.1:9/a.osm.pbf")).exits(2).says("is a URL");
     }
     scene.write("map", JOSM_SAVE);

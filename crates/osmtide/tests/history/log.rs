@@ -102,7 +102,8 @@ fn what_the_file_lacks_is_named() {
     let folder = Folder::with_history("n1 v1 t2001 x1 y1 \n w1 v1 t2001 Nn1,n2");
     let outcome = folder.osmtide("log h.osh.pbf n5 w1").exits(1).says("no version of n5").says("lacks 1 node of w1");
     assert!(outcome.stdout.starts_with("w1 v1"));
-    folder.osmtide("log h.osh.pbf 5").exits(2).says("like n123");
+    folder.osmtide("log h.osh.pbf 5").exits(1).says("no version of n5");
+    folder.osmtide("log h.osh.pbf x5").exits(2).says("like n123");
 }
 
 #[test]

@@ -56,7 +56,8 @@ fn a_base_and_a_large_diff_take_flat_memory_and_a_small_diff_reads_little_of_any
         });
         println!("{small:?}\n{large:?}");
         let [base, minute, day] = [0, 1, 2];
-        assert!(large[base].1 < 2 * small[base].1 && large[day].1 < 2 * small[day].1);
+        // The queues of the writers have bounds of their own, which the small size does not reach.
+        assert!(large[base].1 < 3 * small[base].1 && large[day].1 < 3 * small[day].1);
         assert!(large[minute].0 < 2 * small[minute].0);
         assert!(large[day].0 < 2 * large[base].0, "a day reads no more than the extract");
     });

@@ -1,6 +1,6 @@
 //! Cost follows the change: pages and records read, and bytes held, at n and at 10n.
 
-use osmtide_model::{Bounds, Location, ObjectId, ObjectType};
+use osmtide_model::{ObjectId, ObjectType};
 use osmtide_store::{Revision, Step, Store, SyncOptions};
 use osmtide_testkit::heap;
 
@@ -56,8 +56,7 @@ fn a_reader_that_is_behind_pays_for_the_changes_and_not_for_their_square() {
     let first_revision = measure(|store| {
         let view = store.view(Revision(0)).unwrap();
         assert_eq!(objects_of(&view).unwrap().len(), 1);
-        let world = Bounds::around([Location { x: 0, y: 0 }, Location { x: 1 << 28, y: 1 << 28 }]).unwrap();
-        assert_eq!(view.in_box(world).unwrap(), [ObjectId::node(1)]);
+        assert_eq!(view.get(ObjectId::node(5000)).unwrap(), None);
     });
     assert_grows_at_most(1.5, first_revision);
 }

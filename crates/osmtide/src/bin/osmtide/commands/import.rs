@@ -11,14 +11,17 @@ use osmtide_store::{ImportOptions, Retention};
 use crate::Answer;
 use crate::terminal::{Terminal, counted, or_unknown};
 
+const EXAMPLE: &str = "give the file first and then the store, as in `osmtide import town.osm.pbf town.tide`";
+
 /// Make a store from one OSM file or several
 #[derive(clap::Args)]
+#[command(override_usage = "osmtide import [OPTIONS] <FILE>... <STORE>")]
 pub struct Arguments {
-    /// A snapshot in any order, as PBF, XML, OPL or o5m; a URL; or - for standard input. Several become its sources
+    /// A snapshot in any order, as PBF, XML, OPL or o5m; a URL; or - for standard input. Several become the store's
+    /// sources. The last is the store to make, like town.tide
+    // One list, since clap allows no option between a list and a further argument.
     #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
-    /// The store to make, like town.tide
-    store: PathBuf,
+    paths: Vec<PathBuf>,
     /// The format of FILE, where its name does not tell: pbf, osm or opl; text may add .gz or .bz2
     #[arg(short = 'F', long, value_name = "FORMAT")]
     input_format: Option<String>,
@@ -34,9 +37,12 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        if Format::of_path(&self.store).is_some() {
-            return Err(Error::usage(format_args!("{} is named like an OSM file, not a store", self.store.display()))
-                .with_hint("give the file first and then the store, as in `osmtide import town.osm.pbf town.tide`"));
+        let Some((store, files @ [_, ..])) = self.paths.split_last() else {
+            return Err(Error::usage("the store is missing").with_hint(EXAMPLE));
+        };
+        if Format::of_path(store).is_some() {
+            return Err(Error::usage(format_args!("{} is named like an OSM file, not a store", store.display()))
+                .with_hint(EXAMPLE));
         }
         let options = ImportOptions {
             format: self.input_format,
@@ -45,14 +51,14 @@ impl Arguments {
             progress: terminal.progress(),
             ..ImportOptions::default()
         };
-        let snapshots = self.files.iter().map(|file| Snapshot::given(file, &self.request.options()));
-        let imported = Founding::plan(&self.store, snapshots.collect::<Result<_>>()?)?.run(&options)?;
+        let snapshots = files.iter().map(|file| Snapshot::given(file, &self.request.options()));
+        let imported = Founding::plan(store, snapshots.collect::<Result<_>>()?)?.run(&options)?;
         let text = format!(
             "Imported {}, {} and {} into {} ({:.1} MB). Its sequence is {}, its time {}.",
             counted(imported.counts.nodes, "node"),
             counted(imported.counts.ways, "way"),
             counted(imported.counts.relations, "relation"),
-            self.store.display(),
+            store.display(),
             imported.bytes as f64 / 1e6,
             or_unknown(imported.claim.sequence),
             or_unknown(imported.claim.timestamp),
