@@ -235,7 +235,7 @@ impl Writer {
                 objects.extend(selected);
             }
             if !format.options.locations_on_ways {
-                let located = objects.iter().filter(|object| !object.way_locations().is_empty());
+                let located = objects.iter().filter(|object| object.way_locations().iter().any(Option::is_some));
                 located.for_each(|way| losses.way_locations.note(way.id()));
             }
             Ok((Piece::new(encode(&objects, &format, content)?, &format)?, losses))
