@@ -17,6 +17,8 @@ pub(crate) const ASSUMED_STEP: Duration = Duration::from_secs(86_400);
 const MIRROR_SAMPLES: usize = 3;
 /// A stream's newest diffs are read to learn where its region lies: up to this many, until they had this many nodes.
 const REGION_SAMPLE: (usize, usize) = (31, 50);
+/// For a stream with which `--from` cannot help: it has other data, or starts after the replica's time.
+const OWN_STREAM_HINT: &str = "give the stream of the replica's own region with --server";
 
 /// The claim of one replica, held against one stream.
 pub(crate) struct PositionCheck<'a> {
@@ -122,9 +124,9 @@ impl PositionCheck<'_> {
             && let Some(theirs) = self.area_of_newest_diffs().filter(|theirs| !theirs.intersects(ours))
         {
             let why = format!("its newest edits lie in {theirs}, and the replica in {ours}");
-            return Err(self.misfit(last, why).with_hint("give the stream of the replica's own region with --server"));
+            return Err(self.misfit(last, why).with_hint(OWN_STREAM_HINT));
         }
-        let Some((time, horizon)) = self.claim.timestamp.zip(self.stream.horizon(self.head).ok()) else {
+        let Some((time, horizon)) = self.claim.timestamp.zip(self.stream.remembered_horizon(self.head).ok()) else {
             return Err(expired);
         };
         let State { sequence, timestamp } = horizon.oldest;
@@ -138,7 +140,7 @@ impl PositionCheck<'_> {
         if horizon.step().is_some() && step.saturating_mul(sequence.0.saturating_sub(last.0)) > (gap + step) * FEW_STEPS
         {
             let why = format!("it starts at {sequence} ({timestamp}), too many diffs later for so short a time");
-            return Err(self.misfit(last, why));
+            return Err(self.misfit(last, why).with_hint(OWN_STREAM_HINT));
         }
         Err(expired)
     }

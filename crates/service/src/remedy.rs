@@ -50,6 +50,16 @@ impl Remedies {
         }
     }
 
+    /// Like [`Self::fit`], for a command that only looks at the replica, and so lacks the flags of `update`.
+    pub fn fit_for_reader(&self, error: Error) -> Error {
+        if error.hint() != Some(EXPIRED_HINT) {
+            return error;
+        }
+        let catch_up = format!("osmtide update {} --catch-up URL", self.quoted());
+        let afresh = self.start_afresh("");
+        error.with_hint(format_args!("{afresh}; or run `{catch_up}` with a coarser stream that reaches further back"))
+    }
+
     fn hint(&self, error: &Error) -> Option<String> {
         let general = error.hint().unwrap_or(TRY_AGAIN);
         let is_service = self.start.is_service;

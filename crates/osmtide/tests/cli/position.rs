@@ -174,6 +174,9 @@ fn another_regions_stream_does_not_fit_and_a_mirror_has_expired() {
     ] {
         assert!(!assert_refused(&scene, &stream, 4).says("does not fit").stderr.contains("expired"));
     }
+    for hopeless in ["--server other-numbers", "--server elsewhere"] {
+        assert!(!assert_refused(&scene, hopeless, 4).says("own region").stderr.contains("--from"));
+    }
     scene.osmtide("status town.osm.pbf --server same-time").exits(4).says("does not fit");
     assert_refused(&scene, &other("mirror", 120, 20, "lon='10.5' lat='50.5'"), 4).says("expired");
 }

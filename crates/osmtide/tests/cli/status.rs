@@ -94,3 +94,33 @@ fn the_search_for_the_oldest_state_is_remembered_and_follows_the_stream() {
     scene.stream.write_state(102, scene.time(102));
     assert_eq!(status().0, 5);
 }
+
+#[test]
+fn it_counts_down_only_for_a_diff_that_is_outstanding_and_still_there() {
+    let scene = Scene::new(9);
+    scene.stream.expire(100..=102);
+    for (sequence, code, expiry) in
+        [(100, 4, "expired"), (103, 0, "at any moment"), (107, 0, "in 4m 0s"), (109, 0, "no diff is outstanding")]
+    {
+        scene.write_replica(sequence);
+        let said = scene.osmtide("status").arg(REPLICA).exits(code).stdout;
+        assert!(said.contains(&format!("Expiry:    {expiry}\n")), "{said}");
+    }
+}
+
+#[test]
+fn after_expiry_it_names_this_replicas_remedy_and_does_not_search_a_mirror_twice() {
+    let scene = Scene::new(9);
+    scene.stream.expire(100..=102);
+    let mirror = Server::http(scene.stream.folder());
+    let cache = tempfile::tempdir().unwrap();
+    let states_read = || {
+        mirror.forget();
+        let status = scene.osmtide("status --json --server").arg(mirror.url()).arg(REPLICA);
+        let status = status.env("XDG_CACHE_HOME", cache.path()).exits(4).says(format!("repair {REPLICA} --from"));
+        assert_eq!(status.json()["expires_in_seconds"], 0);
+        mirror.requests().iter().filter(|request| request.path.ends_with(".state.txt")).count()
+    };
+    assert!(states_read() > 20);
+    assert!(states_read() < 10);
+}

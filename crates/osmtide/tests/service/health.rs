@@ -177,7 +177,8 @@ fn the_hints_for_a_stream_that_does_not_fit_and_for_a_version_jump_work() {
 #[test]
 fn a_command_that_fails_shows_the_end_of_its_error_output_and_has_never_succeeded() {
     let mut scene = Scene::new(0);
-    let command = "[ -e mended ] && exit; seq 9 >&2; echo \"<b>no postgres://me:hunter2@db/gis\" >&2; exit 1";
+    let command = "[ -e mended ] && exit; seq 9 >&2; cat reason >&2; exit 1";
+    scene.write("reason", "<b>no postgres://me:hunter2@db/gis `a` Authorization: Bearer hunter2");
     let keys = format!("exec = '{command}'");
     let daemon = patient(&scene, REPLICA, &keys);
     daemon.wait_for(r#"follower_runs_total{follower="exec"}"#, 1);
@@ -186,11 +187,12 @@ fn a_command_that_fails_shows_the_end_of_its_error_output_and_has_never_succeede
     let problem = &health(&daemon)["problems"][0];
     assert_eq!(
         problem["reason"],
-        "the command ended with exit status: 1, and said:\n6\n7\n8\n9\n<b>no postgres://db/gis"
+        "the command ended with exit status: 1, and said:\n6\n7\n8\n9\n<b>no postgres://db/gis `a` Authorization: ***"
     );
     assert!(problem["next_attempt"].is_string() && problem["alert"].is_null());
     let page = daemon.get("/").body;
     assert!(page.matches("&#60;b&#62;no postgres").count() == 1 && page.contains("<td>never</td>"), "{page}");
+    assert!(page.contains("gis `a` ") && !page.contains("hunter2"), "{page}");
 
     scene.write("mended", "");
     daemon.process.signal("HUP");

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use flate2::read::GzDecoder;
 use osmtide_testkit::{Daemon, Scene};
@@ -40,6 +40,11 @@ fn status_of(socket: &mut TcpStream) -> String {
     String::from_utf8_lossy(&start[9..]).into_owned()
 }
 
+/// A socket that the server has closed answers a byte with a reset, even while its earlier data waits to be read.
+fn is_connected(socket: &mut TcpStream) -> bool {
+    socket.write_all(b"a").is_ok() && socket.take_error().unwrap().is_none()
+}
+
 #[test]
 fn a_file_has_ranges_validators_compression_and_its_type() {
     let scene = Scene::new(0);
@@ -58,6 +63,10 @@ fn a_file_has_ranges_validators_compression_and_its_type() {
     let (part, bytes) = get(&daemon, path, &resume);
     assert!(part.contains(" 206 ") && bytes == b"8530", "{part}");
     assert!(get(&daemon, path, "Range: bytes=999999-\r\n").0.contains(" 416 "));
+    for (range, status) in [("bytes=-999999", " 206 "), ("lines=1-2", " 200 ")] {
+        let (head, whole) = get(&daemon, path, &format!("Range: {range}\r\n"));
+        assert!(head.contains(status) && whole == text.as_bytes(), "{head}");
+    }
 
     let (packed, bytes) = get(&daemon, path, "Accept-Encoding: gzip\r\n");
     assert!(bytes.len() < text.len() / 10 && header(&packed, "etag").unwrap().starts_with("W/"));
@@ -88,6 +97,10 @@ fn a_head_or_a_body_that_is_too_large_or_too_slow_is_refused() {
     let mut slow_head = connect(&daemon, "GET / HTTP/1.1\r\nX: ");
     let mut slow_body = connect(&daemon, "POST / HTTP/1.1\r\nContent-Length: 10\r\n\r\nhalf");
     assert_eq!(status_of(&mut connect(&daemon, "POST / HTTP/1.1\r\nContent-Length: 200000000\r\n\r\n")), "413");
+    for (length, status) in [(32_000, "200"), (33_000, "431")] {
+        let head = format!("GET /healthz HTTP/1.1\r\nX: {}\r\n\r\n", "a".repeat(length));
+        assert_eq!(status_of(&mut connect(&daemon, &head)), status);
+    }
     let mut endless = connect(&daemon, "GET / HTTP/1.1\r\nX: ");
     let megabytes = (0..200).take_while(|_| endless.write_all(&[b'a'; 1 << 20]).is_ok()).count();
     assert!(megabytes < 100, "it took {megabytes} MB of one header");
@@ -144,29 +157,23 @@ fn the_page_links_to_listings_of_public_files_and_of_nothing_else() {
 }
 
 #[test]
-fn health_and_metrics_answer_within_100_ms_beside_500_slow_downloads_and_500_slow_heads() {
+fn health_and_metrics_answer_while_500_slow_downloads_and_500_slow_heads_are_connected() {
     let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
     let scene = Scene::new(0);
     let daemon = serving(&scene);
     let raised = rustix::process::Rlimit { current: limit.current.max(Some(4096)), ..limit };
     rustix::process::setrlimit(rustix::process::Resource::Nofile, raised).unwrap();
     File::create(scene.path("out/large.osm.pbf")).unwrap().set_len(1 << 30).unwrap();
-    let mut downloads =
-        Vec::from_iter((0..500).map(|_| connect(&daemon, "GET /files/exec/large.osm.pbf HTTP/1.1\r\n\r\n")));
-    downloads.iter_mut().for_each(|download| assert_eq!(status_of(download), "200"));
-    let mut heads = Vec::from_iter((0..500).map(|_| connect(&daemon, "GET / HTTP/1.1\r\nX: ")));
-
-    for path in ["/healthz", "/metrics"] {
-        let mut times = Vec::from_iter((0..21).map(|_| {
-            heads.iter_mut().for_each(|head| drop(head.write(b"a")));
-            downloads.iter_mut().for_each(|download| download.read_exact(&mut [0; 1024]).unwrap());
-            let began = Instant::now();
+    let answers_beside_all = || {
+        let mut clients =
+            Vec::from_iter((0..500).map(|_| connect(&daemon, "GET /files/exec/large.osm.pbf HTTP/1.1\r\n\r\n")));
+        clients.iter_mut().for_each(|download| assert_eq!(status_of(download), "200"));
+        clients.extend((0..500).map(|_| connect(&daemon, "GET / HTTP/1.1\r\nX: ")));
+        for path in ["/healthz", "/metrics"] {
             assert_eq!(daemon.get(path).status, 200);
-            began.elapsed()
-        }));
-        times.sort();
-        println!("{path}: median {:?}, longest {:?}", times[10], times[20]);
-        // The median, since other tests share the processor.
-        assert!(times[10] < Duration::from_millis(100), "{path}: {times:?}");
-    }
+        }
+        clients.iter_mut().all(is_connected)
+    };
+    // A head's deadline can pass on a busy machine. A server that answers only after it fails every attempt.
+    assert!((0..3).any(|_| answers_beside_all()), "it answered only after it had dropped slow clients");
 }

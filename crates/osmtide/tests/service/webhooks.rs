@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::follow;
 
-const HOSTILE: &str = "@everyone <users/all> <!channel> <@1> ``` *bold* [a](http://a.invalid)";
+const HOSTILE: &str = "@everyone <users/all> <!channel> <@1> &lt; ``` *bold* [a](http://a.invalid)";
 
 /// A service whose command fails with [`HOSTILE`] text until there is a file named `mended`, and its webhook.
 fn failing(scene: &Scene, format: &str) -> (Daemon, TcpListener) {
@@ -66,7 +66,8 @@ fn each_service_gets_its_own_fields_and_text_that_can_neither_ping_nor_format() 
 
     let slack = document("slack");
     assert!(slack["mrkdwn"] == false && slack["blocks"][0]["text"]["type"] == "plain_text");
-    assert!(slack["text"].as_str().unwrap().contains("&lt;!channel&gt;") && !slack.to_string().contains('<'));
+    assert!(slack["text"].as_str().unwrap().contains("&lt;!channel&gt;") && !slack.to_string().contains(['<', '@']));
+    assert!(!slack["blocks"].to_string().contains('&'), "{slack}");
 
     let (head, body) = first_message("ntfy");
     assert!(head.contains(&"title: osmtide: follower_failing (exec)".to_owned()), "{head:?}");

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use osmtide_model::Result;
 use osmtide_store::Holder;
 
-pub(crate) use self::shell::{CommandArguments, Exclusive, Shell};
+pub(crate) use self::shell::{CommandArguments, Exclusive, SAID, Shell};
 pub(crate) use self::turn::{Done, Turn};
 
 type Work<T> = Box<dyn FnMut(&Turn) -> Result<T> + Send>;

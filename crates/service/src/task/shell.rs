@@ -15,6 +15,8 @@ use super::error_output::ErrorOutput;
 use super::turn::Turn;
 use crate::arguments::{Checked, Mistake, positive_duration};
 
+/// In the reason of a failed run, all that follows these words is the command's own text.
+pub(crate) const SAID: &str = ", and said:\n";
 const LONGEST_LOOK: Duration = Duration::from_millis(50);
 /// Variables that are meant for this process alone, or that only some runs set.
 const NOT_INHERITED: [&str; 7] = [
@@ -120,7 +122,7 @@ impl Shell {
             Err(error) => error.to_string(),
         };
         let said = output.end();
-        let message = if said.is_empty() { failure } else { format!("{failure}, and said:\n{said}") };
+        let message = if said.is_empty() { failure } else { format!("{failure}{SAID}{said}") };
         Err(Error::new(ErrorKind::Io, message))
     }
 

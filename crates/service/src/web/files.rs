@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hyper::header::{self, HeaderValue};
+use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Request, Response, StatusCode};
 use osmtide_model::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -117,6 +117,9 @@ fn listing(public: &Public, title: &str, within: &Path, after: &str) -> String {
 pub(super) async fn send(path: &Path, mut request: Request<()>) -> Option<Response<Body>> {
     let mut file = ServeFile::new(path).with_buf_chunk_size(CHUNK).ignore_multi_range_requests(true);
     let mut response = file.try_call(request.clone()).await.ok()?;
+    if response.status() == StatusCode::RANGE_NOT_SATISFIABLE && widen_range(request.headers_mut()) {
+        response = file.try_call(request.clone()).await.ok()?;
+    }
     // A download that is resumed after the file was replaced must start again.
     if let Some(known) = request.headers_mut().remove(header::IF_RANGE)
         && [header::ETAG, header::LAST_MODIFIED].iter().all(|name| response.headers().get(name) != Some(&known))
@@ -133,6 +136,20 @@ pub(super) async fn send(path: &Path, mut request: Request<()>) -> Option<Respon
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(known));
     }
     Some(response.map(boxed))
+}
+
+/// Restates a range that `ServeFile` refuses and HTTP answers with the whole file, and tells whether this is one. Readers
+/// of Parquet ask for the last bytes without knowing how many there are.
+fn widen_range(headers: &mut HeaderMap) -> bool {
+    let range = headers.get(header::RANGE).and_then(|range| range.to_str().ok()).unwrap_or_default();
+    let Some(bytes) = range.strip_prefix("bytes=") else {
+        return headers.remove(header::RANGE).is_some();
+    };
+    let is_suffix = bytes.strip_prefix('-').is_some_and(|count| matches!(count.parse::<u64>(), Ok(1..)));
+    if is_suffix {
+        headers.insert(header::RANGE, HeaderValue::from_static("bytes=0-"));
+    }
+    is_suffix
 }
 
 /// For the endings that osmtide writes. Any other has the usual type of its ending.

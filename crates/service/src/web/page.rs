@@ -10,6 +10,7 @@ use super::files::Folders;
 use super::html::{self, Prose, Text, UNKNOWN, counted, grouped, known, table};
 use crate::board::{AlertKind, Facts, FollowerFacts, Health, Problem, SourceFacts};
 use crate::sizes::format_bytes;
+use crate::task::SAID;
 
 pub(super) struct Page<'a> {
     pub(super) title: &'a str,
@@ -101,7 +102,8 @@ impl Page<'_> {
         f.write_str(r#"<div class="problem"><p>"#)?;
         problem.alert.iter().try_for_each(|alert| write!(f, "<code>{}</code> ", alert.name()))?;
         problem.follower.iter().try_for_each(|name| write!(f, "<b>Follower {}:</b> ", Text(name)))?;
-        write!(f, "{}</p>", Prose(&problem.reason))?;
+        let (ours, quoted) = problem.reason.split_at(problem.reason.find(SAID).unwrap_or(problem.reason.len()));
+        write!(f, "{}{}</p>", Prose(ours), Text(quoted))?;
         problem.hint.iter().try_for_each(|hint| write!(f, "<p><b>Hint:</b> {}</p>", Prose(hint)))?;
         write!(f, "<small>Began {}.", self.ago(Some(problem.since)))?;
         match problem.next_attempt {

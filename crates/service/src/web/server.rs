@@ -136,7 +136,8 @@ async fn converse(socket: TcpStream, shared: Arc<Shared<impl Routes>>) -> Result
         async move { Ok::<_, Infallible>(with_guards(shared.handle(request).await)) }
     });
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(READ_DEADLINE).max_buf_size(LONGEST_HEAD).half_close(true);
+    http.timer(TokioTimer::new()).header_read_timeout(READ_DEADLINE).half_close(true);
+    http.max_header_size(LONGEST_HEAD).max_buf_size(LONGEST_HEAD);
     Ok(http.serve_connection(TokioIo::new(Box::pin(socket)), service).await?)
 }
 

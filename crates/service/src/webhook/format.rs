@@ -45,13 +45,7 @@ impl WebhookFormat {
         let text = notice.text();
         let document = match self {
             Self::Json => notice.json(),
-            Self::Slack => json!({
-                "text": without_markup(&text),
-                "mrkdwn": false,
-                "unfurl_links": false,
-                "unfurl_media": false,
-                "blocks": [{"type": "section", "text": {"type": "plain_text", "text": inert(&text), "emoji": false}}],
-            }),
+            Self::Slack => for_slack(&text),
             Self::Discord => {
                 json!({"content": fenced(&text), "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS})
             }
@@ -109,6 +103,18 @@ impl Notice<'_> {
         ];
         Message { headers, body: text }
     }
+}
+
+/// `text` is what a notification shows. The block has a look-alike for `&`, since escapes could take it past its limit.
+fn for_slack(text: &str) -> Value {
+    let block = json!({"type": "plain_text", "text": inert(text).replace('&', "＆"), "emoji": false});
+    json!({
+        "text": without_markup(text).replace('@', "＠"),
+        "mrkdwn": false,
+        "unfurl_links": false,
+        "unfurl_media": false,
+        "blocks": [{"type": "section", "text": block}],
+    })
 }
 
 /// Slack, and services that take its messages, read angle brackets as links and mentions.

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use osmtide_model::{Error, Result, format_duration, parse_duration};
+use osmtide_model::{Error, ErrorKind, Result, format_duration, parse_duration};
 use osmtide_replication::{Clock, SourceInfo, Status, SystemClock};
+use osmtide_service::{Remedies, Start};
 use osmtide_store::{AnyReplica, Hold, Revision, Store};
 use serde::Serialize;
 
@@ -95,7 +96,7 @@ impl Arguments {
         let store = replica.store()?.as_ref().map(StoreReport::of).transpose()?;
         lines.extend(store.iter().flat_map(StoreReport::lines));
         terminal.result(&Report { status: &status, store, sources }, lines.join("\n"))?;
-        compared?;
+        compared.map_err(|error| Remedies::new(&self.replica, Start::COMMAND, None).fit_for_reader(error))?;
         match (lag, self.max_lag) {
             (Some(lag), Some(most)) if lag > most => Ok(Answer::No),
             (None, Some(_)) => {
@@ -117,7 +118,17 @@ impl Arguments {
             }
             Ok(())
         });
-        let expiry = status.expires_in_seconds.map(|left| format!("in {}", format_duration(Duration::from_secs(left))));
+        let has_expired = compared.as_ref().is_err_and(|error| error.kind() == ErrorKind::Expired);
+        if has_expired {
+            status.expires_in_seconds = Some(0);
+        }
+        let expiry = match status.expires_in_seconds {
+            _ if has_expired => "expired".to_owned(),
+            _ if status.behind == Some(0) => "no diff is outstanding".to_owned(),
+            Some(0) => "at any moment".to_owned(),
+            Some(left) => format!("in {}", format_duration(Duration::from_secs(left))),
+            None => "none known".to_owned(),
+        };
         let lag = status.lag_seconds.map(Duration::from_secs);
         let head =
             status.head_sequence.zip(status.head_timestamp).map(|(sequence, time)| format!("{sequence} ({time})"));
@@ -128,7 +139,7 @@ impl Arguments {
             format!("Head:      {}{}", or_unknown(head), asked.unwrap_or_default()),
             format!("Behind:    {}", or_unknown(status.behind)),
             format!("Lag:       {}", or_unknown(lag.map(format_duration))),
-            format!("Expiry:    {}", expiry.as_deref().unwrap_or("none known")),
+            format!("Expiry:    {expiry}"),
         ]);
         compared
     }
