@@ -1,5 +1,7 @@
 //! From an object to its geometry, through a [`Lookup`].
 
+use std::collections::BTreeSet;
+
 use osmtide_model::{AREA_RELATION_TYPES, Bounds, Error, Location, ObjectRef, ObjectType, Result};
 
 use crate::segment::Segment;
@@ -22,7 +24,7 @@ pub enum Outcome {
     Valid(Geometry),
     /// It should have a geometry, but has this fault.
     Broken(Broken),
-    /// It is not meant to have one, like a route or a turn restriction.
+    /// It is not meant to have one, like a turn restriction, or a route whose lines are not asked for.
     Shapeless,
 }
 
@@ -72,16 +74,53 @@ fn bridge_gaps(whole: Outcome, object: ObjectRef<'_>, lookup: &mut (impl Lookup 
     if !matches!(whole, Outcome::Broken(Broken::MissingNode(_))) {
         return Ok(whole);
     }
-    let mut present = Vec::new();
-    for node in object.way_nodes() {
-        if lookup.location(node)?.is_some() {
-            present.push(node);
-        }
-    }
-    match settle(locate(present.len(), present, lookup).and_then(line))? {
+    match settle(locate_present(object.way_nodes(), lookup).and_then(line))? {
         Outcome::Broken(Broken::TooFewPoints) => Ok(whole),
         partial => Ok(partial),
     }
+}
+
+/// A relation's member ways as lines, whatever its tags: [`LineRelation`](crate::LineRelation) says which have them.
+/// Other objects are shapeless.
+///
+/// Each way is one line, at the place where it is first listed. One that is missing or broken is left out, since most
+/// routes and boundaries leave an extract. If none is left, the relation is broken for the reason of the first.
+pub fn build_lines(object: ObjectRef<'_>, lookup: &mut (impl Lookup + ?Sized)) -> Result<Outcome> {
+    member_lines(object, lookup, false)
+}
+
+/// [`build_lines`], but a way that lacks nodes is the line through those that it has.
+pub fn build_partial_lines(object: ObjectRef<'_>, lookup: &mut (impl Lookup + ?Sized)) -> Result<Outcome> {
+    member_lines(object, lookup, true)
+}
+
+fn member_lines(object: ObjectRef<'_>, lookup: &mut (impl Lookup + ?Sized), bridges_gaps: bool) -> Result<Outcome> {
+    if object.id().kind != ObjectType::Relation {
+        return Ok(Outcome::Shapeless);
+    }
+    let mut seen = BTreeSet::new();
+    let mut lines = Vec::new();
+    let mut first_fault = None;
+    for (way, _) in object.member_ids().filter(|(id, _)| id.kind == ObjectType::Way && seen.insert(id.id)) {
+        match member_line(way.id, lookup, bridges_gaps) {
+            Ok(points) => lines.push(points),
+            Err(Stop::Broken(fault)) => first_fault = first_fault.or(Some(fault)),
+            Err(Stop::Lookup(error)) => return Err(error),
+        }
+    }
+    if lines.is_empty() {
+        return Ok(Outcome::Broken(first_fault.unwrap_or(Broken::NoWays)));
+    }
+    Ok(Outcome::Valid(Geometry::Lines(lines)))
+}
+
+fn member_line(way: i64, lookup: &mut (impl Lookup + ?Sized), bridges_gaps: bool) -> Result<Vec<Location>, Stop> {
+    let nodes = lookup.way_nodes(way)?.ok_or(Broken::MissingWay(way))?;
+    let (points, fault) = match locate(nodes.len(), nodes.iter().copied(), lookup) {
+        Err(Stop::Broken(gap @ Broken::MissingNode(_))) if bridges_gaps => (locate_present(nodes, lookup)?, gap),
+        whole => (whole?, Broken::TooFewPoints),
+    };
+    if points.len() < 2 { Err(fault.into()) } else { Ok(points) }
 }
 
 /// A way or a relation as an area, whatever its tags. A node is shapeless.
@@ -189,6 +228,20 @@ fn locate(
     }
     points.dedup();
     Ok(points)
+}
+
+/// [`locate`] for those of the nodes that the data has.
+fn locate_present(
+    nodes: impl IntoIterator<Item = i64>,
+    lookup: &mut (impl Lookup + ?Sized),
+) -> Result<Vec<Location>, Stop> {
+    let mut present = Vec::new();
+    for node in nodes {
+        if lookup.location(node)?.is_some() {
+            present.push(node);
+        }
+    }
+    locate(present.len(), present, lookup)
 }
 
 #[inline]

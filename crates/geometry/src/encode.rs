@@ -12,6 +12,7 @@ enum WkbType {
     Point = 1,
     LineString = 2,
     Polygon = 3,
+    MultiLineString = 5,
     MultiPolygon = 6,
 }
 
@@ -41,6 +42,14 @@ impl Geometry {
                 wkb_header(WkbType::LineString, srid, out);
                 wkb_points(points, out, project);
             }
+            Self::Lines(lines) => {
+                wkb_header(WkbType::MultiLineString, srid, out);
+                wkb_count(lines.len(), out);
+                for points in lines {
+                    wkb_header(WkbType::LineString, srid, out);
+                    wkb_points(points, out, project);
+                }
+            }
             Self::Area(polygons) => {
                 wkb_header(WkbType::MultiPolygon, srid, out);
                 wkb_count(polygons.len(), out);
@@ -63,6 +72,10 @@ impl Geometry {
             Self::Line(points) => {
                 out.push_str(r#"{"type":"LineString","coordinates":"#);
                 json_array(points, out, json_point);
+            }
+            Self::Lines(lines) => {
+                out.push_str(r#"{"type":"MultiLineString","coordinates":"#);
+                json_array(lines, out, |points, out| json_array(points, out, json_point));
             }
             Self::Area(polygons) => {
                 out.push_str(r#"{"type":"MultiPolygon","coordinates":"#);

@@ -11,6 +11,8 @@ pub enum Geometry {
     Point(Location),
     /// At least two points, in the way's order. No point equals the one before it.
     Line(Vec<Location>),
+    /// At least one line like that: a relation's ways, in the order of its members. They may meet or cross.
+    Lines(Vec<Vec<Location>>),
     /// At least one polygon. They touch at single points at most.
     ///
     /// The value depends on the segments alone, not on the order or direction of the ways that they came from.
@@ -39,6 +41,7 @@ impl Geometry {
         match self {
             Self::Point(point) => Some(Bounds::of(*point)),
             Self::Line(points) => Bounds::around(points.iter().copied()),
+            Self::Lines(lines) => Bounds::around(lines.iter().flatten().copied()),
             Self::Area(polygons) => Bounds::around(polygons.iter().flat_map(|polygon| &polygon.outer).copied()),
         }
     }

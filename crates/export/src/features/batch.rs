@@ -1,6 +1,6 @@
 //! Objects together with their parts, a bounded amount at a time, so that geometry can be built on all cores.
 
-use osmtide_geometry::{Outcome, build};
+use osmtide_geometry::{LineRelation, Outcome, build, build_lines};
 use osmtide_model::{AREA_RELATION_TYPES, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 use rayon::prelude::*;
@@ -23,7 +23,7 @@ pub struct Feature<'a> {
     pub outcome: Outcome,
 }
 
-/// Objects in order, with the parts of those that are ways, or multipolygon or boundary relations.
+/// Objects in order, with the parts of those that have a geometry.
 #[derive(Clone, Copy)]
 pub struct Batch<'a> {
     /// The objects.
@@ -41,9 +41,19 @@ impl<'a> Batch<'a> {
         self.objects.par_iter().map_init(|| self.parts.lookup(), |lookup, &object| make(object, lookup)).collect()
     }
 
-    /// Each object with the geometry that its tags call for.
-    pub fn features(self) -> Result<Vec<Feature<'a>>> {
-        self.map(|object, lookup| Ok(Feature { object, outcome: build(object, lookup)? }))
+    /// Each object with the geometry that its tags call for. A relation of the kinds in `multilines` has its lines
+    /// after its area, or in the place of one that it lacks.
+    pub fn features(self, multilines: &[LineRelation]) -> Result<Vec<Feature<'a>>> {
+        let features = self.map(|object, lookup| {
+            let own = build(object, lookup)?;
+            let lines = has_lines(object, multilines).then(|| build_lines(object, lookup)).transpose()?;
+            let outcomes = match (own, lines) {
+                (area @ Outcome::Valid(_), lines) => [Some(area), lines],
+                (own, lines) => [lines.or(Some(own)), None],
+            };
+            Ok(outcomes.into_iter().flatten().map(move |outcome| Feature { object, outcome }))
+        })?;
+        Ok(features.into_iter().flatten().collect())
     }
 }
 
@@ -57,6 +67,12 @@ pub(crate) fn has_shape(object: ObjectRef<'_>) -> bool {
         || object.tag("type").is_some_and(|kind| AREA_RELATION_TYPES.contains(&kind))
 }
 
+/// Whether the object is a relation of one of these kinds.
+#[inline]
+pub fn has_lines(object: ObjectRef<'_>, multilines: &[LineRelation]) -> bool {
+    LineRelation::of(object).is_some_and(|kind| multilines.contains(&kind))
+}
+
 /// Gives `each` the `wanted` objects in `scope`, in order. Memory depends on the largest relation, not on the view.
 pub fn for_each_batch(
     view: &View,
@@ -64,7 +80,18 @@ pub fn for_each_batch(
     wanted: impl Fn(ObjectRef<'_>) -> bool,
     each: impl FnMut(Batch<'_>) -> Result<()>,
 ) -> Result<()> {
-    batches_of(view, scope.lists(view), wanted, each)
+    for_each_batch_with_lines(view, scope, wanted, |_| false, each)
+}
+
+/// [`for_each_batch`], with the parts of the relations that `needs_lines` too.
+pub fn for_each_batch_with_lines(
+    view: &View,
+    scope: Scope<'_>,
+    wanted: impl Fn(ObjectRef<'_>) -> bool,
+    needs_lines: impl Fn(ObjectRef<'_>) -> bool,
+    each: impl FnMut(Batch<'_>) -> Result<()>,
+) -> Result<()> {
+    batches_of(view, scope.lists(view), wanted, |object| has_shape(object) || needs_lines(object), each)
 }
 
 /// [`for_each_batch`] for any lists of the view.
@@ -72,6 +99,7 @@ pub(super) fn batches_of(
     view: &View,
     lists: impl Iterator<Item = Result<ObjectList>>,
     mut wanted: impl FnMut(ObjectRef<'_>) -> bool,
+    needs_parts: impl Fn(ObjectRef<'_>) -> bool,
     mut each: impl FnMut(Batch<'_>) -> Result<()>,
 ) -> Result<()> {
     let mut lists = lists.peekable();
@@ -84,8 +112,8 @@ pub(super) fn batches_of(
             held.push(list);
         }
         let objects = Vec::from_iter(held.iter().flat_map(ObjectList::iter).filter(|&object| wanted(object)));
-        for objects in affordable_runs(&objects, |&object| if has_shape(object) { cost(object) } else { 1 }) {
-            let parts = Parts::of(view, objects.iter().copied().filter(|&object| has_shape(object)))?;
+        for objects in affordable_runs(&objects, |&object| if needs_parts(object) { cost(object) } else { 1 }) {
+            let parts = Parts::of(view, objects.iter().copied().filter(|&object| needs_parts(object)))?;
             each(Batch { objects, parts: &parts })?;
         }
     }

@@ -3,12 +3,13 @@
 use std::str::FromStr;
 
 use osmtide_geometry::{
-    Geometry, Outcome, Region, bounds, build, build_area, build_line, build_partial, build_partial_line,
+    Geometry, LineRelation, Outcome, Region, bounds, build, build_area, build_line, build_lines, build_partial,
+    build_partial_line, build_partial_lines,
 };
 use osmtide_model::{Bounds, Error, IdSet, ObjectId, ObjectList, ObjectRef, ObjectType, Result, TagFilter};
 use osmtide_store::View;
 
-use super::batch::{affordable_runs, batches_of, cost, has_shape};
+use super::batch::{affordable_runs, batches_of, cost, has_lines, has_shape};
 use super::shelves::Shelves;
 use crate::empty::{NO_OBJECTS, why_misplaced, why_unmatched};
 use crate::scope::fetch;
@@ -27,6 +28,8 @@ pub struct Export {
     pub untagged: bool,
     /// Whether a way that lacks nodes becomes the line through the others.
     pub partial_lines: bool,
+    /// The relations that get their ways as lines. A boundary's follow its area, as a second feature.
+    pub multilines: Vec<LineRelation>,
     /// What closed ways and relations become.
     pub rules: FeatureRules,
 }
@@ -67,7 +70,7 @@ impl FeatureRules {
 pub enum GeometryType {
     /// Of a node.
     Point,
-    /// Of a way.
+    /// Of a way, a route or a boundary.
     Line,
     /// Of a closed way or a relation.
     Area,
@@ -79,7 +82,7 @@ impl FromStr for GeometryType {
     fn from_str(text: &str) -> Result<Self> {
         match text.trim().to_ascii_lowercase().as_str() {
             "point" => Ok(Self::Point),
-            "linestring" | "line" => Ok(Self::Line),
+            "linestring" | "multilinestring" | "line" => Ok(Self::Line),
             "polygon" | "multipolygon" | "area" => Ok(Self::Area),
             _ => Err(Error::usage(format_args!("{text:?} is not point, linestring or polygon"))),
         }
@@ -104,7 +107,7 @@ impl Remarks {
         let (count, example) = self.shapeless?;
         Some(format!(
             "the filter matches relations that have no geometry ({count}, such as {example}), as only multipolygons and \
-             boundaries do; to get their members, export the result of `osmtide tags-filter`"
+             boundaries do, and routes with --multilines; to get their members, export the result of `osmtide tags-filter`"
         ))
     }
 }
@@ -120,11 +123,17 @@ impl Export {
         };
         let mut is_empty = true;
         let wanted = |object: ObjectRef<'_>| self.wants(object, &mut remarks);
-        batches_of(view, lists, wanted, |batch| {
-            let features = self.features(batch)?;
-            is_empty &= !features.iter().any(|feature| matches!(feature.outcome, Outcome::Valid(_)));
-            each(&features)
-        })?;
+        batches_of(
+            view,
+            lists,
+            wanted,
+            |object| self.has_geometry(object),
+            |batch| {
+                let features = self.features(batch)?;
+                is_empty &= !features.iter().any(|feature| matches!(feature.outcome, Outcome::Valid(_)));
+                each(&features)
+            },
+        )?;
         if let Some(region) = self.region.as_ref().filter(|_| is_empty && !source.is_empty()) {
             remarks.misplaced = why_misplaced(region, |bounds| source.has_data_near(bounds))?;
         }
@@ -200,19 +209,32 @@ impl Export {
                 return false;
             }
             remarks.matches += 1;
-            if !has_shape(object) {
+            if !self.has_geometry(object) {
                 remarks.shapeless.get_or_insert((0, object.id())).0 += 1;
             }
         }
         let has_tags = || !object.tag_ids().is_empty() && self.rules.tags(object).next().is_some();
-        (self.untagged || has_tags()) && has_shape(object) && self.can_give(object.id().kind)
+        (self.untagged || has_tags()) && (self.wants_own_shape(object) || self.wants_lines(object))
+    }
+
+    fn has_geometry(&self, object: ObjectRef<'_>) -> bool {
+        has_shape(object) || has_lines(object, &self.multilines)
+    }
+
+    #[inline]
+    fn wants_own_shape(&self, object: ObjectRef<'_>) -> bool {
+        has_shape(object) && self.can_give(object.id().kind)
+    }
+
+    fn wants_lines(&self, object: ObjectRef<'_>) -> bool {
+        has_lines(object, &self.multilines) && self.allows(GeometryType::Line)
     }
 
     fn allows(&self, wanted: GeometryType) -> bool {
         self.types.as_ref().is_none_or(|types| types.contains(&wanted))
     }
 
-    /// Whether an object of this type can have a geometry that is wanted.
+    /// Whether an object of this type can have a geometry of its own that is wanted.
     fn can_give(&self, kind: ObjectType) -> bool {
         match kind {
             ObjectType::Node => self.allows(GeometryType::Point),
@@ -234,6 +256,9 @@ impl Export {
 
     /// The one or two geometries of an object.
     fn outcomes(&self, object: ObjectRef<'_>, lookup: &mut PartsLookup<'_>) -> Result<[Option<Outcome>; 2]> {
+        if self.wants_lines(object) {
+            return self.area_and_lines(object, lookup);
+        }
         if self.rules == FeatureRules::Osmtide || object.id().kind != ObjectType::Way {
             let outcome = if self.partial_lines { build_partial(object, lookup)? } else { build(object, lookup)? };
             return Ok([Some(outcome), None]);
@@ -251,6 +276,14 @@ impl Export {
         Ok([is_line.then_some(line), area])
     }
 
+    fn area_and_lines(&self, relation: ObjectRef<'_>, lookup: &mut PartsLookup<'_>) -> Result<[Option<Outcome>; 2]> {
+        let area = self.wants_own_shape(relation).then(|| build(relation, lookup)).transpose()?;
+        let lines =
+            if self.partial_lines { build_partial_lines(relation, lookup)? } else { build_lines(relation, lookup)? };
+        let is_reported_already = matches!((&area, &lines), (Some(Outcome::Broken(_)), Outcome::Broken(_)));
+        Ok([area, (!is_reported_already).then_some(lines)])
+    }
+
     /// A broken object is kept for the report if it may lie in the region.
     fn keeps(&self, object: ObjectRef<'_>, outcome: &Outcome, lookup: &mut PartsLookup<'_>) -> Result<bool> {
         let Outcome::Valid(geometry) = outcome else {
@@ -259,7 +292,7 @@ impl Export {
         };
         let kind = match geometry {
             Geometry::Point(_) => GeometryType::Point,
-            Geometry::Line(_) => GeometryType::Line,
+            Geometry::Line(_) | Geometry::Lines(_) => GeometryType::Line,
             Geometry::Area(_) => GeometryType::Area,
         };
         Ok(self.allows(kind) && self.region.as_ref().is_none_or(|region| region.intersects(geometry)))

@@ -51,7 +51,12 @@ impl GeoParquet {
     }
 
     pub fn finish(self, exported: &Exported) -> Result<()> {
-        let types = [("Point", exported.points), ("LineString", exported.lines), ("MultiPolygon", exported.areas)];
+        let types = [
+            ("Point", exported.points),
+            ("LineString", exported.lines),
+            ("MultiLineString", exported.multilines),
+            ("MultiPolygon", exported.areas),
+        ];
         let mut column = json!({
             "encoding": "WKB",
             "geometry_types": Vec::from_iter(types.iter().filter(|kind| kind.1 > 0).map(|kind| kind.0)),

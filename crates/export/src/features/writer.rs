@@ -63,12 +63,19 @@ impl FromStr for FeatureFormat {
 pub struct Exported {
     /// The points.
     pub points: u64,
-    /// The lines.
+    /// The lines of ways.
     pub lines: u64,
+    /// The routes and boundaries as lines.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub multilines: u64,
     /// The areas.
     pub areas: u64,
     /// The broken objects, by [`Broken::name`].
     pub broken: BTreeMap<&'static str, u64>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Exported {
@@ -76,6 +83,7 @@ impl Exported {
         match feature.outcome {
             Outcome::Valid(Geometry::Point(_)) => self.points += 1,
             Outcome::Valid(Geometry::Line(_)) => self.lines += 1,
+            Outcome::Valid(Geometry::Lines(_)) => self.multilines += 1,
             Outcome::Valid(Geometry::Area(_)) => self.areas += 1,
             Outcome::Broken(reason) => self.count_broken(feature.object.id(), reason),
             Outcome::Shapeless => {}
@@ -93,7 +101,7 @@ impl Exported {
 
     /// The number of features.
     pub fn total(&self) -> u64 {
-        self.points + self.lines + self.areas
+        self.points + self.lines + self.multilines + self.areas
     }
 
     fn broken_total(&self) -> u64 {

@@ -16,6 +16,7 @@ impl Region {
             _ if geometry.bounds().is_none_or(|bounds| !bounds.intersects(self.bounds)) => false,
             Geometry::Point(point) => self.contains(*point),
             Geometry::Line(points) => self.meets_line(points),
+            Geometry::Lines(lines) => lines.iter().any(|points| self.meets_line(points)),
             Geometry::Area(polygons) => {
                 let rings = || polygons.iter().flat_map(Polygon::rings);
                 // Where no outlines meet, each of the region's rings lies wholly in the area or wholly out of it.

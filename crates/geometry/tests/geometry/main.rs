@@ -3,6 +3,8 @@
 mod features;
 mod filter;
 mod grid;
+mod lines;
+mod measure;
 mod random;
 mod region;
 mod snapshots;

@@ -131,6 +131,34 @@ fn partial_lines_keeps_a_way_that_lost_nodes_at_the_border() {
 }
 
 #[test]
+fn multilines_gives_routes_and_boundaries_their_ways_as_lines() {
+    let relations = "r3 Ttype=boundary Mw2@outer\nr4 Ttype=boundary Mw3@outer,w9@outer\nr5 Ttype=boundary Mw9@";
+    let site = Site::of_opl(&format!("{LAND}\n{relations}\nr6 Ttype=site Mw3@"));
+    let shapes = |command: &str| {
+        let features = site.osmtide(command).succeeds().json_lines();
+        let shape = |feature: &Value| format!("{} {}", id_of(feature), feature["geometry"]["type"]).replace('"', "");
+        Vec::from_iter(features.iter().map(shape)).join(", ")
+    };
+    let all = "r1 MultiPolygon, r2 MultiLineString, r3 MultiPolygon, r3 MultiLineString, r4 MultiLineString";
+    for source in ["s.tide", "base.osm.pbf"] {
+        let export = |options: &str| shapes(&format!("export --filter r/type {options} -- {source}"));
+        assert_eq!(export("--metadata"), "r1 MultiPolygon, r3 MultiPolygon");
+        assert_eq!(export("--multilines"), all);
+        assert_eq!(export("--multilines=routes"), "r1 MultiPolygon, r2 MultiLineString, r3 MultiPolygon");
+        assert_eq!(
+            export("--multilines=boundaries --geometry-types linestring"),
+            "r3 MultiLineString, r4 MultiLineString"
+        );
+        assert_eq!(export("--multilines -b 1,1,2,2"), "r1 MultiPolygon, r2 MultiLineString, r4 MultiLineString");
+    }
+    let counts = site.osmtide("export --multilines s.tide -o all.parquet --json").succeeds().json();
+    let broken = json!({"crossing": 1, "missing_way": 2});
+    assert_eq!(counts, json!({"points": 1, "lines": 1, "multilines": 3, "areas": 2, "broken": broken}));
+    assert_eq!(shapes("get s.tide --multilines r1 r2 r3 r4 r5 r6 -f geojsonseq"), format!("{all}, r5 null, r6 null"));
+    site.osmtide("get s.tide r2 --multilines").exits(2).says("add -f geojson");
+}
+
+#[test]
 fn an_old_polars_reads_the_geoparquet_and_pyarrow_uses_its_box_statistics() {
     let site = Site::of_opl(LAND);
     site.output("export s.tide --metadata -o all.parquet");

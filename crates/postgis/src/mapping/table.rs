@@ -122,7 +122,7 @@ impl Table {
     pub(crate) fn takes(&self, geometry: &Geometry) -> bool {
         self.geometry.contains(match geometry {
             Geometry::Point(_) => &Kind::Point,
-            Geometry::Line(_) => &Kind::Line,
+            Geometry::Line(_) | Geometry::Lines(_) => &Kind::Line,
             Geometry::Area(_) => &Kind::Polygon,
         })
     }

@@ -4,9 +4,6 @@ use geographiclib_rs::{Geodesic, InverseGeodesic, PolygonArea, Winding};
 
 use super::{HALF_WORLD, Kind, Point, Shape, Srid, distance, segments};
 
-/// The cells along a side of the grid by which rows are put in order, as a power of two.
-const PLACE_BITS: u32 = 22;
-
 /// A box.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Envelope {
@@ -90,20 +87,7 @@ impl Shape {
     pub(crate) fn place(&self, srid: Srid) -> u64 {
         let Some(envelope) = self.envelope() else { return 0 };
         let reach = if srid == Srid::Degrees { 180.0 } else { HALF_WORLD };
-        let last = (1_u64 << PLACE_BITS) - 1;
-        let [mut x, mut y] =
-            envelope.centre().map(|value| (((value / reach + 1.0) / 2.0 * last as f64) as u64).min(last));
-        let mut place = 0;
-        for bit in (0..PLACE_BITS).rev() {
-            let east = x >> bit & 1;
-            let north = y >> bit & 1;
-            place = place << 2 | ((3 * east) ^ north);
-            if north == 0 {
-                // The curve runs through the two southern quarters mirrored.
-                [x, y] = if east == 1 { [!y, !x] } else { [y, x] };
-            }
-        }
-        place
+        osmtide_geometry::hilbert_place(envelope.centre(), reach)
     }
 }
 

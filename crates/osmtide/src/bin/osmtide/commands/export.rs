@@ -15,7 +15,7 @@ use osmtide_store::{Point, Store};
 
 use crate::Answer;
 use crate::arguments::{InputArguments, SinkArguments};
-use crate::selection::{FilterArguments, PointArguments, RegionArguments};
+use crate::selection::{FilterArguments, LineArguments, PointArguments, RegionArguments};
 use crate::terminal::Terminal;
 
 /// Write points, lines and areas as GeoJSON, GeoParquet or rows for PostgreSQL
@@ -42,6 +42,8 @@ pub struct Arguments {
     /// Make the line of a way that lacks nodes from those that are there
     #[arg(long)]
     partial_lines: bool,
+    #[command(flatten)]
+    lines: LineArguments,
     /// osmtide: a closed way is a line or an area, by its tags. osmium: it is both [default: osmium with any of its options, or pg]
     #[arg(long, value_name = "RULES")]
     rules: Option<FeatureRules>,
@@ -132,6 +134,7 @@ impl Arguments {
             types: self.osmium.geometry_types.clone(),
             untagged: self.osmium.keep_untagged,
             partial_lines: self.partial_lines,
+            multilines: self.lines.multilines.clone(),
             rules,
         };
         let mut layout = Layout {

@@ -4,7 +4,8 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use osmtide_export::{
-    FeatureFormat, FeatureWriter, Found, Layout, References, Scope, Selection, Source, for_each_batch,
+    FeatureFormat, FeatureWriter, Found, Layout, References, Scope, Selection, Source, for_each_batch_with_lines,
+    has_lines,
 };
 use osmtide_formats::{Format, Header, Writer};
 use osmtide_model::{Error, IdSet, Location, ObjectId, ObjectRef, ObjectType, Result, parse_ids};
@@ -13,7 +14,7 @@ use serde_json::{Map, Value, json};
 
 use crate::Answer;
 use crate::arguments::SinkArguments;
-use crate::selection::PointArguments;
+use crate::selection::{LineArguments, PointArguments};
 use crate::terminal::Terminal;
 
 /// Print objects of a store. Exits 1 if one of them is not there
@@ -30,6 +31,8 @@ pub struct Arguments {
     /// Add their nodes and members, to any depth
     #[arg(long)]
     members: bool,
+    #[command(flatten)]
+    lines: LineArguments,
     #[command(flatten)]
     point: PointArguments,
     #[command(flatten)]
@@ -67,7 +70,13 @@ impl Arguments {
 
     fn write(&self, view: &View, scope: Scope<'_>, json: bool) -> Result<()> {
         let (name, path) = (self.output_format.as_deref(), self.output.path());
-        if json && name.is_none() {
+        let is_plain_json = json && name.is_none();
+        let features = name.map_or_else(|| FeatureFormat::of_path(path?), |name| name.parse().ok());
+        let multilines = &self.lines.multilines;
+        if !multilines.is_empty() && (is_plain_json || features.is_none()) {
+            return Err(Error::usage("--multilines needs a format that has geometry").with_hint("add -f geojson"));
+        }
+        if is_plain_json {
             let mut sink = self.output.sink()?;
             for list in scope.lists(view) {
                 let mut out = BufWriter::new(&mut sink);
@@ -76,10 +85,17 @@ impl Arguments {
             }
             return sink.finish();
         }
-        if let Some(format) = name.map_or_else(|| FeatureFormat::of_path(path?), |name| name.parse().ok()) {
+        if let Some(format) = features {
             let layout = Layout { metadata: format != FeatureFormat::Pg, ..Layout::default() };
             let mut writer = FeatureWriter::new(self.output.sink()?, format, layout)?.with_null_geometries();
-            for_each_batch(view, scope, |_| true, |batch| writer.write(&batch.features()?))?;
+            let needs_lines = |object: ObjectRef<'_>| has_lines(object, multilines);
+            for_each_batch_with_lines(
+                view,
+                scope,
+                |_| true,
+                needs_lines,
+                |batch| writer.write(&batch.features(multilines)?),
+            )?;
             return writer.finish().map(drop);
         }
         let output = self.output.output(name.or(path.is_none().then_some("opl")))?;
