@@ -134,6 +134,26 @@ impl Pages {
         Ok(found)
     }
 
+    /// The objects of one type that are filed where they may meet the box. It gives up after `most`.
+    pub fn near_box(&self, kind: ObjectType, bounds: Bounds, most: usize) -> Result<Option<Vec<ObjectId>>> {
+        let searches = match kind {
+            ObjectType::Node => vec![Search::for_nodes(bounds)],
+            _ => (0..=TOP_LEVEL).map(|level| Search::for_places(bounds, level)).collect(),
+        };
+        let mut ids = Vec::new();
+        for (search, run) in searches.iter().flat_map(|search| search.runs().map(move |run| (search, run))) {
+            for page in self.covering::<Pairs>(Table::Cells(kind), &run) {
+                let page = page?;
+                let pairs = page.content.0[page.content.within(&run)].iter();
+                ids.extend(pairs.filter(|&&(cell, _)| search.includes(cell)).map(|&(_, key)| id_of(kind, key)));
+                if ids.len() > most {
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(ids))
+    }
+
     fn filed(&self, kind: ObjectType, searches: impl IntoIterator<Item = Search>) -> Result<IdSet> {
         let mut ids = IdSet::default();
         for search in searches {

@@ -159,6 +159,18 @@ impl View {
         self.pages.in_box(bounds)
     }
 
+    /// What [`Self::in_box`] finds of one type and some more, in no order, unless that is more than `most`.
+    #[doc(hidden)]
+    pub fn near_box(&self, kind: ObjectType, bounds: Bounds, most: usize) -> Result<Option<Vec<ObjectId>>> {
+        self.pages.near_box(kind, bounds, most)
+    }
+
+    /// Gives `visit` each of the sorted `ids` that exists, without a copy. It works on all cores.
+    #[doc(hidden)]
+    pub fn each_object(&self, ids: &[ObjectId], mut visit: impl FnMut(ObjectRef<'_>)) -> Result<()> {
+        self.pages.each_object(ids, |_, object| object.into_iter().for_each(&mut visit))
+    }
+
     /// The objects among `ids` that exist, sorted and each once, in lists of one type. It works on all cores.
     pub fn fetch(&self, ids: &[ObjectId]) -> Result<Vec<ObjectList>> {
         if !ids.is_sorted_by(|a, b| a < b) {

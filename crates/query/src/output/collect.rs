@@ -1,0 +1,55 @@
+//! Receivers that print nothing.
+
+use osmtide_model::{Error, IdSet, ObjectId, ObjectType, Result};
+
+use super::shown::limited;
+use crate::data::Data;
+use crate::run::Receiver;
+use crate::set::{Set, members};
+use crate::syntax::{Detail, GeometryDetail, Out, Place, Script};
+
+pub(crate) struct Discard;
+
+impl Receiver for Discard {
+    fn receive(&mut self, _: Data<'_>, _: Place, _: &Out, _: &Set) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Gathers the objects of an answer, for a file in another format.
+pub(crate) struct Collector(IdSet);
+
+impl Collector {
+    pub fn new(script: &Script) -> Result<Self> {
+        if script.settings.comparison.is_some() {
+            return Err(Error::usage("`diff` and `adiff` are written only as XML"));
+        }
+        Ok(Self(IdSet::default()))
+    }
+
+    pub fn into_ids(self) -> IdSet {
+        self.0
+    }
+}
+
+impl Receiver for Collector {
+    fn receive(&mut self, data: Data<'_>, place: Place, out: &Out, set: &Set) -> Result<()> {
+        let refusal = |what: &str| place.error(format_args!("{what} can be written only as XML, JSON or CSV"));
+        if out.detail == Detail::Count {
+            return Err(refusal("a count"));
+        }
+        let mut parts = IdSet::default();
+        for element in limited(out, set) {
+            let object = element.source().ok_or_else(|| refusal("what `make` and `convert` give"))?;
+            self.0.insert(object.id());
+            if out.geometry == GeometryDetail::Full {
+                parts.extend(members(object).map(|(id, _)| id).filter(|id| id.kind != ObjectType::Relation));
+            }
+        }
+        self.0 |= &parts;
+        data.each(&data.sorted(parts.of_type(ObjectType::Way))?, |way| {
+            self.0.extend(way.way_nodes().map(ObjectId::node));
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! Answers, laid out as Overpass writes them.
+
+mod collect;
+mod csv;
+mod diff;
+mod json;
+mod shown;
+mod text;
+mod xml;
+
+use std::io::Write;
+
+use osmtide_model::{Error, Result, Timestamp};
+
+pub(crate) use self::collect::{Collector, Discard};
+pub(crate) use self::diff::Snapshot;
+use self::shown::{Shown, each_shown};
+use self::text::Text;
+use crate::data::Data;
+use crate::run::Receiver;
+use crate::set::{Class, Set};
+use crate::syntax::{Detail, Format, Out, Place, Script};
+
+const COPYRIGHT: &str =
+    "The data included in this document is from www.openstreetmap.org. The data is made available under ODbL.";
+
+/// The name and the value of each figure of `out count`.
+type Counts = [(&'static str, usize)];
+
+pub(crate) struct Printer<'a> {
+    script: &'a Script,
+    hides_users: bool,
+    text: Text<'a>,
+    has_elements: bool,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(script: &'a Script, hides_users: bool, out: &'a mut dyn Write) -> Self {
+        Self { script, hides_users, text: Text::new(out), has_elements: false }
+    }
+
+    pub fn begin(&mut self, timestamp: Option<Timestamp>) {
+        let timestamp = timestamp.map(String::from).unwrap_or_default();
+        match &self.script.settings.format {
+            Format::Xml => xml::begin(&mut self.text, self.script, &timestamp),
+            Format::Json => json::begin(&mut self.text, self.script, &timestamp),
+            Format::Csv(table) => csv::begin(&mut self.text, table),
+        }
+    }
+
+    pub fn end(mut self, failure: Option<&Error>) -> Result<()> {
+        let remark = failure.map(|error| format!("runtime error: {error}"));
+        match self.script.settings.format {
+            Format::Xml => xml::end(&mut self.text, remark.as_deref()),
+            Format::Json => json::end(&mut self.text, remark.as_deref()),
+            Format::Csv(_) => {}
+        }
+        self.text.finish()
+    }
+
+    fn separate(&mut self) {
+        if std::mem::replace(&mut self.has_elements, true) && matches!(self.script.settings.format, Format::Json) {
+            self.text.put(",\n");
+        }
+    }
+
+    fn count(&mut self, set: &Set) -> Result<()> {
+        let of = |class| set.of(class).len();
+        let mut counts = vec![("nodes", of(Class::Node)), ("ways", of(Class::Way)), ("relations", of(Class::Relation))];
+        counts.extend(self.script.uses_areas.then(|| ("areas", of(Class::Area))));
+        counts.push(("total", set.elements().len()));
+        self.separate();
+        match &self.script.settings.format {
+            Format::Xml => xml::count(&mut self.text, &counts),
+            Format::Json => json::count(&mut self.text, &counts),
+            Format::Csv(table) => csv::count(&mut self.text, table, &counts),
+        }
+        self.text.pass_on()
+    }
+
+    fn element(&mut self, shown: &Shown<'_>) -> Result<()> {
+        self.separate();
+        match &self.script.settings.format {
+            Format::Xml => xml::element(&mut self.text, shown)?,
+            Format::Json => json::element(&mut self.text, shown)?,
+            Format::Csv(table) => csv::element(&mut self.text, table, shown)?,
+        }
+        self.text.pass_on()
+    }
+}
+
+impl Receiver for Printer<'_> {
+    fn receive(&mut self, data: Data<'_>, _: Place, out: &Out, set: &Set) -> Result<()> {
+        if out.detail == Detail::Count {
+            return self.count(set);
+        }
+        each_shown(data, out, set, self.hides_users, |shown| self.element(shown))
+    }
+}

@@ -1,0 +1,3 @@
+//! The language, through the crate's own interface.
+
+mod answers;
