@@ -45,6 +45,12 @@ def main() -> None:
             b'{"type":"Feature","geometry":{"type":"MultiPolygon","coordinates":[[[[0,0],[9,0],[0,9],[0,0]]]]}}',
         ],
         "filter": [b"highway=primary\nw/highway=primary,secondary\nna/addr:*\nname!=*a*"],
+        "query": [
+            b'[out:csv(::id,name;true;",")][timeout:9][bbox:1,2,3,4];area[name~"^a[[:alpha:]]+",i]->.a;'
+            b'(nwr[a=b][!c](area.a)(around:5,1,2);-way(r.a:"x")(poly:"1 2 3 4 5 6"););>>;out geom(1,2,3,4) qt 5;',
+            b'[adiff:"2020-01-01T00:00:00Z"];node(id:1,2)(if:t["a"]+1>2?is_tag("b"):!length());for(keys()){'
+            b"make s ::id=_.val,n=count(ways),!a;convert c ::=::,::geom=hull(geom());}complete(3){is_in;}/**/out;",
+        ],
         # A pair in an index, and an object of each type with one tag.
         "page": [b"\x0f\x01\x05\x06"]
         + [bytes([kind]) + b"\x01\x01\x01a\x01\x02\x01\x14\x00\x03\x01\x01\x01\x02\x01\x02" for kind in range(3)],

@@ -56,6 +56,13 @@ pub fn filter(bytes: &[u8]) {
     }
 }
 
+/// A query in Overpass QL. A refusal says where the mistake is.
+pub fn query(bytes: &[u8]) {
+    if let Err(error) = osmtide_query::Query::parse(&String::from_utf8_lossy(bytes), None) {
+        assert!(error.to_string().starts_with("line "), "{error}");
+    }
+}
+
 /// A page of a store.
 pub fn page(bytes: &[u8]) {
     if let Some(page) = osmtide_store::recode_page(bytes) {

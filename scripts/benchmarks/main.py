@@ -21,6 +21,7 @@ from . import (
     planet,
     postgis,
     publish,
+    query,
     routing,
     serving,
     store,
@@ -52,6 +53,8 @@ GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
     "store": ("large", store.rows),
     "outputs": ("small", outputs.rows),
     "first-publish": ("large", outputs.base_rows),
+    "query": ("large", query.rows),
+    "overpass": ("small", query.peer_rows),
     "serving": ("small", serving.rows),
     "hard": ("small", hard.rows),
     "sources": ("large", store.source_rows),
@@ -78,13 +81,15 @@ def main() -> None:
     parser.add_argument("--osm2pgsql", default="osm2pgsql", metavar="PROGRAM", help="the peer of the group style")
     example = REPOSITORY / "examples/style.lua"
     parser.add_argument("--style", type=Path, default=example, metavar="FILE", help="its style, such as carto's")
+    parser.add_argument("--overpass", type=Path, metavar="DIR", help="a build of Overpass, with bin/ and rules/")
     arguments = parser.parse_args()
 
-    tools = Tools(arguments.osmtide, arguments.osm2pgsql, arguments.style)
+    tools = Tools(arguments.osmtide, arguments.osm2pgsql, arguments.style, arguments.overpass)
     folders = make_snapshots(arguments.extract.resolve()) if arguments.extract else {}
     folders |= make_history(arguments.history_extract.resolve()) if arguments.history_extract else {}
     folders |= {name: folder for name in WORKLOADS if (folder := getattr(arguments, name))}
-    groups = arguments.only or [group for group, (needs, _) in GROUPS.items() if needs in folders]
+    possible = [group for group, (needs, _) in GROUPS.items() if needs in folders]
+    groups = arguments.only or [group for group in possible if group != "overpass" or arguments.overpass]
     for group in groups or GROUPS:
         if GROUPS[group][0] not in folders:
             parser.error(f"the group {group} needs --{GROUPS[group][0]}")

@@ -40,6 +40,16 @@ def base_rows(bench: Bench) -> Iterator[Row]:
     for small in smaller:
         yield no_larger("The same", large.peak_bytes, "a tenth of the size", small.peak_bytes, 2)
 
+    large, *smaller = bench.race(*(highways(bench, f"the {name} one", store) for name, store in stores.items()))
+    yield no_larger("`extract --filter w/highway`: peak memory", large.peak_bytes, "the limit", 200e6, 1)
+    for small in smaller:
+        yield no_larger("The same", large.peak_bytes, "a tenth of the size", small.peak_bytes, 2)
+
+
+def highways(bench: Bench, name: str, store: Path) -> Job:
+    output = bench.new_path("highways.osm.pbf")
+    return Job(name, [bench.tools.osmtide, "extract", store, "--filter", "w/highway", "-o", output], output)
+
 
 def rows(bench: Bench) -> Iterator[Row]:
     base = bench.workloads["small"].base

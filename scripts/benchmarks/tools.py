@@ -34,11 +34,12 @@ def run(*command: Word) -> str:
 class Tools:
     """The programs to time. Each is made ready when it is first asked for."""
 
-    def __init__(self, osmtide: Path | None, osm2pgsql: str, style: Path) -> None:
+    def __init__(self, osmtide: Path | None, osm2pgsql: str, style: Path, overpass: Path | None) -> None:
         run(REPOSITORY / "scripts/install-tools")
         self._osmtide = osmtide
         self.osm2pgsql = osm2pgsql
         self.style = style.resolve()
+        self.overpass = overpass and overpass.resolve()
 
     @cached_property
     def osmtide(self) -> Path:

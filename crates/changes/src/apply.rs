@@ -11,7 +11,7 @@ use osmtide_model::{ChangeSet, Diff, Doubts, Error, ObjectId, ObjectList, Object
 
 use crate::Target;
 use crate::copies::Losers;
-use crate::files::{readers, seekable_pbf};
+use crate::files::{readers, seekable_pbf, time_of_changes};
 use crate::select::Outcome;
 
 const WRITE_BUFFER: usize = 512 << 10;
@@ -42,7 +42,7 @@ pub fn apply_changes(base: &Input, changes: &[Input], target: Target<'_>, option
         None => Base::Objects(Box::new(Reader::open(base)?)),
     };
     let keep = check(base, base_data.header(), target, options)?;
-    let changes = Arc::new(read_changes(changes, keep, progress)?);
+    let changes = Arc::new(read_changes(changes, base_data.header(), keep, progress)?);
     let Applied { tally, outdated } = match base_data {
         Base::Blocks(file) => splice(&file, Arc::clone(&changes), target, progress)?,
         Base::Objects(reader) => {
@@ -120,10 +120,17 @@ fn check(base: &Input, header: &Header, target: Target<'_>, options: &ApplyOptio
     }
 }
 
-fn read_changes(inputs: &[Input], keep: Keep, progress: &Progress) -> Result<ChangeSet> {
+fn read_changes(inputs: &[Input], base: &Header, keep: Keep, progress: &Progress) -> Result<ChangeSet> {
     let inputs = Vec::from_iter(inputs.iter().map(|input| input.keeping_deletes(true)));
     let diffs = readers(&inputs, progress).map(|reader| reader?.collect()).collect::<Result<Vec<Diff>>>()?;
-    let changes = ChangeSet::new(&diffs);
+    let mut changes = ChangeSet::new(&diffs);
+    if keep == Keep::History {
+        let times = diffs.iter().scan(base.timestamp.max(base.history_start), |time, diff| {
+            *time = time_of_changes(diff.newest(), *time);
+            Some(*time)
+        });
+        changes = changes.with_times(times.collect());
+    }
     let mut doubts = Doubts::default();
     let mut losers = Losers::default();
     let mut unversioned = Doubts::default();

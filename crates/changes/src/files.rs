@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use osmtide_formats::{Encoding, Header, Input, Output, Reader, Writer, refuse_existing};
-use osmtide_model::{Progress, Result};
+use osmtide_model::{Progress, Result, Timestamp};
 
 /// Where a job writes.
 #[derive(Clone, Copy)]
@@ -29,6 +29,11 @@ impl<'a> Target<'a> {
     pub(crate) fn refuse_existing(self) -> Result<()> {
         self.file().filter(|_| !self.output.overwrite).map_or(Ok(()), refuse_existing)
     }
+}
+
+/// The time of a change file, which states none: that of its newest record, but later than what came `before` it.
+pub(crate) fn time_of_changes(newest: Option<Timestamp>, before: Option<Timestamp>) -> Option<Timestamp> {
+    newest.max(before.and_then(|before| Timestamp::from_seconds(before.seconds() + 1)))
 }
 
 /// The path of a PBF that can be read by block, which a pipe cannot.

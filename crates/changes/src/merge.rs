@@ -9,7 +9,7 @@ use osmtide_model::{Bounds, Doubts, Error, Result};
 use serde::Serialize;
 
 use crate::copies::without_bare_copies;
-use crate::files::readers;
+use crate::files::{readers, time_of_changes};
 use crate::select::{self, Selection};
 use crate::sorter::Sorter;
 use crate::{SortOptions, Target};
@@ -81,23 +81,39 @@ pub fn sort_snapshot(reader: Reader, mut writer: Writer, near: &Path, options: &
 fn run(
     inputs: &[Input],
     target: Target<'_>,
-    selection: Selection,
+    selection: Selection<'_>,
     options: &SortOptions,
     propose: impl FnOnce(Header) -> Header,
 ) -> Result<Merged> {
     target.refuse_existing()?;
     let (mut sorter, mut headers) = (Sorter::new(options, target.file()), Vec::new());
+    // Each file's header, with the time of its data where it states none.
+    let mut dated = Vec::<Header>::new();
     for (file, reader) in (0..).zip(readers(inputs, &options.progress)) {
         let reader = reader?;
-        headers.push(reader.header().clone());
+        let header = reader.header().clone();
+        let mut newest = None;
         for list in reader {
-            sorter.push(file, Arc::new(list?))?;
+            let list = list?;
+            newest = list.iter().map(|record| record.meta().timestamp).fold(newest, Ord::max);
+            sorter.push(file, Arc::new(list))?;
         }
+        let timestamp = match header.content {
+            Content::Changes => time_of_changes(newest, dated.last().and_then(|before| before.timestamp)),
+            Content::Snapshot | Content::History => header.timestamp.or(newest),
+        };
+        dated.push(Header { timestamp, ..header.clone() });
+        headers.push(header);
     }
     let first = headers.first().ok_or_else(|| Error::usage("there is no input"))?;
-    let header = Header { sorted: true, ..propose(joint_header(&headers)) };
-    let is_snapshot = target.output.format.content.unwrap_or(header.content) == Content::Snapshot;
-    let selection = if selection == Selection::Versions && is_snapshot { Selection::Distinct } else { selection };
+    let header = Header { sorted: true, history_start: Header::joint_start(&dated), ..propose(joint_header(&headers)) };
+    let diff_time = |file: &Header| file.timestamp.filter(|_| file.content == Content::Changes);
+    let diff_times = Vec::from_iter(dated.iter().map(diff_time));
+    let selection = match (selection, target.output.format.content.unwrap_or(header.content)) {
+        (Selection::Versions, Content::Snapshot) => Selection::Distinct,
+        (Selection::Versions, Content::History) => Selection::History(&diff_times),
+        _ => selection,
+    };
     let mut writer = target.create(header, first)?;
     let (read, written) = select::write(sorter, selection, &mut writer)?;
     writer.finish()?;

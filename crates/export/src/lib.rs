@@ -14,7 +14,7 @@ mod scope;
 mod source;
 
 pub use changes::tiles::{TileOptions, Zooms};
-pub use changes::{Report, ReportFolder, write_change_list, write_osm_change};
+pub use changes::{ChangeFilter, Filtered, Report, ReportFolder, write_change_list, write_osm_change};
 pub use empty::why_empty;
 pub use extract::{ConfiguredExtract, CutRules, Edits, Extract, Found, References, Selection, Strategy, read_extracts};
 pub use features::{

@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use osmtide_formats::{Content, Header, Writer};
-use osmtide_model::merge::{Keep, supersedes};
-use osmtide_model::{Bounds, ObjectId, ObjectRef, Result};
+use osmtide_model::merge::{Keep, repeats, supersedes};
+use osmtide_model::{Bounds, ObjectId, ObjectRef, Result, Timestamp};
 use serde::Serialize;
 
 use crate::source::{Piece, Stream};
@@ -26,8 +26,9 @@ pub struct Joined {
 
 /// The header for the merge of these inputs. Only the objects of a single one stand where that did.
 pub fn merged_header(inputs: &[Stream<'_>]) -> Header {
+    let history_start = Header::joint_start(inputs.iter().map(Stream::header));
     if let [only] = inputs {
-        return Header { sorted: true, ..only.header().clone() };
+        return Header { sorted: true, history_start, ..only.header().clone() };
     }
     let headers = inputs.iter().map(Stream::header);
     let any = |content| headers.clone().any(|header| header.content == content).then_some(content);
@@ -36,6 +37,7 @@ pub fn merged_header(inputs: &[Stream<'_>]) -> Header {
         content: any(Content::History).or(any(Content::Changes)).unwrap_or_default(),
         bounds: boxes.and_then(|boxes| boxes.into_iter().reduce(Bounds::union)).map(Into::into),
         sorted: true,
+        history_start,
         ..Header::default()
     }
 }
@@ -70,10 +72,20 @@ pub fn merge(inputs: Vec<Stream<'_>>, keep: Keep, writer: &mut Writer) -> Result
     output.finish()
 }
 
-/// Records with one key compete for one place in the output.
+/// The order in which records are offered.
 #[inline]
-fn key(object: ObjectRef<'_>, keep: Keep) -> (ObjectId, u32) {
-    (object.id(), if keep == Keep::History { object.meta().version } else { 0 })
+fn key(object: ObjectRef<'_>, keep: Keep) -> (ObjectId, u32, Option<Timestamp>) {
+    match keep {
+        Keep::History => (object.id(), object.meta().version, object.meta().timestamp),
+        Keep::Current => (object.id(), 0, None),
+    }
+}
+
+/// Whether two records compete for one place in the output.
+#[inline]
+fn compete(later: ObjectRef<'_>, earlier: ObjectRef<'_>, keep: Keep) -> bool {
+    let is_same_version = || later.meta().version == earlier.meta().version && !repeats(later.meta(), earlier.meta());
+    later.id() == earlier.id() && (keep == Keep::Current || is_same_version())
 }
 
 /// One record of an input.
@@ -126,7 +138,7 @@ impl<'a> Output<'a> {
     fn offer(&mut self, place: &Place) -> Result<()> {
         self.joined.read += 1;
         let Some(leader) = self.leader.replace(place.clone()) else { return Ok(()) };
-        if key(leader.object(), self.keep) != key(place.object(), self.keep) {
+        if !compete(place.object(), leader.object(), self.keep) {
             return self.accept(leader);
         }
         if !self.contest(place.object(), leader.object()) {

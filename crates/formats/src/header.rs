@@ -48,6 +48,8 @@ pub struct Header {
     pub sequence: Option<Sequence>,
     /// The stream of that diff.
     pub server: Option<StreamUrl>,
+    /// The time of the snapshot that a history was started from. It lacks what was replaced or deleted before then.
+    pub history_start: Option<Timestamp>,
     /// The claim that the objects are sorted. Never trusted.
     pub sorted: bool,
     /// Whether ways carry the locations of their nodes. Writers go by their format's option instead.
@@ -59,10 +61,21 @@ pub struct Header {
 }
 
 impl Header {
-    /// The header for data derived from this file's: the same content, area and source, and no position.
+    /// The header for data derived from this file's: the same content, area, source and start, and no position.
     #[must_use]
     pub fn derived(&self) -> Self {
-        Self { content: self.content, bounds: self.bounds, source: self.source.clone(), ..Self::default() }
+        let Self { content, bounds, history_start, .. } = *self;
+        Self { content, bounds, source: self.source.clone(), history_start, ..Self::default() }
+    }
+
+    /// The start of a history that is made of these files: the earliest time from which one has the whole map.
+    pub fn joint_start<'a>(headers: impl IntoIterator<Item = &'a Self>) -> Option<Timestamp> {
+        let start = |header: &Self| match header.content {
+            Content::Snapshot => header.timestamp.map(Some),
+            Content::History => Some(header.history_start),
+            Content::Changes => None,
+        };
+        headers.into_iter().filter_map(start).min().flatten()
     }
 
     /// The position, if all its three parts are there.
@@ -112,6 +125,7 @@ impl Header {
             "osmosis_replication_base_url" => self.server = value.map(StreamUrl::new),
             "osmosis_replication_sequence_number" => self.sequence = value.map(str::parse).transpose()?,
             "osmosis_replication_timestamp" | "timestamp" => self.timestamp = value.map(str::parse).transpose()?,
+            "history_start" => self.history_start = value.map(str::parse).transpose()?,
             "sorting" => self.sorted = value == Some("Type_then_ID"),
             _ => tracing::warn!("the header field {key:?} is unknown, and is not written"),
         }

@@ -1,13 +1,13 @@
 //! Checking that a file is sorted, whatever its header claims.
 
-use osmtide_model::merge::Keep;
-use osmtide_model::{Error, ObjectId, ObjectList, Result, Timestamp};
+use osmtide_model::merge::{Keep, repeats};
+use osmtide_model::{Error, Meta, ObjectId, ObjectList, Result, Timestamp};
 
 /// The ends of a run of objects that was found in order.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Survey {
-    /// The first and the last object, each with its version.
-    ends: Option<[(ObjectId, u32); 2]>,
+    /// The first and the last object, each with its metadata.
+    ends: Option<[(ObjectId, Meta); 2]>,
     /// The number of objects.
     pub objects: u64,
     /// The latest timestamp.
@@ -17,7 +17,7 @@ pub struct Survey {
 impl Survey {
     /// Sorted objects of a snapshot, of which only the ids were read.
     pub(crate) fn of_ids(ends: [ObjectId; 2], objects: u64) -> Self {
-        Self { ends: Some(ends.map(|id| (id, 0))), objects, newest: None }
+        Self { ends: Some(ends.map(|id| (id, Meta::default()))), objects, newest: None }
     }
 
     /// The first object.
@@ -28,7 +28,8 @@ impl Survey {
 
 /// Checks the objects of one file as they pass.
 ///
-/// A snapshot has each object once and no deletes. A history has each version once.
+/// A snapshot has each object once and no deletes. A history has each version once, but for a delete or a return
+/// that [`repeats`] it.
 #[derive(Clone, Copy, Debug)]
 pub struct OrderCheck {
     keep: Keep,
@@ -48,7 +49,7 @@ impl OrderCheck {
 
     /// Checks the next objects.
     pub fn check(&mut self, list: &ObjectList) -> Result<()> {
-        let mut objects = list.iter().map(|object| (object.id(), object.meta().version));
+        let mut objects = list.iter().map(|object| (object.id(), object.meta()));
         let Some(first) = objects.next() else { return Ok(()) };
         let last = objects.try_fold(first, |previous, next| self.follows(previous, next).map(|()| next))?;
         let mut newest = None;
@@ -58,13 +59,17 @@ impl OrderCheck {
                 return Err(marked_as_deleted(object.id()));
             }
         }
-        self.append(Survey { ends: Some([first, last]), objects: list.len() as u64, newest })
+        let ends = [first, last].map(|(id, meta)| (id, *meta));
+        self.append(Survey { ends: Some(ends), objects: list.len() as u64, newest })
     }
 
     /// Takes in the next objects, which another check has already seen.
     pub fn append(&mut self, next: Survey) -> Result<()> {
         let ends = match (self.survey.ends, next.ends) {
-            (Some([first, end]), Some([start, last])) => self.follows(end, start).map(|()| Some([first, last]))?,
+            (Some([first, end]), Some([start, last])) => {
+                self.follows((end.0, &end.1), (start.0, &start.1))?;
+                Some([first, last])
+            }
             (ours, theirs) => ours.or(theirs),
         };
         let Survey { objects, newest, .. } = self.survey;
@@ -78,11 +83,12 @@ impl OrderCheck {
     }
 
     #[inline]
-    fn follows(&self, previous: (ObjectId, u32), next: (ObjectId, u32)) -> Result<()> {
-        if previous.0 < next.0 || (self.keep == Keep::History && previous < next) {
+    fn follows(&self, (previous, old): (ObjectId, &Meta), (id, new): (ObjectId, &Meta)) -> Result<()> {
+        let is_next_version = || previous == id && (old.version < new.version || repeats(new, old));
+        if previous < id || (self.keep == Keep::History && is_next_version()) {
             return Ok(());
         }
-        Err(self.out_of_order(previous, next))
+        Err(self.out_of_order((previous, old.version), (id, new.version)))
     }
 
     #[cold]

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use osmtide_formats::{Content, Encoding, Header, Input, OrderCheck, Reader};
-use osmtide_model::merge::Keep;
+use osmtide_model::merge::{Keep, repeats};
 use osmtide_model::snapshot::Lifetime;
-use osmtide_model::{Error, ObjectId, ObjectList, ObjectRef, Progress, Result, Timestamp};
+use osmtide_model::{Error, Object, ObjectId, ObjectList, ObjectRef, Progress, Result, Timestamp, warn_once};
 
 /// The versions in a history file, a list at a time, checked for order. It ends after its first error.
 pub struct History {
@@ -14,6 +14,8 @@ pub struct History {
     order: OrderCheck,
     /// Lists that were read. The first waits until all versions of its last object are known.
     waiting: VecDeque<ObjectList>,
+    /// The latest version that a regional delete repeated, for when it returns.
+    departed: Option<Object>,
     failed: bool,
 }
 
@@ -22,6 +24,8 @@ pub struct Versions {
     /// The versions, at least one.
     pub list: Arc<ObjectList>,
     lifetimes: Vec<Lifetime>,
+    /// For each return to a region, its index and the version as it was uploaded, which is what a snapshot has.
+    returns: Vec<(u32, Object)>,
 }
 
 impl History {
@@ -29,7 +33,8 @@ impl History {
     pub fn open(input: &Input, progress: &Progress) -> Result<Self> {
         let reader = Reader::open(input)?.with_progress(progress);
         require_history(input, reader.header())?;
-        Ok(Self { reader, order: OrderCheck::new(Keep::History), waiting: VecDeque::new(), failed: false })
+        let order = OrderCheck::new(Keep::History);
+        Ok(Self { reader, order, waiting: VecDeque::new(), departed: None, failed: false })
     }
 
     /// The file's header.
@@ -42,12 +47,23 @@ impl History {
         self.reader.name()
     }
 
+    /// Warns if the history was started from a snapshot that is later than `instant`.
+    pub fn warn_if_before_start(&self, instant: Timestamp) {
+        if let Some(start) = self.header().history_start.filter(|&start| instant < start) {
+            warn_once(format!(
+                "{} starts at {start}, from a snapshot, so it has only a part of the map before then: \
+                 the versions that had not been replaced or deleted by that time",
+                self.name()
+            ));
+        }
+    }
+
     /// The snapshot at `instant`, as sorted lists, none of them empty.
     pub fn at(self, instant: Timestamp) -> impl Iterator<Item = Result<ObjectList>> + Send {
+        self.warn_if_before_start(instant);
         let lists = self.dated().map(move |versions| {
-            let (versions, mut list) = (versions?, ObjectList::default());
-            versions.at(instant).into_iter().for_each(|index| list.push(versions.list.get(index as usize)));
-            Ok(list)
+            let versions = versions?;
+            Ok(versions.as_uploaded(&versions.at(instant)))
         });
         lists.filter(|list| !list.as_ref().is_ok_and(ObjectList::is_empty))
     }
@@ -83,7 +99,28 @@ impl History {
             next.insert((version.id(), Lifetime::new(version.meta(), higher))).1
         }));
         lifetimes.reverse();
-        Ok(Some(Versions { list: Arc::new(list), lifetimes }))
+        let returns = self.returns_in(&list);
+        Ok(Some(Versions { list: Arc::new(list), lifetimes, returns }))
+    }
+
+    fn returns_in(&mut self, list: &ObjectList) -> Vec<(u32, Object)> {
+        let successors = list.iter().skip(1).chain(self.waiting.front().map(|next| next.get(0)));
+        let mut successors = successors.map(Some).chain([None]);
+        let mut returns = Vec::new();
+        for (index, version) in (0..).zip(list.iter()) {
+            let next = successors.next().flatten();
+            if !version.meta().visible {
+                continue;
+            }
+            let is_same = |old: &&Object| old.meta.version == version.meta().version && old.object_id() == version.id();
+            if let Some(departed) = self.departed.as_ref().filter(is_same) {
+                let uploaded = Object { meta: departed.meta, user: departed.user.clone(), ..version.to_object() };
+                returns.push((index, uploaded));
+            } else if next.is_some_and(|next| repeats(next.meta(), version.meta()) && next.id() == version.id()) {
+                self.departed = Some(version.to_object());
+            }
+        }
+        returns
     }
 }
 
@@ -104,6 +141,23 @@ impl Versions {
     /// The indexes of the versions in the snapshot at `instant`.
     pub(crate) fn at(&self, instant: Timestamp) -> Vec<u32> {
         self.select(|version, lifetime| lifetime.contains(instant) && version.meta().visible)
+    }
+
+    /// Whether one of the versions is a return to a region, which is dated at its diff.
+    pub(crate) fn has_returns(&self) -> bool {
+        !self.returns.is_empty()
+    }
+
+    /// The versions at these indexes, each with the time and the author of its upload.
+    pub(crate) fn as_uploaded(&self, indexes: &[u32]) -> ObjectList {
+        let mut list = ObjectList::default();
+        for &index in indexes {
+            match self.returns.binary_search_by_key(&index, |(index, _)| *index) {
+                Ok(found) => list.push_owned(&self.returns[found].1),
+                Err(_) => list.push(self.list.get(index as usize)),
+            }
+        }
+        list
     }
 
     /// The indexes of the versions that pass a test.

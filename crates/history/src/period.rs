@@ -50,6 +50,9 @@ impl Period {
 impl History {
     /// Writes each period to its writer in one pass, and finishes them. Gives the number of objects in each.
     pub fn write_periods(self, mut outputs: Vec<(Period, Writer)>) -> Result<Vec<u64>> {
+        for (Period::Now(from) | Period::At(from) | Period::Range(from, _), _) in &outputs {
+            self.warn_if_before_start(*from);
+        }
         let (mut counts, stated_end, mut newest) = (vec![0; outputs.len()], self.header().timestamp, None);
         for versions in self.dated() {
             let versions = versions?;
@@ -57,7 +60,11 @@ impl History {
             for ((period, writer), count) in outputs.iter_mut().zip(&mut counts) {
                 let indexes = period.select(&versions);
                 *count += indexes.len() as u64;
-                writer.write_selected(&versions.list, &indexes)?;
+                if versions.has_returns() && !matches!(period, Period::Range(..)) {
+                    writer.write_list(versions.as_uploaded(&indexes))?;
+                } else {
+                    writer.write_selected(&versions.list, &indexes)?;
+                }
             }
         }
         for (period, _) in &outputs {

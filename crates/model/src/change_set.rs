@@ -1,9 +1,9 @@
 //! Diffs in memory, and a batch of them grouped by object.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::{ObjectId, ObjectList, ObjectRef};
+use crate::{ObjectId, ObjectList, ObjectRef, StringId, Timestamp, merge};
 
 /// The records of one change file, in the file's order. Cloning is cheap.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,11 @@ impl Diff {
     /// The records in order. A delete is a record that is not visible.
     pub fn iter(&self) -> impl Iterator<Item = ObjectRef<'_>> {
         self.lists.iter().flat_map(|list| list.iter())
+    }
+
+    /// The latest timestamp among the records.
+    pub fn newest(&self) -> Option<Timestamp> {
+        self.iter().filter_map(|record| record.meta().timestamp).max()
     }
 
     /// The lists that hold the records.
@@ -58,6 +63,10 @@ pub struct ChangeSet {
     lists: Vec<(usize, Arc<ObjectList>)>,
     slots: Vec<Slot>,
     diff_count: usize,
+    /// The time of each diff, as far as it was given.
+    times: Vec<Option<Timestamp>>,
+    /// For each list, a copy whose records are dated at their diff. Only a history of a regional stream asks for one.
+    dated: Vec<OnceLock<ObjectList>>,
 }
 
 impl ChangeSet {
@@ -74,6 +83,13 @@ impl ChangeSet {
         }
         set.slots.sort_by_key(|slot| slot.id);
         set
+    }
+
+    /// Gives each diff its time, at which a history dates a delete that has no version of its own.
+    #[must_use]
+    pub fn with_times(self, times: Vec<Option<Timestamp>>) -> Self {
+        let dated = self.lists.iter().map(|_| OnceLock::new()).collect();
+        Self { times, dated, ..self }
     }
 
     /// The number of diffs.
@@ -138,6 +154,26 @@ impl<'a> ObjectChanges<'a> {
     /// The records, by diff and then in the order of the file.
     pub fn records(self) -> impl ExactSizeIterator<Item = ObjectRef<'a>> + Clone {
         self.slots.iter().map(move |slot| self.set.lists[slot.list as usize].1.get(slot.index as usize))
+    }
+
+    /// The time of the first record's diff.
+    pub(crate) fn diff_time(self) -> Option<Timestamp> {
+        let (diff, _) = self.set.lists[self.slots[0].list as usize];
+        *self.set.times.get(diff)?
+    }
+
+    /// One of the records, dated at its diff. All must be of one diff, which has a time.
+    pub(crate) fn dated_record(self, index: usize) -> ObjectRef<'a> {
+        let slot = self.slots[index];
+        let copy = self.set.dated[slot.list as usize].get_or_init(|| {
+            let mut copy = ObjectList::clone(&self.set.lists[slot.list as usize].1);
+            copy.edit_metadata(|meta, user| {
+                *meta = merge::dated(meta, self.diff_time());
+                *user = StringId::EMPTY;
+            });
+            copy
+        });
+        copy.get(slot.index as usize)
     }
 
     /// The records of each diff that has any, with the diff's index.

@@ -3,12 +3,15 @@
 //! Diffs take effect one at a time. For each object the highest version wins; on equal versions the later
 //! timestamp, if both records have one; then the later record. A winning delete removes the object, and leaves
 //! nothing behind, so a later diff can bring it back at any version.
+//!
+//! A regional stream deletes an object, and may bring it back, by repeating its version and timestamp. A history keeps
+//! the version, and each such record after it, with the time of its diff.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Meta, ObjectChanges, ObjectId, ObjectRef};
+use crate::{Meta, ObjectChanges, ObjectId, ObjectRef, Timestamp};
 
 /// What a replica keeps of each object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,28 +112,89 @@ pub fn current<'a>(
     object
 }
 
+/// Whether `later` deletes or restores the version of `earlier`, as the next record of a history.
+#[inline]
+pub fn repeats(later: &Meta, earlier: &Meta) -> bool {
+    later.version == earlier.version
+        && later.visible != earlier.visible
+        && earlier.timestamp.is_some()
+        && later.timestamp > earlier.timestamp
+}
+
+/// What a history does with a record of a version that it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repeat {
+    /// It takes the place of the version's first record.
+    Replaces,
+    /// It comes after the version's records, at its own time.
+    Follows,
+    /// It comes after them, [`dated`] at its diff.
+    FollowsAtItsDiff,
+    /// The history has this delete or return already.
+    Known,
+    /// It is older than the history's record.
+    Outdated,
+}
+
+impl Repeat {
+    /// The fate of `record`. `known` has the history's records of that version, of which there is at least one.
+    pub fn of(record: &Meta, known: &[&Meta], diff_time: Option<Timestamp>) -> Self {
+        let first = known[0];
+        let last = known[known.len() - 1];
+        let has_own_time = record.timestamp > first.timestamp;
+        if !supersedes(record, first) {
+            Self::Outdated
+        } else if repeats(record, last) {
+            Self::Follows
+        } else if !has_own_time && repeats(&Meta { timestamp: diff_time, ..*record }, last) {
+            Self::FollowsAtItsDiff
+        } else if known.len() == 1 || (record.visible == first.visible && !has_own_time) {
+            Self::Replaces
+        } else {
+            Self::Known
+        }
+    }
+}
+
+/// The metadata of a repeated record as of its diff. It has no author, since it only repeats the last editor.
+pub fn dated(record: &Meta, diff_time: Option<Timestamp>) -> Meta {
+    Meta { timestamp: diff_time, changeset: 0, uid: 0, ..*record }
+}
+
 /// Adds `changes` to the versions of one object, which are sorted and stay so.
 pub fn history<'a>(versions: &mut Vec<ObjectRef<'a>>, changes: ObjectChanges<'a>, report: &mut impl FnMut(Step)) {
     let id = changes.id();
     for (diff, changes) in changes.by_diff() {
-        let mut records: Vec<_> = changes.records().collect();
-        records.sort_by_key(|record| record.meta().version);
-        for record in records {
-            let to = record.meta().version;
-            let (effect, from) = match versions.binary_search_by_key(&to, |version| version.meta().version) {
-                Ok(at) if !supersedes(record.meta(), versions[at].meta()) => (Effect::Outdated, None),
-                Ok(at) => {
-                    let old = std::mem::replace(&mut versions[at], record).meta().visible;
-                    let flipped = old != record.meta().visible;
-                    if flipped { (effect(old, record), Some(to)) } else { (Effect::Unchanged, None) }
-                }
-                Err(at) => {
-                    let before = at.checked_sub(1).map(|at| versions[at].meta());
-                    let from = before.map_or(0, |meta| meta.version);
-                    let skipped = at == versions.len() && to - from > 1;
-                    versions.insert(at, record);
-                    let visible = record.meta().visible;
-                    (effect(!visible || before.is_some_and(|meta| meta.visible), record), skipped.then_some(from))
+        let mut records: Vec<_> = changes.records().enumerate().collect();
+        records.sort_by_key(|(_, record)| record.meta().version);
+        for (index, record) in records {
+            let Meta { version: to, visible, .. } = *record.meta();
+            let at = versions.partition_point(|version| version.meta().version < to);
+            let known = versions[at..].iter().map(|version| version.meta());
+            let known = Vec::from_iter(known.take_while(|known| known.version == to));
+            let (effect, from) = if known.is_empty() {
+                let before = at.checked_sub(1).map(|at| versions[at].meta());
+                let from = before.map_or(0, |meta| meta.version);
+                let skipped = at == versions.len() && to - from > 1;
+                versions.insert(at, record);
+                (effect(!visible || before.is_some_and(|meta| meta.visible), record), skipped.then_some(from))
+            } else {
+                let flip = (effect(!visible, record), Some(to));
+                match Repeat::of(record.meta(), &known, changes.diff_time()) {
+                    Repeat::Outdated => (Effect::Outdated, None),
+                    Repeat::Known => (Effect::Unchanged, None),
+                    Repeat::Replaces => {
+                        versions[at] = record;
+                        if known[0].visible == visible { (Effect::Unchanged, None) } else { flip }
+                    }
+                    Repeat::Follows => {
+                        versions.insert(at + known.len(), record);
+                        flip
+                    }
+                    Repeat::FollowsAtItsDiff => {
+                        versions.insert(at + known.len(), changes.dated_record(index));
+                        flip
+                    }
                 }
             };
             report(Step { diff, id, records: 1, effect, jump: from.map(|from| Jump { id, from, to }) });

@@ -73,7 +73,8 @@ impl Data<'_> {
         std::iter::from_fn(move || {
             let mut total = 0;
             let fits = |element: &&Element| {
-                let nodes = |object: ObjectRef<'_>| object.way_nodes().count() + NODES_PER_MEMBER * object.members().len();
+                let nodes =
+                    |object: ObjectRef<'_>| object.way_nodes().count() + NODES_PER_MEMBER * object.members().len();
                 total += 1 + element.source().map_or(0, nodes);
                 total <= most
             };

@@ -18,12 +18,13 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use osmtide_model::{Bounds, IdSet, Result, Timestamp};
+use osmtide_model::{Bounds, Error, ErrorKind, IdSet, Result, Timestamp};
 use osmtide_store::{Point, Store, View};
 
 use crate::data::Data;
 use crate::meter::Meter;
-use crate::output::{Collector, Discard, Printer, Snapshot};
+pub use crate::output::{Answered, COPYRIGHT};
+use crate::output::{Collector, Discard, Printer, Snapshot, Visitor};
 pub use crate::run::PlanStep;
 use crate::run::{Receiver, Run};
 pub use crate::syntax::MOST_QUERY_BYTES;
@@ -61,6 +62,16 @@ impl Query {
         }
     }
 
+    /// Has it answer in JSON, unless it names a format itself.
+    #[must_use]
+    pub fn preferring_json(mut self) -> Self {
+        let settings = &mut self.0.settings;
+        if !settings.names_format && settings.comparison.is_none() {
+            settings.format = Format::Json;
+        }
+        self
+    }
+
     /// Whether its answer has a place to say that it was cut short. CSV has none.
     pub fn can_remark(&self) -> bool {
         !matches!(self.0.settings.format, Format::Csv(_))
@@ -89,7 +100,17 @@ impl Query {
 
 /// The store at a time, but no later than `present`.
 fn view_at(store: &Store, present: &View, time: Timestamp) -> Result<View> {
-    store.view(store.resolve(Point::Time(time))?.min(present.revision()))
+    match store.resolve(Point::Time(time)) {
+        Ok(revision) => store.view(revision.min(present.revision())),
+        // In other words, since the store's own name its file, which is nothing for a server's clients.
+        Err(error) if error.kind() == ErrorKind::Expired => {
+            let start =
+                store.oldest()?.timestamp.map(|oldest| format!(", which start at {oldest}")).unwrap_or_default();
+            let message = format_args!("{time} is before the retained revisions{start}");
+            Err(Error::new(ErrorKind::Expired, message).with_hint(error.hint().unwrap_or("choose a later time")))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// A query that is ready to run. Its time counts from when it was prepared.
@@ -113,6 +134,7 @@ impl Prepared<'_> {
     /// Writes the answer as it is made, some tens of kilobytes at a time.
     ///
     /// After a failure, such as a limit, XML and JSON are closed with a remark, and the error is returned too.
+    /// CSV just ends.
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         let mut printer = Printer::new(self.script, self.hides_users, out);
         printer.begin(self.timestamp);
@@ -129,14 +151,25 @@ impl Prepared<'_> {
         self.run(earlier, &mut old)?;
         let mut new = Snapshot::new(self.script, self.hides_users, &self.meter);
         self.run(&self.view, &mut new)?;
-        new.print_changes(&old, earlier, &self.data(&self.view), printer)
+        new.print_changes(&old, earlier, self.data(&self.view), printer)
+    }
+
+    /// Gives `visit` each element of the answer, in order.
+    pub fn each(&self, mut visit: impl FnMut(Answered<'_>) -> Result<()>) -> Result<()> {
+        self.refuse_comparison()?;
+        self.run(&self.view, &mut Visitor { script: self.script, visit: &mut visit })
     }
 
     /// The objects that it would print. An area gives its relation, and `out geom` adds what the geometry is made of.
     pub fn objects(&self) -> Result<IdSet> {
-        let mut collector = Collector::new(self.script)?;
+        self.refuse_comparison()?;
+        let mut collector = Collector::default();
         self.run(&self.view, &mut collector)?;
-        Ok(collector.into_ids())
+        Ok(collector.0)
+    }
+
+    fn refuse_comparison(&self) -> Result<()> {
+        self.earlier.as_ref().map_or(Ok(()), |_| Err(Error::usage("`diff` and `adiff` are written only as XML")))
     }
 
     /// Runs it without an answer, and tells how each selection found its elements.

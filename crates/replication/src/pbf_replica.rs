@@ -9,10 +9,10 @@ use osmtide_formats::{
     Content, Digest, Disk, Draft, Encoding, Format, Lock, PbfFile, RealDisk, Splice, refuse_existing,
 };
 use osmtide_model::merge::Keep;
-use osmtide_model::{Bounds, ChangeSet, Error, ErrorKind, Position, Progress, Result, Tally, Timestamp, compare};
+use osmtide_model::{Bounds, Error, ErrorKind, Position, Progress, Result, Tally, Timestamp, compare};
 
 use crate::ledger::{Base, BaseReason, Commit, Entry, Event, LedgerFile};
-use crate::pbf_stage::{Staged, batch_memory, convert};
+use crate::pbf_stage::{Staged, batch_memory, changes_for, convert};
 use crate::{
     Batch, Claim, Clock, EachDifference, Holdings, Repairable, Replacement, Replica, Settings, SystemClock, beside,
     lock,
@@ -202,6 +202,10 @@ impl Replica for PbfReplica {
         batch_memory(&self.data)
     }
 
+    fn wants_every_state(&self) -> bool {
+        self.keep() == Keep::History
+    }
+
     fn newest_object(&mut self, progress: &Progress) -> Result<Option<Timestamp>> {
         let survey = self.data.survey(progress)?;
         self.trusted = true;
@@ -226,7 +230,7 @@ impl Replica for PbfReplica {
 
     fn stage(&mut self, batch: Batch<'_>, progress: &Progress) -> Result<Vec<Tally>> {
         let (source, trusted) = self.staged.as_ref().map_or((&self.data, self.trusted), |staged| (&staged.data, true));
-        let changes = Arc::new(ChangeSet::new(batch.diffs.iter().map(|published| &published.diff)));
+        let changes = changes_for(source, batch.diffs);
         let header = source.header().derived().with_position(batch.position.clone());
         self.stage_from(&source.clone(), Splice { changes, header, trusted, progress })
     }

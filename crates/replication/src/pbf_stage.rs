@@ -9,7 +9,9 @@ use osmtide_formats::{
     Splice, Writer,
 };
 use osmtide_model::merge::Keep;
-use osmtide_model::{Error, Result, Tally};
+use osmtide_model::{ChangeSet, Error, Result, Tally};
+
+use crate::Published;
 
 /// Each batch costs a copy of the file, so a large file gets large batches: this share of its size, within bounds.
 const BATCH_SHARE: u64 = 32;
@@ -43,6 +45,13 @@ impl Staged {
         let data = PbfFile::new(draft.file().try_clone()?, name)?;
         Ok((Self { draft, digest, data }, spliced.tallies))
     }
+}
+
+/// The records of a batch for this file. A history also needs each diff's time.
+pub(crate) fn changes_for(data: &PbfFile, diffs: &[Published]) -> Arc<ChangeSet> {
+    let changes = ChangeSet::new(diffs.iter().map(|published| &published.diff));
+    let times = diffs.iter().map(|published| published.timestamp.or_else(|| published.diff.newest()));
+    Arc::new(if data.keep() == Keep::History { changes.with_times(times.collect()) } else { changes })
 }
 
 /// The bytes of memory that a batch for this file should take.

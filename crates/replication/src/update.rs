@@ -232,7 +232,7 @@ impl<'a> Update<'a> {
             Err(error) => error.to_string(),
         };
         let sequence = published.sequence;
-        tracing::warn!("the revision of sequence {sequence} has no time, since its state cannot be read: {why}");
+        tracing::warn!("sequence {sequence} has no time, since its state cannot be read: {why}");
     }
 
     /// Makes sure that the diff has its timestamp, unless its state is missing.

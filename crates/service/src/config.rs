@@ -12,7 +12,9 @@ use osmtide_sources::{Finder, Founding, GEOFABRIK_INDEX, PLANET_SERVER};
 use osmtide_store::{AnyReplica, ImportOptions};
 use url::Url;
 
-use crate::arguments::{Checked, Mistake, Table, UpdateArguments, duration, megabytes, positive_duration};
+use crate::arguments::{
+    Checked, Mistake, QueryArguments, Table, UpdateArguments, duration, megabytes, positive_duration,
+};
 use crate::followers::{self, Schedule};
 use crate::task::Task;
 use crate::webhook::{WebhookFormat, webhook_url};
@@ -114,6 +116,7 @@ pub struct Config {
     pub(crate) update: UpdateOptions,
     pub(crate) webhook: Option<Url>,
     pub(crate) followers: Vec<(Schedule, Task)>,
+    pub(crate) query: Option<QueryArguments>,
 }
 
 impl Config {
@@ -135,10 +138,16 @@ impl Config {
         let format = table.get("format")?.unwrap_or(FORMAT);
         check_format("the file", format, FORMAT).map_err(|error| table.place(Mistake::new("format", error)))?;
         let mut tables = table.tables("follower")?;
+        let query = table.table("query")?;
         let mut config = table.read(|keys: Keys, folder| {
             Self::checked(keys.replica, keys.service, folder)?.founded_on(keys.founding, folder)
         })?;
         config.file = Some(file.to_owned());
+        config.query = query.map(|mut query| query.read(|keys, _| Ok(keys))).transpose()?;
+        if config.query.is_some() && !AnyReplica::at(&config.replica).is_store() {
+            let error = table.mistake("query", "queries need a store, and the replica is a PBF");
+            return Err(error.with_hint("make a store with `osmtide import`"));
+        }
         for table in &mut tables {
             let (schedule, task) = followers::read(table)?;
             config.admit(&schedule, &task).map_err(|mistake| table.place(mistake))?;
@@ -174,6 +183,7 @@ impl Config {
             base: update.output.is_some().then_some(given),
             file: None,
             founding: None,
+            query: None,
             update: options,
             webhook: arguments.webhook.as_deref().map(webhook_url).transpose().map_err(Mistake::of("webhook"))?,
             followers: Vec::from_iter(exec.transpose().map_err(Mistake::of("exec"))?),
@@ -261,7 +271,7 @@ impl Config {
 }
 
 /// Reads `HOST:PORT`. A port alone, with or without its colon, is on loopback.
-fn listen_address(text: &str) -> Result<SocketAddr> {
+pub fn listen_address(text: &str) -> Result<SocketAddr> {
     let address = match text.strip_prefix(':').unwrap_or(text).parse() {
         Ok(port) => Some(SocketAddr::from((Ipv4Addr::LOCALHOST, port))),
         Err(_) => text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6)),

@@ -25,9 +25,10 @@ mod updater;
 mod web;
 mod webhook;
 
-pub use config::{Config, LogFormat, ServiceArguments};
+pub use config::{Config, LogFormat, ServiceArguments, listen_address};
 pub use new_config::NewConfig;
 pub use remedy::{Remedies, Start};
 pub use service::{Control, Service, follow_once};
 pub use sizes::format_bytes;
 pub use systemd::{Unit, UnitOptions, units};
+pub use web::serve_queries;

@@ -12,6 +12,7 @@ use url::Url;
 
 use crate::board::{Alert, AlertKind, Board, now, without_credentials};
 use crate::config::Config;
+use crate::remedy::is_history;
 use crate::webhook::{Notice, WebhookFormat, post_now};
 
 /// A source that is on its way to a repair.
@@ -58,7 +59,7 @@ impl Mending {
         let webhook = config.webhook.clone().map(|url| (url, config.arguments.webhook_format));
         Self {
             mender: Arc::new(Mender::new(&config.replica, &config.folder(), options)),
-            may_repair: config.arguments.auto_repair,
+            may_repair: config.arguments.auto_repair && !is_history(&config.replica),
             drift_check: config.arguments.drift_check,
             progress: config.update.progress.clone(),
             herald: Herald { replica: config.replica.display().to_string(), webhook, board },

@@ -112,9 +112,7 @@ impl Remedies {
 
     /// A snapshot in a store's place would destroy the store, and a history cannot be repaired from one.
     fn start_afresh(&self, which: &str) -> String {
-        let replica = AnyReplica::at(&self.replica);
-        let is_history = || replica.read_objects(|_, content, _| Ok(content == Content::History));
-        if !replica.is_store() && is_history().unwrap_or(false) {
+        if is_history(&self.replica) {
             return format!("download a fresh history file{which}, and move it to {}", self.quoted());
         }
         format!("download a fresh snapshot{which}, and run `osmtide repair {} --from SNAPSHOT`", self.quoted())
@@ -129,6 +127,12 @@ impl Remedies {
         let path = self.replica.to_string_lossy();
         shlex::try_quote(&path).map_or_else(|_| path.to_string(), Into::into)
     }
+}
+
+/// Whether the replica is a history file, which no snapshot can repair.
+pub(crate) fn is_history(replica: &Path) -> bool {
+    let replica = AnyReplica::at(replica);
+    !replica.is_store() && replica.read_objects(|_, content, _| Ok(content == Content::History)).unwrap_or(false)
 }
 
 /// A follower's hints are written for the command that does its work `by_hand`, and name flags that a config lacks.

@@ -66,6 +66,10 @@ impl Service {
     ///
     /// A mistake in the setup is an error. A fault that needs a person is not: the service will run, halted.
     pub fn new(mut config: Config) -> Result<Self> {
+        if config.query.is_some() && config.arguments.listen.is_none() {
+            return Err(Error::usage("the config has a [query] table, and no address to answer at")
+                .with_hint("add a line like `listen = 9187` above its first table"));
+        }
         let _lock = lock_service(&config)?;
         let board = board_for(&config);
         let site =

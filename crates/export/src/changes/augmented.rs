@@ -7,10 +7,9 @@ use osmtide_formats::xml_attribute::{is_forbidden, location, metadata, number, t
 use osmtide_formats::{Attributes, GENERATOR};
 use osmtide_geometry::bounds;
 use osmtide_model::{Body, Bounds, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
-use osmtide_store::Step;
 use rayon::prelude::*;
 
-use super::{Pair, each_pairs, with_parts};
+use super::{Filtered, Pair, each_pairs, with_parts};
 use crate::{Parts, PartsLookup};
 
 const LAT_LON: [&str; 2] = ["lat", "lon"];
@@ -22,7 +21,8 @@ const PIECE: usize = 32 << 10;
 /// Writes each changed object before and after, with its geometry. `out` should buffer.
 ///
 /// A way or relation that changed only through its members is a `modify` with the same version on both sides.
-pub(super) fn write_augmented_diff(step: &Step<'_>, out: &mut impl Write) -> Result<()> {
+pub(super) fn write_augmented_diff(changes: Filtered<'_>, out: &mut impl Write) -> Result<()> {
+    let step = changes.step;
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<osm version=\"0.6\" generator=\"{GENERATOR}\">")?;
     writeln!(out, "<note>Map data © OpenStreetMap contributors, under the ODbL.</note>")?;
     if let Some(timestamp) = step.new.info().timestamp {
@@ -31,7 +31,7 @@ pub(super) fn write_augmented_diff(step: &Step<'_>, out: &mut impl Write) -> Res
     let most_lines = step.new.buffer_size() / LINE_LENGTH;
     each_pairs(
         step,
-        step.chunks(),
+        changes.chunks(),
         |_| true,
         |pairs| with_parts(step, pairs, |pairs, parts| actions(pairs, parts, most_lines, out)),
     )?;

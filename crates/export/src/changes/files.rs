@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::augmented::write_augmented_diff;
 use super::tiles::write_tile_list;
-use crate::TileOptions;
+use crate::{ChangeFilter, Filtered, TileOptions};
 
 /// Hidden, so that a consumer's `rm *` does not take the cursor with the files.
 const STATE: &str = ".state.json";
@@ -37,11 +37,11 @@ pub enum Report {
 
 impl Report {
     /// Writes the step.
-    pub fn write(self, step: &Step<'_>, out: impl Write) -> Result<()> {
+    pub fn write<'a>(self, changes: impl Into<Filtered<'a>>, out: impl Write) -> Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, out);
         match self {
-            Self::Tiles(options) => write_tile_list(step, &options, &mut out)?,
-            Self::AugmentedDiff => write_augmented_diff(step, &mut out)?,
+            Self::Tiles(options) => write_tile_list(changes.into(), &options, &mut out)?,
+            Self::AugmentedDiff => write_augmented_diff(changes.into(), &mut out)?,
         }
         Ok(out.flush()?)
     }
@@ -84,6 +84,7 @@ pub struct ReportFolder {
     folder: OutputFolder<State>,
     report: Report,
     keep: Option<Retention>,
+    filter: ChangeFilter,
 }
 
 impl ReportFolder {
@@ -103,13 +104,24 @@ impl ReportFolder {
         if let Report::Tiles(options) = report {
             options.check()?;
         }
-        Ok(Self { folder: OutputFolder::open(disk, folder, STATE)?, report, keep: None })
+        Ok(Self {
+            folder: OutputFolder::open(disk, folder, STATE)?,
+            report,
+            keep: None,
+            filter: ChangeFilter::default(),
+        })
     }
 
     /// Has [`Self::follow`] remove the files that were written this long ago.
     #[must_use]
     pub fn keeping(self, keep: Option<Retention>) -> Self {
         Self { keep, ..self }
+    }
+
+    /// Keeps the reports to the changes that this filter takes.
+    #[must_use]
+    pub fn filtered(self, filter: ChangeFilter) -> Self {
+        Self { filter, ..self }
     }
 
     /// Adds one tile list, or an augmented diff for each revision, up to `until` or the newest revision.
@@ -201,7 +213,7 @@ impl Follower for ReportFolder {
     }
 
     fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
-        match self.add_file(step.new, self.report.ending(), |file| self.report.write(step, file)) {
+        match self.add_file(step.new, self.report.ending(), |file| self.report.write(self.filter.of(step), file)) {
             Err(error) if error.kind() == ErrorKind::Limit => self.add_gap(step.new, error),
             added => added,
         }

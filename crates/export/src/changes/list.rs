@@ -3,13 +3,15 @@
 use std::io::Write;
 
 use osmtide_model::Result;
-use osmtide_store::{Change, Step};
+use osmtide_store::Change;
 use serde_json::json;
 
+use super::Filtered;
+
 /// Writes a line for each change, flushes, and gives their number.
-pub fn write_change_list(step: &Step<'_>, mut out: impl Write) -> Result<u64> {
+pub fn write_change_list<'a>(changes: impl Into<Filtered<'a>>, mut out: impl Write) -> Result<u64> {
     let mut lines = 0;
-    for chunk in step.chunks() {
+    for chunk in changes.into().chunks() {
         for Change { id, action, tags_changed, geometry_changed, .. } in chunk? {
             let line = json!({
                 "type": id.kind,

@@ -2,6 +2,7 @@
 
 mod augmented;
 mod files;
+mod filter;
 mod list;
 mod osm_change;
 pub(crate) mod tiles;
@@ -10,6 +11,7 @@ use osmtide_model::{Error, ErrorKind, ObjectId, ObjectList, ObjectRef, Result};
 use osmtide_store::{Action, Change, Step, View};
 
 pub use self::files::{Report, ReportFolder};
+pub use self::filter::{ChangeFilter, Filtered};
 pub use self::list::write_change_list;
 pub use self::osm_change::write_osm_change;
 use crate::Parts;

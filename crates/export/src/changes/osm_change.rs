@@ -3,17 +3,18 @@
 use osmtide_formats::{Content, Header, Output, Writer};
 use osmtide_model::merge::supersedes;
 use osmtide_model::{Difference, ObjectList, ReplaceCheck, Result};
-use osmtide_store::{Action, Change, Step};
+use osmtide_store::{Action, Change};
 
-use super::{Pair, each_pairs};
+use super::{Filtered, Pair, each_pairs};
 
 /// Writes the change file that turns the old view into the new by the merge rule, and counts its records.
 /// If there is none, it fails with `ErrorKind::Replace`, and no reader has seen a byte.
-pub fn write_osm_change(step: &Step<'_>, output: &Output) -> Result<u64> {
+pub fn write_osm_change<'a>(changes: impl Into<Filtered<'a>>, output: &Output) -> Result<u64> {
+    let changes = changes.into();
     // A file appears only at the end, but what went into a pipe cannot be taken back.
     let is_file = output.path.as_ref().is_some_and(|path| path.is_file() || !path.exists());
     if !is_file {
-        each_list(step, |change| change.action == Action::Modify, |_| Ok(()))?;
+        each_list(changes, |change| change.action == Action::Modify, |_| Ok(()))?;
     }
     let mut writer = Writer::create(output, &Header { content: Content::Changes, sorted: true, ..Header::default() })?;
     let mut count = 0;
@@ -21,19 +22,19 @@ pub fn write_osm_change(step: &Step<'_>, output: &Output) -> Result<u64> {
         count += records.len() as u64;
         writer.write_list(records)
     };
-    each_list(step, |_| true, write)?;
+    each_list(changes, |_| true, write)?;
     writer.finish()?;
     Ok(count)
 }
 
 /// Gives `each` the records of the `wanted` changes, and fails at the end if one of them has none.
 fn each_list(
-    step: &Step<'_>,
+    changes: Filtered<'_>,
     wanted: impl Fn(&Change) -> bool,
     mut each: impl FnMut(ObjectList) -> Result<()>,
 ) -> Result<()> {
     let mut check = ReplaceCheck::default();
-    each_pairs(step, step.direct_chunks(), wanted, |pairs| {
+    each_pairs(changes.step, changes.direct_chunks(), wanted, |pairs| {
         let mut records = ObjectList::default();
         pairs.iter().for_each(|&pair| express(pair, &mut check, &mut records));
         each(records)

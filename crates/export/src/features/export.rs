@@ -143,19 +143,18 @@ impl Export {
     /// The objects that have to be looked at, if not all.
     fn candidates(&self, view: &View) -> Result<Option<IdSet>> {
         let source = Source::View(view);
-        match (&self.region, &self.filter) {
+        let near = match &self.region {
             // The spatial index lacks the bare nodes of ways.
-            (Some(region), _) if self.untagged => source.near(&[region]),
-            (Some(region), _) => view.ids_in_box(region.bounds()).map(Some),
-            (None, Some(filter)) => {
-                let mut matches = IdSet::default();
-                for kind in ObjectType::ALL {
-                    matches |= &source.matches(filter, kind, None)?;
-                }
-                Ok(Some(matches))
-            }
-            (None, None) => Ok(None),
+            Some(region) if self.untagged => source.near(&[region])?,
+            Some(region) => Some(view.ids_in_box(region.bounds())?),
+            None => None,
+        };
+        let Some(filter) = &self.filter else { return Ok(near) };
+        let mut matches = IdSet::default();
+        for kind in ObjectType::ALL {
+            matches |= &source.matches(filter, kind, near.as_ref())?;
         }
+        Ok(Some(matches))
     }
 
     /// [`Self::of_view`] for the lists of a sorted snapshot. Locations and ways wait in temporary files.

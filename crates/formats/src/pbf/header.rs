@@ -13,6 +13,8 @@ const DENSE_NODES: &str = "DenseNodes";
 const HISTORY: &str = "HistoricalInformation";
 const SORTED: &str = "Sort.Type_then_ID";
 const LOCATIONS_ON_WAYS: &str = "LocationsOnWays";
+/// An optional feature of our own, which a timestamp follows. Another meaning would take another name.
+const HISTORY_START: &str = "osmtide.HistoryStart=";
 
 /// Reads the first frame, and gives the header and the offset of the next frame.
 pub(super) fn read_header(source: &mut impl Read) -> Result<(Header, u64)> {
@@ -42,6 +44,9 @@ fn decode(block: &[u8]) -> Result<Header> {
                 let feature = value.text()?;
                 header.sorted |= feature == SORTED;
                 header.locations_on_ways |= feature == LOCATIONS_ON_WAYS;
+                if let Some(start) = feature.strip_prefix(HISTORY_START) {
+                    header.history_start = start.parse().ok();
+                }
                 header.optional_features.push(feature.to_owned());
             }
             16 => header.generator = Some(value.text()?.to_owned()),
@@ -83,12 +88,15 @@ pub(crate) fn write_header(header: &Header, options: &WriteOptions) -> Result<Ve
             (1..).zip([west, east, north, south]).for_each(|(n, edge)| put_sint(out, n, edge))
         });
     }
+    let start = header.history_start.filter(|_| header.content == Content::History);
+    let start = start.map(|start| format!("{HISTORY_START}{start}"));
     let strings = [
         (4, Some(SCHEMA)),
         (4, options.dense_nodes.then_some(DENSE_NODES)),
         (4, (header.content != Content::Snapshot).then_some(HISTORY)),
         (5, options.locations_on_ways.then_some(LOCATIONS_ON_WAYS)),
         (5, header.sorted.then_some(SORTED)),
+        (5, start.as_deref()),
         (16, Some(header.generator.as_deref().unwrap_or(GENERATOR))),
         (17, header.source.as_deref()),
     ];

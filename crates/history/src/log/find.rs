@@ -1,4 +1,4 @@
-//! Fetching all versions of a few objects from a history.
+//! Fetching all versions of a few objects from a history or a store.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -6,7 +6,9 @@ use std::path::Path;
 use osmtide_formats::{Compression, Encoding, Input, OrderCheck, PbfFile, Pipeline};
 use osmtide_model::merge::Keep;
 use osmtide_model::{Error, ObjectId, ObjectList, Progress, Result};
+use osmtide_store::{Store, View};
 
+use super::retained;
 use crate::History;
 use crate::history::require_history;
 
@@ -18,6 +20,7 @@ pub(super) type Found = BTreeMap<ObjectId, ObjectList>;
 
 pub(super) enum Finder<'a> {
     Blocks(PbfFile),
+    Store(&'a Store, Box<View>),
     Scan { input: &'a Input, progress: &'a Progress, passes: u32 },
 }
 
@@ -33,10 +36,16 @@ impl<'a> Finder<'a> {
         Ok(Self::Blocks(file))
     }
 
+    /// Whether it can be asked more than once, which standard input cannot.
+    pub(super) fn can_repeat(&self) -> bool {
+        !matches!(self, Self::Scan { input, .. } if regular_file(input).is_none())
+    }
+
     pub(super) fn find(&mut self, ids: BTreeSet<ObjectId>) -> Result<Found> {
         let mut found = Found::new();
         match self {
             _ if ids.is_empty() => {}
+            Self::Store(store, view) => found = retained::find(store, view, &Vec::from_iter(ids))?,
             Self::Blocks(file) => {
                 let mut blocks = BTreeSet::new();
                 ids.iter().try_for_each(|&id| file.blocks_with(id).map(|range| blocks.extend(range)))?;

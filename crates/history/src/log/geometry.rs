@@ -1,9 +1,9 @@
-//! The moments at which a way changed through its nodes.
+//! The moments at which a way or a relation changed through its parts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use osmtide_model::snapshot::Lifetime;
-use osmtide_model::{ObjectId, ObjectRef, Timestamp};
+use osmtide_model::{ObjectId, ObjectRef, ObjectType, Timestamp};
 use serde::Serialize;
 
 use super::find::Found;
@@ -21,26 +21,109 @@ pub struct NodeMove {
     pub step: Move,
 }
 
-/// The moves of a way's nodes while this version of it lasted, by second and changeset.
-pub(super) fn moves<'a>(
-    way: ObjectRef<'_>,
+/// A version of a member way or relation that gave it other nodes or members, took it away or brought it back.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct MemberChange {
+    /// The member.
+    #[serde(flatten)]
+    pub id: ObjectId,
+    /// The version that changed it.
+    pub version: u32,
+    /// Whether it existed before.
+    pub was_visible: bool,
+    /// Whether it exists from then on.
+    pub visible: bool,
+}
+
+/// What changed among an object's parts in one second and changeset, by id.
+#[derive(Default)]
+pub(super) struct Moment {
+    pub(super) nodes: BTreeMap<i64, NodeMove>,
+    pub(super) members: BTreeMap<ObjectId, MemberChange>,
+}
+
+/// A stretch of time, up to but not including its end.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Span {
+    from: Timestamp,
+    until: Option<Timestamp>,
+}
+
+impl Span {
+    /// A version that lasted no time has none. It is in no snapshot, so it never shaped anything.
+    fn of(version: ObjectRef<'_>, lifetime: Lifetime) -> Option<Self> {
+        let from = version.meta().timestamp.filter(|&start| lifetime.contains(start))?;
+        Some(Self { from, until: lifetime.end() })
+    }
+
+    fn contains(self, instant: Timestamp) -> bool {
+        self.from <= instant && self.until.is_none_or(|until| instant < until)
+    }
+
+    fn shared_with(self, other: Self) -> Option<Self> {
+        let shared = Self { from: self.from.max(other.from), until: self.until.into_iter().chain(other.until).min() };
+        shared.contains(shared.from).then_some(shared)
+    }
+}
+
+/// A way's nodes or a relation's members.
+pub(super) fn parts_of(object: ObjectRef<'_>) -> impl Iterator<Item = ObjectId> {
+    object.way_nodes().map(ObjectId::node).chain(object.member_ids().map(|(member, _)| member))
+}
+
+/// The changes of an object's parts, and of theirs, while this version of it lasted.
+pub(super) fn moments<'a>(
+    object: ObjectRef<'_>,
     lifetime: Lifetime,
-    nodes: &'a Found,
-) -> BTreeMap<(Timestamp, Author<'a>), Vec<NodeMove>> {
-    let mut moves = BTreeMap::<_, Vec<_>>::new();
-    for id in BTreeSet::from_iter(way.way_nodes()) {
-        let Some(versions) = nodes.get(&ObjectId::node(id)) else { continue };
-        let mut location = None;
-        for (node, own) in versions.iter().zip(Lifetime::of_all(versions.iter().map(ObjectRef::meta))) {
-            // A version that lasted no time is in no snapshot, so it never shaped the way.
-            let Some(instant) = node.meta().timestamp.filter(|&start| own.contains(start)) else { continue };
-            let to = node.location().filter(|_| node.meta().visible);
-            let from = std::mem::replace(&mut location, to);
-            if from != to && lifetime.contains(instant) {
-                let moved = NodeMove { id, version: node.meta().version, step: Move { from, to } };
-                moves.entry((instant, Author::of(node))).or_default().push(moved);
+    found: &'a Found,
+) -> BTreeMap<(Timestamp, Author<'a>), Moment> {
+    let mut moments = BTreeMap::<_, Moment>::new();
+    let Some(whole) = Span::of(object, lifetime) else { return moments };
+    // Each part with a time for which it was one. Relations can have each other as members.
+    let mut seen = BTreeSet::from_iter(parts_of(object).map(|part| (part, whole)));
+    let mut waiting = Vec::from_iter(seen.iter().copied());
+    while let Some((id, span)) = waiting.pop() {
+        let Some(versions) = found.get(&id).filter(|_| id != object.id()) else { continue };
+        let mut before = None::<ObjectRef<'_>>;
+        // What came before the first known version is not known, unless that is version 1.
+        let mut is_known = versions.get(0).meta().version <= 1;
+        for (version, lifetime) in versions.iter().zip(Lifetime::of_all(versions.iter().map(ObjectRef::meta))) {
+            let Some(own) = Span::of(version, lifetime) else { continue };
+            let after = version.meta().visible.then_some(version);
+            // A part that is new in the second in which it is taken up came with that, and did not change.
+            let is_new = before.is_none() && own.from == span.from;
+            if is_known && !is_new && span.contains(own.from) && !is_same_shape(before, after) {
+                moments.entry((own.from, Author::of(version))).or_default().add(before, version);
             }
+            if let Some((after, shared)) = after.zip(own.shared_with(span)) {
+                waiting.extend(parts_of(after).map(|part| (part, shared)).filter(|&part| seen.insert(part)));
+            }
+            before = after;
+            is_known = true;
         }
     }
-    moves
+    moments
+}
+
+fn is_same_shape(before: Option<ObjectRef<'_>>, after: Option<ObjectRef<'_>>) -> bool {
+    match (before, after) {
+        (Some(old), Some(new)) => {
+            old.location() == new.location() && old.way_nodes().eq(new.way_nodes()) && old.members().eq(new.members())
+        }
+        (old, new) => old.is_none() && new.is_none(),
+    }
+}
+
+impl Moment {
+    fn add(&mut self, before: Option<ObjectRef<'_>>, record: ObjectRef<'_>) {
+        let id = record.id();
+        let version = record.meta().version;
+        let visible = record.meta().visible;
+        if id.kind == ObjectType::Node {
+            let step = Move { from: before.and_then(ObjectRef::location), to: record.location().filter(|_| visible) };
+            self.nodes.insert(id.id, NodeMove { id: id.id, version, step });
+        } else {
+            self.members.insert(id, MemberChange { id, version, was_visible: before.is_some(), visible });
+        }
+    }
 }

@@ -1,26 +1,29 @@
-//! The life of an object: each version with what it changed, and for a way the moves of its nodes.
+//! The life of an object: each version with what it changed, and the changes of its nodes or members.
 
 mod difference;
 mod find;
 mod geometry;
+mod retained;
 
 use std::collections::BTreeSet;
 
 use osmtide_formats::Input;
 use osmtide_model::snapshot::Lifetime;
-use osmtide_model::{Location, ObjectId, ObjectList, ObjectRef, Progress, Result, Timestamp};
+use osmtide_model::{ByType, Location, ObjectId, ObjectList, ObjectRef, ObjectType, Progress, Result, Timestamp};
+use osmtide_store::Store;
 use serde::Serialize;
 
 pub use self::difference::{Difference, ListChange, TagChange};
 use self::find::{Finder, Found};
-pub use self::geometry::NodeMove;
+use self::geometry::parts_of;
+pub use self::geometry::{MemberChange, NodeMove};
 use crate::known;
 pub use crate::known::{Author, Member};
 
-/// All versions of some objects, and of the nodes that the ways among them ever had.
+/// All versions of some objects, and of all parts that they ever had.
 pub struct Log {
-    objects: Found,
-    nodes: Found,
+    found: Found,
+    asked: BTreeSet<ObjectId>,
 }
 
 /// What happened to an object.
@@ -35,7 +38,7 @@ pub enum Action {
     Delete,
     /// A visible version after a delete.
     Undelete,
-    /// A way's geometry changed through its nodes, while its version did not.
+    /// Its geometry changed through its nodes or members, while its version did not.
     Indirect,
 }
 
@@ -78,30 +81,60 @@ pub struct Entry<'a> {
     /// What differs from the last visible version.
     #[serde(flatten)]
     pub difference: Difference<'a>,
-    /// The nodes of a way that moved at this moment.
+    /// The nodes that moved at this moment: a way's, or a relation's at any depth.
     pub moved_nodes: Vec<NodeMove>,
+    /// For a relation, the ways and relations in it that changed at this moment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_members: Option<Vec<MemberChange>>,
 }
 
 impl Log {
     /// Finds these objects. In a PBF file that takes a bisection and the blocks that hold them.
-    /// Any other input is read whole, and for a way twice.
+    /// Any other input is read whole, and once more for each level of parts.
     pub fn read(input: &Input, ids: &[ObjectId], progress: &Progress) -> Result<Self> {
-        let mut finder = Finder::new(input, progress)?;
-        let objects = finder.find(ids.iter().copied().collect())?;
-        let nodes = objects.values().flat_map(ObjectList::iter).flat_map(ObjectRef::way_nodes);
-        let nodes: BTreeSet<_> = nodes.map(ObjectId::node).collect();
-        Ok(Self { nodes: finder.find(nodes)?, objects })
+        Self::gather(Finder::new(input, progress)?, ids)
     }
 
-    /// The nodes that this way has had, and of which the file has no version.
-    pub fn missing_nodes(&self, id: ObjectId) -> usize {
-        let nodes = self.objects.get(&id).into_iter().flat_map(ObjectList::iter).flat_map(ObjectRef::way_nodes);
-        BTreeSet::from_iter(nodes.filter(|&node| !self.nodes.contains_key(&ObjectId::node(node)))).len()
+    /// Finds these objects in a store's retained revisions. It reads the feed once for each level of parts.
+    pub fn of_store(store: &Store, ids: &[ObjectId]) -> Result<Self> {
+        Self::gather(Finder::Store(store, Box::new(store.latest()?)), ids)
+    }
+
+    fn gather(mut finder: Finder<'_>, ids: &[ObjectId]) -> Result<Self> {
+        let mut log = Self { found: Found::new(), asked: BTreeSet::new() };
+        let mut wanted = BTreeSet::from_iter(ids.iter().copied());
+        while !wanted.is_empty() {
+            log.asked.extend(&wanted);
+            let mut found = finder.find(wanted)?;
+            let versions = || found.values().flat_map(ObjectList::iter);
+            wanted = versions().flat_map(parts_of).filter(|part| !log.asked.contains(part)).collect();
+            if !wanted.is_empty() && !finder.can_repeat() && versions().all(|it| it.id().kind != ObjectType::Way) {
+                tracing::warn!("standard input is read only once, so the changes of members are not shown");
+                wanted.clear();
+            }
+            log.found.append(&mut found);
+        }
+        Ok(log)
+    }
+
+    /// The nodes or members that this object has had, with theirs, of which no version was found.
+    pub fn missing_parts(&self, id: ObjectId) -> ByType {
+        let mut missing = ByType::default();
+        let mut seen = BTreeSet::from([id]);
+        let mut waiting = vec![id];
+        while let Some(next) = waiting.pop() {
+            match self.found.get(&next) {
+                Some(versions) => waiting.extend(versions.iter().flat_map(parts_of).filter(|&it| seen.insert(it))),
+                None if next != id && self.asked.contains(&next) => *missing.get_mut(next.kind) += 1,
+                None => {}
+            }
+        }
+        missing
     }
 
     /// The object's entries in order of version, or none if the file does not have it.
     pub fn entries(&self, id: ObjectId) -> Vec<Entry<'_>> {
-        let Some(versions) = self.objects.get(&id) else { return Vec::new() };
+        let Some(versions) = self.found.get(&id) else { return Vec::new() };
         let mut entries = Vec::new();
         let (mut previous, mut last_visible) = (None::<ObjectRef<'_>>, None);
         for (version, lifetime) in versions.iter().zip(Lifetime::of_all(versions.iter().map(ObjectRef::meta))) {
@@ -122,21 +155,25 @@ impl Log {
                 missing_versions: 0,
                 difference: Difference::default(),
                 moved_nodes: Vec::new(),
+                changed_members: (id.kind == ObjectType::Relation).then(Vec::new),
             };
-            let missing_versions = (meta.version - below.map_or(0, |below| below.version)).saturating_sub(1);
+            let missing_versions =
+                meta.version.saturating_sub(below.map_or(0, |below| below.version)).saturating_sub(1);
             entries.push(Entry { missing_versions, ..bare.clone() });
             if !meta.visible {
                 continue;
             }
             let own = entries.len() - 1;
             entries[own].difference = Difference::between(last_visible.replace(version), version);
-            for ((instant, author), moved_nodes) in geometry::moves(version, lifetime, &self.nodes) {
-                if Some(instant) == meta.timestamp {
-                    // A node that is new in this second came with the version, and did not move.
-                    entries[own].moved_nodes.extend(moved_nodes.into_iter().filter(|node| node.step.from.is_some()));
-                } else {
-                    let (action, timestamp) = (Action::Indirect, Some(instant));
-                    entries.push(Entry { action, timestamp, author, moved_nodes, ..bare.clone() });
+            for ((instant, author), moment) in geometry::moments(version, lifetime, &self.found) {
+                let mut at = own;
+                if Some(instant) != meta.timestamp {
+                    at = entries.len();
+                    entries.push(Entry { action: Action::Indirect, timestamp: Some(instant), author, ..bare.clone() });
+                }
+                entries[at].moved_nodes.extend(moment.nodes.into_values());
+                if let Some(members) = &mut entries[at].changed_members {
+                    members.extend(moment.members.into_values());
                 }
             }
         }

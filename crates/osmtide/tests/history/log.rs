@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use osmtide_testkit::assert_same_lines;
+use osmtide_testkit::{Quirks, Scene, World, assert_same_lines, osmium_opl};
 use serde_json::{Value, json};
 
 use crate::support::Folder;
@@ -95,6 +95,65 @@ r1 v3 2003 modified
   + members w1@inner, n2
 ";
     assert_log(&Folder::with_history(opl), "r1", expected);
+}
+
+#[test]
+fn a_relation_is_followed_into_its_members_while_they_are_its_members() {
+    let opl = "
+        n1 v1 t2001 x1 y1 \n n1 v2 t2002 c5 uann x2 y1 \n n1 v3 t2005 x3 y1
+        n2 v1 t2001 x1 y2 \n n3 v1 t2004 x1 y3 \n n3 v2 t2006 x2 y3 \n n4 v7 t2003 x4 y4 \n n4 v8 t2009 x5 y4
+        w1 v1 t2001 Nn1,n2 \n w1 v2 t2003 Tonly=tags Nn1,n2 \n w1 v3 t2004 c6 Nn2,n3 \n w1 v4 dD t2007
+        r1 v1 t2001 Mr2@,n4@ \n r1 v2 t2008 Mr2@ \n r2 v1 t2001 Mw1@,r1@,w9@";
+    let expected = "\
+r1 v1 2001 created
+  + members r2, n4
+r1 v1 2002 changed through its members by ann in changeset 5
+  ~ n1 v2 1,1 -> 2,1
+r1 v1 2004 changed through its members in changeset 6
+  ~ w1 v3 has other nodes
+r1 v1 2006 changed through its members
+  ~ n3 v2 1,3 -> 2,3
+r1 v1 2007 changed through its members
+  - w1 v4 is deleted
+r1 v2 2008 modified
+  - members n4
+";
+    let folder = Folder::with_history(opl).in_blocks_of(2);
+    assert_log(&folder, "r1", expected);
+    let lines = folder.osmtide("log h.osh.pbf r1 --json").succeeds().says("lacks 1 way of r1").json_lines();
+    let member = json!({"type": "way", "id": 1, "version": 3, "was_visible": true, "visible": true});
+    assert_eq!(lines[2]["changed_members"], json!([member]));
+    let history = fs::read(folder.path("h.osh.pbf")).unwrap();
+    folder.osmtide("log - -F pbf r1").stdin(history).succeeds().says("members are not shown");
+}
+
+#[test]
+fn a_store_gives_the_log_of_the_history_of_its_diffs() {
+    let scene = Scene::of(World::new(3, 200, Quirks::planet()), 8);
+    scene.osmtide("import town.osm.pbf town.tide").succeeds();
+    scene.osmtide("merge-changes town.osm.pbf -o town.osh.pbf").succeeds();
+    let logs = ["town.tide", "town.osh.pbf"].map(|replica| {
+        scene.osmtide("update").arg(replica).succeeds();
+        let all = osmium_opl(scene.path("town.osm.pbf")) + &scene.snapshot(104).opl();
+        let ids = Vec::from_iter(all.lines().filter_map(|line| line.split(' ').next())).join(",");
+        scene.osmtide("log --json").arg(replica).arg(ids).succeeds().stdout
+    });
+    assert!(["indirect", "delete", r#""changed_members":[{"#].iter().all(|it| logs[0].contains(it)));
+    assert_same_lines(&logs[0], &logs[1]);
+}
+
+#[test]
+fn a_regional_delete_in_a_store_has_the_time_of_its_diff_and_no_author() {
+    let mut scene = Scene::new(1);
+    scene.osmtide("import town.osm.pbf town.tide").succeeds();
+    let mut record = scene.world.objects().last().unwrap().clone();
+    record.meta.visible = false;
+    scene.world.edit(1);
+    scene.publish_records(std::slice::from_ref(&record));
+    scene.osmtide("update town.tide").succeeds();
+    let lines = scene.osmtide("log --json town.tide").arg(record.object_id().to_string()).succeeds().json_lines();
+    let last = lines.last().unwrap();
+    assert_eq!(json!([last["action"], last["timestamp"], last["user"]]), json!(["delete", scene.time(102), null]));
 }
 
 #[test]

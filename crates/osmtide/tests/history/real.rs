@@ -79,3 +79,18 @@ fn duckdb_reads_the_table_and_agrees_with_stats_and_time_filter() {
     assert_eq!(snapshot, json!([[opl.lines().count(), items('T'), items('N'), items('M')]]));
     assert_eq!(groups, json!([[1]]), "one of the three groups of nodes can hold an id");
 }
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn a_history_kept_from_daily_extracts_still_has_its_base() {
+    let folder = Folder::new();
+    symlink(shared_data("streams/monaco-2021-08"), folder.path("monaco")).unwrap();
+    folder.osmtide("merge-changes monaco/base.osm.pbf -o h.osh.pbf").succeeds();
+    folder.osmtide("update h.osh.pbf --accept-gaps --server monaco/stream").succeeds();
+    folder.osmtide("update monaco/base.osm.pbf -o head.osm.pbf --server monaco/stream").succeeds();
+    assert_same_lines(&folder.osmtide("time-filter h.osh.pbf -f opl").succeeds().stdout, &folder.opl("head.osm.pbf"));
+    let command = "time-filter h.osh.pbf 2021-08-01T20:21:40Z -f opl";
+    for program in [folder.osmtide(command), folder.osmium(command)] {
+        assert_same_lines(&program.succeeds().stdout, &folder.opl("monaco/base.osm.pbf"));
+    }
+}

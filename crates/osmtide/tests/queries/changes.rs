@@ -61,3 +61,27 @@ fn a_version_that_fell_needs_a_person_and_nothing_is_written() {
     let applied = site.osmium("apply-changes base.osm.pbf c.osc -f opl").succeeds().stdout;
     assert_eq!(applied, site.output("extract s.tide -f opl"), "the delete of version 4 must not lose against 5");
 }
+
+#[test]
+fn a_region_and_a_filter_take_a_change_if_the_object_fits_before_or_after() {
+    let mut site = Site::of_opl(
+        "n1 v1 Tamenity=cafe x1 y1 \n n2 v1 Tamenity=cafe x1 y1 \n n3 v1 Tamenity=cafe x1 y1 \n n4 v1 Tamenity=cafe x9 y9
+         n5 v1 x0 y1 \n n6 v1 x3 y1 \n n7 v1 Tamenity=cafe x9 y9 \n w1 v1 Thighway=path Nn5,n6 \n r1 v1 Troute=bus Mw1@",
+    );
+    site.edit("n1 v2 dD \n n2 v2 Tamenity=cafe x9 y9 \n n3 v2 x1 y1 \n n4 v2 x1 y1 \n n6 v2 x4 y1 \n n7 v2 dD");
+    let listed = |options: &str| {
+        let lines = site.osmtide("changes s.tide --since 0").args(options).succeeds().json_lines();
+        let id = |line: &serde_json::Value| format!("{}{}", &line["type"].as_str().unwrap()[..1], line["id"]);
+        Vec::from_iter(lines.iter().map(id)).join(" ")
+    };
+    assert_eq!(listed("--filter amenity=cafe"), "n1 n2 n3 n4 n7");
+    assert_eq!(listed("-b 0.5,0.5,2,2"), "n1 n2 n3 n4 w1 r1", "the way only crosses the box");
+    assert_eq!(listed("-b 0.5,0.5,2,2 --filter amenity=cafe"), "n1 n2 n3", "n4 never was a cafe in the box");
+
+    let output = |options: &str| site.output(&format!("changes s.tide --since 0 {options}"));
+    assert_eq!(output("-f osc -b 8,8,10,10").matches("<node").count(), 3);
+    assert_eq!(output("-f adiff --filter w/highway").matches("<action").count(), 1);
+    let tiles = output("-f tiles --zoom 8 --filter w/highway");
+    assert!(!tiles.is_empty() && tiles.len() < output("-f tiles --zoom 8").len());
+    assert_eq!(output("-f tiles --zoom 8 --filter r/route"), tiles, "a route tells of its members");
+}

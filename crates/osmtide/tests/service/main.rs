@@ -10,6 +10,7 @@ mod monitoring;
 mod options;
 mod order;
 mod page;
+mod selection;
 mod signals;
 mod soak;
 mod store;

@@ -1,12 +1,12 @@
 //! Receivers that print nothing.
 
-use osmtide_model::{Error, IdSet, ObjectId, ObjectType, Result};
+use osmtide_model::{IdSet, ObjectId, ObjectType, Result};
 
 use super::shown::limited;
 use crate::data::Data;
 use crate::run::Receiver;
 use crate::set::{Set, members};
-use crate::syntax::{Detail, GeometryDetail, Out, Place, Script};
+use crate::syntax::{Detail, GeometryDetail, Out, Place};
 
 pub(crate) struct Discard;
 
@@ -17,20 +17,8 @@ impl Receiver for Discard {
 }
 
 /// Gathers the objects of an answer, for a file in another format.
-pub(crate) struct Collector(IdSet);
-
-impl Collector {
-    pub fn new(script: &Script) -> Result<Self> {
-        if script.settings.comparison.is_some() {
-            return Err(Error::usage("`diff` and `adiff` are written only as XML"));
-        }
-        Ok(Self(IdSet::default()))
-    }
-
-    pub fn into_ids(self) -> IdSet {
-        self.0
-    }
-}
+#[derive(Default)]
+pub(crate) struct Collector(pub IdSet);
 
 impl Receiver for Collector {
     fn receive(&mut self, data: Data<'_>, place: Place, out: &Out, set: &Set) -> Result<()> {

@@ -55,7 +55,8 @@ impl Receiver for Snapshot<'_> {
         }
         each_shown(data, out, set, self.hides_users, |shown| {
             let xml = self.text_of(|printer| printer.element(shown))?;
-            let entry = Entry { xml, object: shown.element.object().map(ObjectRef::id), has_meta: out.detail == Detail::Meta };
+            let entry =
+                Entry { xml, object: shown.element.object().map(ObjectRef::id), has_meta: out.detail == Detail::Meta };
             self.entries.insert((place, (shown.element.class, shown.element.id())), entry);
             Ok(())
         })
@@ -93,7 +94,7 @@ impl<'a> Snapshot<'a> {
                     if let Some(id) = old.object.filter(|_| is_augmented) {
                         afterwards.print(text, id, old.has_meta, self.hides_users);
                     }
-                    text
+                    &mut *text
                 }
                 _ => continue,
             };

@@ -132,7 +132,9 @@ fn member(text: &mut Text<'_>, shown: &Shown<'_>, id: ObjectId, role: &str) -> R
     text.put(",\n      \"role\": ").string(role);
     match (id.kind, &shown.line(id)[..]) {
         _ if !shown.has_geometry() => {}
-        (ObjectType::Node, &[Some(location)]) => _ = text.location(",\n      \"lat\": ", ",\n      \"lon\": ", location),
+        (ObjectType::Node, &[Some(location)]) => {
+            _ = text.location(",\n      \"lat\": ", ",\n      \"lon\": ", location)
+        }
         (ObjectType::Way, line) if line.iter().any(Option::is_some) => {
             points(text.put(",\n      \"geometry\": ["), "         ", line)?;
             text.put("\n      ]");
@@ -162,7 +164,9 @@ fn figure(text: &mut Text<'_>, shape: &Figure) -> Result<()> {
     }
     text.put("{\n    \"type\": ");
     match shape {
-        Figure::Point(point) => text.put("\"Point\",\n    \"coordinates\": [ ").degrees(point.x).put(", ").degrees(point.y),
+        Figure::Point(point) => {
+            text.put("\"Point\",\n    \"coordinates\": [ ").degrees(point.x).put(", ").degrees(point.y)
+        }
         Figure::Line(line) => text.put("\"LineString\",\n    \"coordinates\": [").lines(line, position)?,
         Figure::Polygon(rings) => text.put("\"Polygon\",\n    \"coordinates\": [").lines(rings, |text, ring| {
             text.put("    [").lines(ring, position)?.put(" ]");

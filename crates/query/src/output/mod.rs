@@ -6,6 +6,7 @@ mod diff;
 mod json;
 mod shown;
 mod text;
+mod visit;
 mod xml;
 
 use std::io::Write;
@@ -16,16 +17,27 @@ pub(crate) use self::collect::{Collector, Discard};
 pub(crate) use self::diff::Snapshot;
 use self::shown::{Shown, each_shown};
 use self::text::Text;
+pub use self::visit::Answered;
+pub(crate) use self::visit::Visitor;
 use crate::data::Data;
 use crate::run::Receiver;
 use crate::set::{Class, Set};
 use crate::syntax::{Detail, Format, Out, Place, Script};
 
-const COPYRIGHT: &str =
+/// The note that each answer carries.
+pub const COPYRIGHT: &str =
     "The data included in this document is from www.openstreetmap.org. The data is made available under ODbL.";
 
 /// The name and the value of each figure of `out count`.
 type Counts = [(&'static str, usize)];
+
+fn counts_of(set: &Set, script: &Script) -> Vec<(&'static str, usize)> {
+    let of = |class| set.of(class).len();
+    let mut counts = vec![("nodes", of(Class::Node)), ("ways", of(Class::Way)), ("relations", of(Class::Relation))];
+    counts.extend(script.uses_areas.then(|| ("areas", of(Class::Area))));
+    counts.push(("total", set.elements().len()));
+    counts
+}
 
 pub(crate) struct Printer<'a> {
     script: &'a Script,
@@ -53,6 +65,8 @@ impl<'a> Printer<'a> {
         match self.script.settings.format {
             Format::Xml => xml::end(&mut self.text, remark.as_deref()),
             Format::Json => json::end(&mut self.text, remark.as_deref()),
+            // The less of it has gone out, the sooner a server can still answer with an error.
+            Format::Csv(_) if failure.is_some() => return Ok(()),
             Format::Csv(_) => {}
         }
         self.text.finish()
@@ -65,10 +79,7 @@ impl<'a> Printer<'a> {
     }
 
     fn count(&mut self, set: &Set) -> Result<()> {
-        let of = |class| set.of(class).len();
-        let mut counts = vec![("nodes", of(Class::Node)), ("ways", of(Class::Way)), ("relations", of(Class::Relation))];
-        counts.extend(self.script.uses_areas.then(|| ("areas", of(Class::Area))));
-        counts.push(("total", set.elements().len()));
+        let counts = counts_of(set, self.script);
         self.separate();
         match &self.script.settings.format {
             Format::Xml => xml::count(&mut self.text, &counts),

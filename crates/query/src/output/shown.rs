@@ -87,7 +87,9 @@ impl<'a> Shown<'a> {
             return line.into();
         }
         let near = |at: usize| &line[at.saturating_sub(1)..line.len().min(at + 2)];
-        (0..line.len()).map(|at| line[at].filter(|_| near(at).iter().any(|&point| self.is_within_clip(point)))).collect()
+        (0..line.len())
+            .map(|at| line[at].filter(|_| near(at).iter().any(|&point| self.is_within_clip(point))))
+            .collect()
     }
 
     fn extent(&self) -> Option<Bounds> {

@@ -32,7 +32,9 @@ impl Text<'_> {
     }
 
     fn corners(&mut self, min: Location, max: Location) -> &mut Self {
-        self.location("<bounds minlat=\"", "\" minlon=\"", min).location("\" maxlat=\"", "\" maxlon=\"", max).put("\"/>\n")
+        self.location("<bounds minlat=\"", "\" minlon=\"", min)
+            .location("\" maxlat=\"", "\" maxlon=\"", max)
+            .put("\"/>\n")
     }
 
     fn whole(&mut self, name: &str, number: Option<i64>) -> &mut Self {
@@ -119,7 +121,13 @@ pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
 }
 
 /// An object that has left the answer, as an augmented diff shows it afterwards.
-pub(super) fn departed(text: &mut Text<'_>, id: ObjectId, is_visible: bool, meta: Option<ObjectRef<'_>>, hides_users: bool) {
+pub(super) fn departed(
+    text: &mut Text<'_>,
+    id: ObjectId,
+    is_visible: bool,
+    meta: Option<ObjectRef<'_>>,
+    hides_users: bool,
+) {
     text.put("  <").put(id.kind.name()).whole("id", Some(id.id));
     text.put(if is_visible { " visible=\"true\"" } else { " visible=\"false\"" });
     if let Some(object) = meta {

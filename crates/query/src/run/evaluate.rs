@@ -146,7 +146,8 @@ impl Run<'_> {
                 Vec::from_iter(texts).join(";").into()
             }
             Aggregator::Min | Aggregator::Max => {
-                let mut extreme = Extreme::new(if aggregator == Aggregator::Min { Ordering::Less } else { Ordering::Greater });
+                let mut extreme =
+                    Extreme::new(if aggregator == Aggregator::Min { Ordering::Less } else { Ordering::Greater });
                 values.try_for_each(|value| value.map(|value| extreme.add(value.text())))?;
                 extreme.finish()
             }
@@ -177,7 +178,8 @@ impl Run<'_> {
         let mut held = Charge::none(self.meter);
         for (index, (id, role)) in members(object).enumerate() {
             if !only_vertices || vertices.contains(&index) {
-                let value = self.evaluate(argument, Focus { member: Some(Member { id, role, index, line }), ..focus })?;
+                let value =
+                    self.evaluate(argument, Focus { member: Some(Member { id, role, index, line }), ..focus })?;
                 held.add(2 * value.bytes() + 64)?;
                 texts.push(value.into_text());
             }
@@ -238,7 +240,11 @@ impl Run<'_> {
 
     fn figure(&self, element: &Element) -> Result<Figure> {
         let Some(object) = element.object() else {
-            return Ok(element.derived().and_then(|derived| derived.figure.as_deref()).cloned().unwrap_or(Figure::NOTHING));
+            return Ok(element
+                .derived()
+                .and_then(|derived| derived.figure.as_deref())
+                .cloned()
+                .unwrap_or(Figure::NOTHING));
         };
         if object.id().kind == ObjectType::Node {
             return Ok(object.location().map_or(Figure::NOTHING, Figure::Point));

@@ -30,7 +30,13 @@ impl Run<'_> {
     }
 
     /// The parents of the set's objects of one type. Ways are among them only if they are `wanted`.
-    pub(super) fn parents(&self, kind: ObjectType, set: &Set, which: &Membership, wanted: &[ObjectType]) -> Result<Ids> {
+    pub(super) fn parents(
+        &self,
+        kind: ObjectType,
+        set: &Set,
+        which: &Membership,
+        wanted: &[ObjectType],
+    ) -> Result<Ids> {
         let children = self.data.sorted(set.ids(kind))?;
         let find = if wanted.contains(&Way) { View::parents_of_all } else { View::relations_of_all };
         let parents = self.data.gather(&children, find)?;

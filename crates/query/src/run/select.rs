@@ -59,7 +59,9 @@ impl Criteria<'_> {
         self.sets.iter().skip(1).all(|set| set.contains(element))
             && match element.source() {
                 Some(object) => is_listed(object.id()) && self.admit(object),
-                None => is_listed(ObjectId::node(element.id())) && self.tags.iter().all(|test| test.passes(element.tags())),
+                None => {
+                    is_listed(ObjectId::node(element.id())) && self.tags.iter().all(|test| test.passes(element.tags()))
+                }
             }
     }
 }
@@ -193,14 +195,22 @@ impl Run<'_> {
         let view = self.data.view;
         match source {
             Source::Ids(ids) => self.data.each(&ids, offer)?,
-            Source::Tagged(tagged) => view.scan_tagged(tagged).try_for_each(|list| list?.iter().try_for_each(&mut offer))?,
+            Source::Tagged(tagged) => {
+                view.scan_tagged(tagged).try_for_each(|list| list?.iter().try_for_each(&mut offer))?
+            }
             Source::All(kind) => view.scan_type(kind).try_for_each(|list| list?.iter().try_for_each(&mut offer))?,
         }
         self.keep(admitted, class, criteria, found)
     }
 
     /// Adds those of the admitted objects that pass the other tests too.
-    fn keep(&self, list: ObjectList, class: Class, criteria: &Criteria<'_>, found: &mut Counted<Element>) -> Result<()> {
+    fn keep(
+        &self,
+        list: ObjectList,
+        class: Class,
+        criteria: &Criteria<'_>,
+        found: &mut Counted<Element>,
+    ) -> Result<()> {
         let count = list.len();
         let mut elements: Vec<Element> = Element::all_of(list, self.meter)?.collect();
         if class == Class::Area {

@@ -60,7 +60,8 @@ impl Run<'_> {
             Some(Class::Relation | Class::Area) => {
                 let members = elements.iter().filter_map(Element::source).flat_map(ObjectRef::members);
                 let meeting = self.members_meeting(shape, &self.data.sorted(members.map(|(id, _)| id))?)?;
-                let meets = |relation: ObjectRef<'_>| relation.members().any(|(id, _)| meeting.binary_search(&id).is_ok());
+                let meets =
+                    |relation: ObjectRef<'_>| relation.members().any(|(id, _)| meeting.binary_search(&id).is_ok());
                 elements.retain(|element| element.source().is_some_and(meets));
             }
             _ => {}

@@ -101,7 +101,8 @@ impl<T> BoxTree<T> {
     fn cover(&self) -> Vec<Bounds> {
         let mut squares = std::collections::BTreeMap::<_, Bounds>::new();
         for entry in self.0.iter() {
-            let [min, max] = [entry.geom().lower(), entry.geom().upper()].map(|[x, y]| Location { x: x as i32, y: y as i32 });
+            let [min, max] =
+                [entry.geom().lower(), entry.geom().upper()].map(|[x, y]| Location { x: x as i32, y: y as i32 });
             let bounds = Bounds { min, max };
             squares.entry((min.x >> 17, min.y >> 17)).and_modify(|all| *all = all.union(bounds)).or_insert(bounds);
         }

@@ -179,7 +179,8 @@ fn needs_element(place: Place, name: &str, scope: Scope) -> Result<()> {
     if scope.element {
         return Ok(());
     }
-    Err(place.error(format_args!("`{name}` needs an element: expected an aggregator around it, such as u(…) or set(…)")))
+    Err(place
+        .error(format_args!("`{name}` needs an element: expected an aggregator around it, such as u(…) or set(…)")))
 }
 
 fn aggregator(name: &str) -> Option<Aggregator> {

@@ -40,6 +40,7 @@ impl Parser<'_> {
             return Ok(());
         }
         self.text.expect(":")?;
+        settings.names_format |= name == "out";
         match name {
             "out" => settings.format = self.format()?,
             "timeout" => settings.timeout = Some(Duration::from_secs(self.quantity("a number of seconds")?)),
@@ -76,7 +77,8 @@ impl Parser<'_> {
         let mut table = Table { columns: self.list(Self::column)?, has_header: true, separator: "\t".to_owned() };
         if self.text.take(";") {
             let before = self.text.clone();
-            table.has_header = self.text.text("true or false")?.parse().map_err(|_| before.expected("true or false"))?;
+            table.has_header =
+                self.text.text("true or false")?.parse().map_err(|_| before.expected("true or false"))?;
         }
         if self.text.take(";") {
             let place = self.text.place();

@@ -3,9 +3,7 @@
 use osmtide_model::Result;
 
 use super::expression::Scope;
-use super::{
-    Action, Detail, Direction, Field, GeometryDetail, Out, Parser, SetName, Statement, Template, unsupported,
-};
+use super::{Action, Detail, Direction, Field, GeometryDetail, Out, Parser, SetName, Statement, Template, unsupported};
 use crate::set::Class;
 
 /// Where `complete` stops unless it is given a number.
@@ -38,7 +36,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn direction(&mut self) -> Option<Direction> {
-        let signs = [(">>", Direction::AllDown), (">", Direction::Down), ("<<", Direction::AllUp), ("<", Direction::Up)];
+        let signs =
+            [(">>", Direction::AllDown), (">", Direction::Down), ("<<", Direction::AllUp), ("<", Direction::Up)];
         signs.into_iter().find(|(sign, _)| self.text.take(sign)).map(|(_, direction)| direction)
     }
 

@@ -44,6 +44,7 @@ pub struct Script {
 #[derive(Debug, Default)]
 pub struct Settings {
     pub format: Format,
+    pub names_format: bool,
     pub timeout: Option<Duration>,
     pub maxsize: Option<usize>,
     pub bbox: Option<BoundingBox>,

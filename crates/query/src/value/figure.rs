@@ -75,7 +75,8 @@ impl Figure {
     /// Each point and each segment once, in lines that are as long as the order allows.
     pub fn trace(&self) -> Self {
         let mut seen = BTreeSet::new();
-        let mut is_new = |a: Location, b: Location| seen.insert(((a.x, a.y).min((b.x, b.y)), (a.x, a.y).max((b.x, b.y))));
+        let mut is_new =
+            |a: Location, b: Location| seen.insert(((a.x, a.y).min((b.x, b.y)), (a.x, a.y).max((b.x, b.y))));
         let mut parts = Vec::new();
         for run in self.runs() {
             if let &[point] = run {

@@ -89,7 +89,9 @@ impl<'a> Value<'a> {
             Operator::LessOrEqual => is(Ordering::is_le),
             Operator::Greater => is(Ordering::is_gt),
             Operator::GreaterOrEqual => is(Ordering::is_ge),
-            Operator::Plus => arithmetic(i64::checked_add, |a, b| a + b).unwrap_or_else(|| [left, right].concat().into()),
+            Operator::Plus => {
+                arithmetic(i64::checked_add, |a, b| a + b).unwrap_or_else(|| [left, right].concat().into())
+            }
             Operator::Minus => arithmetic(i64::checked_sub, |a, b| a - b).unwrap_or(NOT_A_NUMBER.into()),
             Operator::Times => arithmetic(i64::checked_mul, |a, b| a * b).unwrap_or(NOT_A_NUMBER.into()),
             Operator::Divide => arithmetic(|_, _| None, |a, b| a / b).unwrap_or(NOT_A_NUMBER.into()),
@@ -177,7 +179,8 @@ impl Extreme {
             self.as_text = Some(text.to_owned());
         }
         self.are_all_numbers &= real(text).is_some();
-        if self.are_all_numbers && self.as_number.as_deref().is_none_or(|best| compare(text, best) == Some(self.wanted)) {
+        if self.are_all_numbers && self.as_number.as_deref().is_none_or(|best| compare(text, best) == Some(self.wanted))
+        {
             self.as_number = Some(text.to_owned());
         }
     }

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use osmtide_formats::{
     Digest, Encoding, Format, Header, Output, PbfFile, RealDisk, Splice, State, Writer, refuse_existing,
 };
-use osmtide_model::{ChangeSet, Error, ErrorKind, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
+use osmtide_model::{Error, ErrorKind, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
 use serde::Serialize;
 
 use self::script::{Run, of_one_source, script};
 use crate::clip::Clipper;
 use crate::ledger::{AppliedDiff, Entry, Event};
 use crate::pbf_replica::refuse_other_content;
-use crate::pbf_stage::{Staged, batch_memory, convert};
+use crate::pbf_stage::{Staged, batch_memory, changes_for, convert};
 use crate::{Claim, Downloads, Published, Stream, StreamOptions};
 
 /// What to replay to, and where the diffs are.
@@ -163,7 +163,7 @@ impl Work<'_> {
             })?;
             check_hash(&published, entry, stream)?;
             memory += published.diff.memory();
-            batch.push(published);
+            batch.push(Published { timestamp: entry.timestamp, ..published });
             self.options.progress.report("fetching", (done + batch.len()) as u64, run.diffs.len() as u64);
             if memory >= batch_memory(&self.data) || entry.sequence == last.sequence {
                 let cut = clipper.as_ref().map(|clipper| clipper.cut(&self.data, &batch)).transpose()?;
@@ -183,7 +183,7 @@ impl Work<'_> {
 
     fn splice(&self, diffs: &[Published]) -> Result<(Staged, Vec<Tally>)> {
         let ReplayOptions { output, progress, .. } = self.options;
-        let changes = Arc::new(ChangeSet::new(diffs.iter().map(|published| &published.diff)));
+        let changes = changes_for(&self.data, diffs);
         let splice = Splice { changes, header: self.header.clone(), trusted: self.staged.is_some(), progress };
         Staged::splice(&self.data, splice, Arc::new(RealDisk), output, output)
     }

@@ -4,6 +4,7 @@
 //! is read through it: `--retry-wait 2s` is `retry_wait = "2s"`. Each follower has its own struct in its own file.
 
 mod mistake;
+mod query;
 mod selection;
 mod stream;
 mod table;
@@ -13,7 +14,8 @@ mod variables;
 
 pub(crate) use self::mistake::as_keys;
 pub use self::mistake::{Checked, Mistake};
-pub use self::selection::{FilterArguments, RegionArguments};
+pub use self::query::QueryArguments;
+pub use self::selection::{ChangeArguments, FilterArguments, RegionArguments};
 pub use self::stream::{RequestArguments, StreamArguments};
 pub(crate) use self::table::Table;
 pub use self::update::UpdateArguments;

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use osmtide_export::choose_region;
+use osmtide_export::{ChangeFilter, choose_region};
 use osmtide_geometry::Region;
 use osmtide_model::{Result, TagFilter};
 
+use super::{Checked, Mistake};
+
 /// A box or a polygon.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Selection options")]
 pub struct RegionArguments {
     /// The region as a box, in degrees
@@ -31,7 +33,7 @@ impl RegionArguments {
 }
 
 /// A tag filter.
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Selection options")]
 pub struct FilterArguments {
     /// Keep what matches one of these, written as for `osmium tags-filter`: w/highway=primary,secondary
@@ -43,5 +45,23 @@ impl FilterArguments {
     /// The filter, if one is given.
     pub fn filter(&self) -> Result<Option<TagFilter>> {
         (!self.filter.is_empty()).then(|| TagFilter::new(&self.filter)).transpose()
+    }
+}
+
+/// A region and a tag filter, for what follows or lists changes.
+#[derive(Clone, Default, clap::Args)]
+pub struct ChangeArguments {
+    #[command(flatten)]
+    region: RegionArguments,
+    #[command(flatten)]
+    filter: FilterArguments,
+}
+
+impl ChangeArguments {
+    /// The filter that they make together, with the region's file read.
+    pub fn filter(&self) -> Checked<ChangeFilter> {
+        let region = self.region.region().map_err(Mistake::of(self.region.key()))?;
+        let tags = self.filter.filter().map_err(Mistake::of("filter"))?;
+        Ok(ChangeFilter { tags, region })
     }
 }

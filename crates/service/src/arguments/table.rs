@@ -55,12 +55,20 @@ impl<'a> Table<'a> {
     pub(crate) fn tables(&mut self, key: &str) -> Result<Vec<Self>> {
         self.asked.push(key.to_owned());
         let Some(value) = self.entries.get(key) else { return Ok(Vec::new()) };
-        let table = |item: &Spanned<DeValue<'a>>| {
-            let entries = item.get_ref().as_table()?.clone();
-            Some(Self { file: self.file, text: self.text, offset: item.span().start, entries, asked: Vec::new() })
-        };
-        let tables = value.get_ref().as_array().and_then(|items| items.iter().map(table).collect());
+        let tables = value.get_ref().as_array().and_then(|items| items.iter().map(|item| self.inner(item)).collect());
         tables.ok_or_else(|| self.mistake(key, format_args!("start each with the line [[{key}]]")))
+    }
+
+    /// The table that a `[key]` line opens.
+    pub(crate) fn table(&mut self, key: &str) -> Result<Option<Self>> {
+        self.asked.push(key.to_owned());
+        let refusal = || self.mistake(key, format_args!("start it with the line [{key}]"));
+        self.entries.get(key).map(|value| self.inner(value).ok_or_else(refusal)).transpose()
+    }
+
+    fn inner(&self, value: &Spanned<DeValue<'a>>) -> Option<Self> {
+        let entries = value.get_ref().as_table()?.clone();
+        Some(Self { file: self.file, text: self.text, offset: value.span().start, entries, asked: Vec::new() })
     }
 
     /// Takes the keys of these options. Paths come out absolute.

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use osmtide_export::{Report, ReportFolder, TileOptions, Zooms};
+use osmtide_export::{ChangeFilter, Report, ReportFolder, TileOptions, Zooms};
 use osmtide_model::Result;
 use osmtide_store::Retention;
 
-use crate::arguments::{Checked, Mistake};
+use crate::arguments::{ChangeArguments, Checked, Mistake};
 use crate::task::{Done, Public, Task, Turn};
 
 /// Which tiles a list holds, for `changes` and for the follower.
@@ -59,6 +59,8 @@ pub(super) struct TileKeys {
     keep: KeepArguments,
     #[command(flatten)]
     tiles: TileArguments,
+    #[command(flatten)]
+    selection: ChangeArguments,
 }
 
 #[derive(clap::Args)]
@@ -70,21 +72,23 @@ pub(super) struct AdiffKeys {
     serve: bool,
     #[command(flatten)]
     keep: KeepArguments,
+    #[command(flatten)]
+    selection: ChangeArguments,
 }
 
 pub(super) fn tiles(keys: TileKeys, _: &Path) -> Checked<Task> {
     let options = keys.tiles.options();
     options.check().map_err(Mistake::of("buffer"))?;
     let public = Public { folder: keys.output.clone(), is_listed: true, endings: Some(&["tiles", "gap"]) };
-    Ok(Task {
-        public: Some(public),
-        ..Reports { output: keys.output, report: Report::Tiles(options), keep: keys.keep.keep }.task()
-    })
+    let filter = keys.selection.filter()?;
+    let reports = Reports { output: keys.output, report: Report::Tiles(options), keep: keys.keep.keep, filter };
+    Ok(Task { public: Some(public), ..reports.task() })
 }
 
 pub(super) fn adiffs(keys: AdiffKeys, _: &Path) -> Checked<Task> {
     let public = Public { folder: keys.output.clone(), is_listed: true, endings: Some(&["adiff", "gap"]) };
-    let reports = Reports { output: keys.output, report: Report::AugmentedDiff, keep: keys.keep.keep };
+    let filter = keys.selection.filter()?;
+    let reports = Reports { output: keys.output, report: Report::AugmentedDiff, keep: keys.keep.keep, filter };
     Ok(Task { public: keys.serve.then_some(public), ..reports.task() })
 }
 
@@ -93,6 +97,7 @@ struct Reports {
     output: PathBuf,
     report: Report,
     keep: Option<Retention>,
+    filter: ChangeFilter,
 }
 
 impl Reports {
@@ -108,7 +113,8 @@ impl Reports {
     }
 
     fn run(&self, turn: &Turn) -> Result<Done> {
-        let mut folder = ReportFolder::open(&self.output, self.report)?.keeping(self.keep);
+        let mut folder =
+            ReportFolder::open(&self.output, self.report)?.keeping(self.keep).filtered(self.filter.clone());
         Ok(Done::at(folder.follow(&turn.store()?, turn.name(), turn.sync_options().until)?.revision))
     }
 }

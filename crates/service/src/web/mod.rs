@@ -1,10 +1,11 @@
-//! The read-only site: the page, the metrics, the health check and the followers' folders.
+//! The read-only site: the page, the metrics, the health check, the followers' folders and queries.
 
 mod chart;
 mod files;
 mod html;
 mod metrics;
 mod page;
+mod query;
 mod server;
 
 use std::net::SocketAddr;
@@ -19,6 +20,8 @@ use serde_json::{Value, json};
 
 use self::files::{Folders, Found};
 use self::page::Page;
+use self::query::Endpoint;
+pub use self::query::serve_queries;
 use self::server::{Body, HTML, Routes, Server, TEXT, respond};
 use crate::board::{Alert, AlertKind, Board, Facts, Health, Problem, SourceFacts, now};
 use crate::config::Config;
@@ -31,15 +34,13 @@ struct Site {
     title: String,
     is_store: bool,
     folders: Folders,
+    endpoint: Option<Arc<Endpoint>>,
 }
 
 impl Bound {
     pub(crate) fn new(address: SocketAddr, config: &Config, board: Arc<Board>) -> Result<Self> {
-        let server = Server::bind(address).map_err(|error| {
-            let setting = if config.file.is_some() { "`listen` in the config" } else { "--listen" };
-            Error::new(ErrorKind::Io, format_args!("cannot listen on {address}: {error}"))
-                .with_hint(format_args!("choose another address with {setting}"))
-        })?;
+        let setting = if config.file.is_some() { "`listen` in the config" } else { "--listen" };
+        let server = Server::bind(address).map_err(|error| cannot_listen(address, &error, setting))?;
         let public =
             config.followers.iter().filter_map(|(it, task)| Some((it.name().to_owned(), task.public.clone()?)));
         let site = Site {
@@ -47,6 +48,7 @@ impl Bound {
             title: config.replica.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             is_store: AnyReplica::at(&config.replica).is_store(),
             folders: Folders(public.collect()),
+            endpoint: config.query.clone().map(|settings| Endpoint::new(&config.replica, settings)),
         };
         Ok(Self(server, site))
     }
@@ -57,12 +59,24 @@ impl Bound {
     }
 }
 
+fn cannot_listen(address: SocketAddr, cause: &std::io::Error, setting: &str) -> Error {
+    Error::new(ErrorKind::Io, format_args!("cannot listen on {address}: {cause}"))
+        .with_hint(format_args!("choose another address with {setting}"))
+}
+
 impl Routes for Site {
     fn is_urgent(&self, path: &str) -> bool {
         matches!(path, "/healthz" | "/metrics")
     }
 
+    fn answers_queries(&self) -> bool {
+        self.endpoint.is_some()
+    }
+
     async fn answer(self: Arc<Self>, request: Request<Bytes>) -> Response<Body> {
+        if let Some(endpoint) = self.endpoint.clone().filter(|_| Endpoint::owns(request.uri().path())) {
+            return endpoint.answer(request).await;
+        }
         match request.uri().path() {
             _ if ![Method::GET, Method::HEAD].contains(request.method()) => {
                 let mut response = respond(StatusCode::METHOD_NOT_ALLOWED, TEXT, "this server is read-only\n");

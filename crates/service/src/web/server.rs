@@ -6,8 +6,10 @@
 use std::convert::Infallible;
 use std::future::{Ready, pending, ready};
 use std::io;
-use std::net::SocketAddr;
-use std::sync::Arc;
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::AsFd;
+use std::pin::pin;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
 use std::thread;
 use std::time::Duration;
@@ -21,6 +23,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode, Version};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use osmtide_query::MOST_QUERY_BYTES;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::{self, Handle, Runtime};
@@ -36,6 +39,10 @@ const MOST_CONNECTIONS: u64 = 4096;
 const SPARE_DESCRIPTORS: u64 = 256;
 const LONGEST_HEAD: usize = 32 << 10;
 const LONGEST_BODY: usize = 256 << 10;
+/// A query may be longer. This many such bodies are read at a time.
+const MOST_LONG_BODIES: usize = 16;
+/// How often it is checked that a query's client is still there.
+const GLANCE: Duration = Duration::from_millis(100);
 /// The time for a request's head, and then for its body. An idle connection ends after it too.
 const READ_DEADLINE: Duration = Duration::from_secs(10);
 /// How long a client may take no byte of an answer.
@@ -56,8 +63,35 @@ pub(super) trait Routes: Send + Sync + 'static {
     /// Whether this path is answered ahead of all others. Its answer must then be small, and wait for nothing.
     fn is_urgent(&self, path: &str) -> bool;
 
+    /// Whether bodies may be as long as a query, and each request has a [`Client`] among its extensions.
+    fn answers_queries(&self) -> bool;
+
     /// The answer to a request that has arrived whole. Work that blocks belongs in `spawn_blocking`.
     fn answer(self: Arc<Self>, request: Request<Bytes>) -> impl Future<Output = Response<Body>> + Send;
+}
+
+/// The other end of a connection.
+#[derive(Clone)]
+pub(super) struct Client {
+    pub address: IpAddr,
+    /// A second descriptor of the socket, since hyper does not read from it while an answer is being made.
+    socket: Weak<std::net::TcpStream>,
+}
+
+impl Client {
+    /// The result of `work`, unless the client leaves first. Closing only its sending half looks the same.
+    pub(super) async fn unless_gone<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let mut work = pin!(work);
+        loop {
+            if let Ok(result) = timeout(GLANCE, &mut work).await {
+                return Some(result);
+            }
+            let peeked = self.socket.upgrade()?.peek(&mut [0]);
+            if peeked.map_or_else(|error| error.kind() != io::ErrorKind::WouldBlock, |length| length == 0) {
+                return None;
+            }
+        }
+    }
 }
 
 /// A port that is bound.
@@ -71,6 +105,7 @@ struct Shared<R> {
     /// The thread for all that is not urgent.
     work: Handle,
     compressors: Semaphore,
+    long_bodies: Semaphore,
 }
 
 impl Server {
@@ -90,29 +125,34 @@ impl Server {
         let Self { listener, sockets } = self;
         let address = listener.local_addr()?;
         let work = runtime::Builder::new_current_thread().enable_time().max_blocking_threads(DISK_THREADS).build()?;
-        let compressors = Semaphore::new(MOST_COMPRESSORS);
-        let shared = Arc::new(Shared { routes: Arc::new(routes), work: work.handle().clone(), compressors });
+        let shared = Arc::new(Shared {
+            routes: Arc::new(routes),
+            work: work.handle().clone(),
+            compressors: Semaphore::new(MOST_COMPRESSORS),
+            long_bodies: Semaphore::new(MOST_LONG_BODIES),
+        });
         thread::Builder::new().spawn(move || work.block_on(pending::<()>()))?;
         thread::Builder::new().spawn(move || sockets.block_on(accept(listener, shared)))?;
         Ok(address)
     }
 }
 
-/// Raises the limit on descriptors as far as is needed and allowed. A download takes two.
-fn room_for_connections() -> usize {
+/// Raises the limit on descriptors as far as is needed and allowed. A download takes two, and a [`Client`] one more.
+fn room_for_connections(answers_queries: bool) -> usize {
+    let each = 2 + u64::from(answers_queries);
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = (2 * MOST_CONNECTIONS + SPARE_DESCRIPTORS).min(maximum.unwrap_or(u64::MAX));
+    let wanted = (each * MOST_CONNECTIONS + SPARE_DESCRIPTORS).min(maximum.unwrap_or(u64::MAX));
     let descriptors = match current.filter(|current| *current < wanted) {
         Some(current) => {
             setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).map_or(current, |()| wanted)
         }
         None => wanted,
     };
-    (descriptors.saturating_sub(SPARE_DESCRIPTORS) / 2).max(8) as usize
+    (descriptors.saturating_sub(SPARE_DESCRIPTORS) / each).max(8) as usize
 }
 
 async fn accept(listener: TcpListener, shared: Arc<Shared<impl Routes>>) {
-    let room = Arc::new(Semaphore::new(room_for_connections()));
+    let room = Arc::new(Semaphore::new(room_for_connections(shared.routes.answers_queries())));
     while let Ok(place) = Arc::clone(&room).acquire_owned().await {
         let Ok((socket, _)) = listener.accept().await else {
             // Out of descriptors, `accept` fails at once and for a while.
@@ -129,9 +169,16 @@ async fn accept(listener: TcpListener, shared: Arc<Shared<impl Routes>>) {
 
 async fn converse(socket: TcpStream, shared: Arc<Shared<impl Routes>>) -> Result<(), BoxError> {
     socket.set_nodelay(true)?;
+    let address = socket.peer_addr()?.ip();
+    let second = shared.routes.answers_queries().then(|| socket.as_fd().try_clone_to_owned()).transpose()?;
+    let second = second.map(|descriptor| Arc::new(descriptor.into()));
+    let client = second.as_ref().map(|socket| Client { address, socket: Arc::downgrade(socket) });
     let mut socket = TimeoutStream::new(socket);
     socket.set_write_timeout(Some(WRITE_STALL));
-    let service = service_fn(|request| {
+    let service = service_fn(|mut request: Request<Incoming>| {
+        if let Some(client) = &client {
+            request.extensions_mut().insert(client.clone());
+        }
         let shared = Arc::clone(&shared);
         async move { Ok::<_, Infallible>(with_guards(shared.handle(request).await)) }
     });
@@ -144,7 +191,7 @@ async fn converse(socket: TcpStream, shared: Arc<Shared<impl Routes>>) -> Result
 impl<R: Routes> Shared<R> {
     async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
         let (head, body) = request.into_parts();
-        let body = match read_body(body).await {
+        let body = match self.read_body(body).await {
             Ok(body) => body,
             Err(status) => return respond(status, TEXT, format!("{status}\n")),
         };
@@ -177,17 +224,25 @@ impl<R: Routes> Shared<R> {
             }
         }
     }
-}
 
-async fn read_body(body: Incoming) -> Result<Bytes, StatusCode> {
-    if body.size_hint().lower() > LONGEST_BODY as u64 {
-        return Err(StatusCode::PAYLOAD_TOO_LARGE);
-    }
-    match timeout(READ_DEADLINE, Limited::new(body, LONGEST_BODY).collect()).await {
-        Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(StatusCode::PAYLOAD_TOO_LARGE),
-        Ok(Err(_)) => Err(StatusCode::BAD_REQUEST),
-        Err(_) => Err(StatusCode::REQUEST_TIMEOUT),
+    async fn read_body(&self, body: Incoming) -> Result<Bytes, StatusCode> {
+        let longest = if self.routes.answers_queries() { MOST_QUERY_BYTES } else { LONGEST_BODY };
+        if body.size_hint().lower() > longest as u64 {
+            return Err(StatusCode::PAYLOAD_TOO_LARGE);
+        }
+        let reading = async {
+            if body.size_hint().lower() <= LONGEST_BODY as u64 {
+                return Limited::new(body, LONGEST_BODY).collect().await;
+            }
+            let _turn = self.long_bodies.acquire().await;
+            Limited::new(body, longest).collect().await
+        };
+        match timeout(READ_DEADLINE, reading).await {
+            Ok(Ok(whole)) => Ok(whole.to_bytes()),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => Err(StatusCode::PAYLOAD_TOO_LARGE),
+            Ok(Err(_)) => Err(StatusCode::BAD_REQUEST),
+            Err(_) => Err(StatusCode::REQUEST_TIMEOUT),
+        }
     }
 }
 

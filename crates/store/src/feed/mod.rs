@@ -2,6 +2,7 @@
 
 mod list;
 mod net;
+mod past;
 mod step;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::fmt;
 use osmtide_model::{Object, ObjectId};
 use serde::Serialize;
 
+pub use self::past::{Trace, TraceKind};
 pub use self::step::Step;
 pub(crate) use self::step::size_of_entries;
 

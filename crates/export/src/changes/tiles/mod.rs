@@ -11,12 +11,12 @@ use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 
 use osmtide_model::{Error, Result};
-use osmtide_store::{Action, Change, Step};
+use osmtide_store::{Action, Change};
 use serde::{Deserialize, Serialize};
 
 use self::raster::Raster;
 use self::set::TileSet;
-use super::{Pair, each_pairs, with_parts};
+use super::{Filtered, Pair, each_pairs, with_parts};
 use crate::Parts;
 use crate::features::batch::has_shape;
 
@@ -116,14 +116,18 @@ impl TileOptions {
 ///
 /// Finding them costs the nodes of those objects and the rows of tiles that they cross, not the number of tiles. Past
 /// the most tiles it fails with `ErrorKind::Limit`, before it writes a byte.
-pub(super) fn write_tile_list(step: &Step<'_>, options: &TileOptions, out: &mut impl Write) -> Result<()> {
+pub(super) fn write_tile_list(changes: Filtered<'_>, options: &TileOptions, out: &mut impl Write) -> Result<()> {
+    let step = changes.step;
     options.check()?;
     let memory = step.new.buffer_size();
     let set = Mutex::new(TileSet::new(*options, memory));
     let shows = |change: &Change| change.tags_changed || change.geometry_changed;
-    each_pairs(step, step.chunks(), shows, |pairs| {
+    each_pairs(step, changes.chunks(), shows, |pairs| {
         // A member that moved expires its own tiles, and the rest of a route looks as it did.
-        let matters = |pair: &Pair<'_>| pair.change.action != Action::Indirect || pair.new.is_some_and(has_shape);
+        // A filter can leave that member out, and then the route must tell.
+        let matters = |pair: &Pair<'_>| {
+            changes.goes_by_tags() || pair.change.action != Action::Indirect || pair.new.is_some_and(has_shape)
+        };
         let pairs = Vec::from_iter(pairs.iter().copied().filter(matters));
         with_parts(step, &pairs, |pairs, parts| draw_all(pairs, parts, &set, options, memory))
     })?;

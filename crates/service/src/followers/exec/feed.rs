@@ -7,7 +7,7 @@ use std::num::NonZeroU64;
 use std::path::Path;
 use std::time::Duration;
 
-use osmtide_export::{write_change_list, write_osm_change};
+use osmtide_export::{ChangeFilter, Filtered, write_change_list, write_osm_change};
 use osmtide_formats::{Draft, Output};
 use osmtide_model::{ErrorKind, Result};
 use osmtide_store::{Cursor, Follower, RebuildReason, Revision, Standing, Step, View};
@@ -35,12 +35,12 @@ impl ListFormat {
     }
 
     /// Gives the number of objects in the list.
-    fn write(self, step: &Step<'_>, path: &Path) -> Result<u64> {
+    fn write(self, changes: Filtered<'_>, path: &Path) -> Result<u64> {
         match self {
-            Self::Json => write_change_list(step, BufWriter::new(File::create(path)?)),
+            Self::Json => write_change_list(changes, BufWriter::new(File::create(path)?)),
             Self::OsmChange => {
                 Draft::remove_leftovers(path)?;
-                write_osm_change(step, &Output::new(Some(path), None, true)?)
+                write_osm_change(changes, &Output::new(Some(path), None, true)?)
             }
         }
     }
@@ -48,9 +48,12 @@ impl ListFormat {
 
 pub(super) struct Feed<'a> {
     pub(super) format: ListFormat,
+    pub(super) filter: &'a ChangeFilter,
     pub(super) shell: &'a Shell,
     pub(super) turn: &'a Turn,
     pub(super) reported: Option<Reported>,
+    /// Whether the command has run to its end in this turn.
+    pub(super) has_run: bool,
 }
 
 impl Feed<'_> {
@@ -75,22 +78,20 @@ impl Feed<'_> {
             has_more = end < last;
         }
         let synced = store.follow(&self.turn.holder(), &mut self, &options)?;
-        let done = Done::at(synced.revision);
-        Ok(match synced.from == Some(synced.revision) {
-            true => done.idle(),
-            false if has_more => done.again_in(Duration::ZERO),
-            false => done,
-        })
+        let done = if self.has_run { Done::at(synced.revision) } else { Done::at(synced.revision).idle() };
+        let has_moved = synced.from != Some(synced.revision);
+        Ok(if has_moved && has_more { done.again_in(Duration::ZERO) } else { done })
     }
 
-    fn tell_to_rebuild(&self, view: &View, exclusive: &Exclusive, reason: impl std::fmt::Display) -> Result<()> {
+    fn tell_to_rebuild(&mut self, view: &View, exclusive: &Exclusive, reason: impl std::fmt::Display) -> Result<()> {
         tracing::warn!(follower = self.turn.name(), "the command is told to rebuild: {reason}");
         self.tell(view, exclusive, vec![("OSMTIDE_REBUILD", "1".into())])
     }
 
-    fn tell(&self, view: &View, exclusive: &Exclusive, more: Vec<(&'static str, OsString)>) -> Result<()> {
+    fn tell(&mut self, view: &View, exclusive: &Exclusive, more: Vec<(&'static str, OsString)>) -> Result<()> {
         let revision = ("OSMTIDE_REVISION", view.revision().to_string().into());
         self.shell.run(self.turn, exclusive, &view.claim(), more.into_iter().chain([revision]))?;
+        self.has_run = true;
         self.turn.cursor_file().save(&Reported::of_view(view, None))
     }
 }
@@ -108,10 +109,14 @@ impl Follower for Feed<'_> {
         let Step { old, new, .. } = *step;
         let (exclusive, list) = (Exclusive::take(self.turn)?, self.turn.own_file(self.format.file_name()));
         self.turn.cursor_file().save(&Reported::of_view(old, Some(new.revision())))?;
-        let objects = match self.format.write(step, &list) {
+        let objects = match self.format.write(self.filter.of(step), &list) {
             Err(error) if error.kind() == ErrorKind::Replace => return self.tell_to_rebuild(new, &exclusive, error),
             written => written.map_err(|error| error.at(list.display()))?,
         };
+        if objects == 0 && !self.filter.takes_all() {
+            let _the_next_list_replaces_it = fs::remove_file(list);
+            return self.turn.cursor_file().save(&Reported::of_view(new, None));
+        }
         let since = old.revision().to_string();
         self.tell(new, &exclusive, vec![("OSMTIDE_CHANGES", list.clone().into()), ("OSMTIDE_SINCE", since.into())])?;
         let _command_may_have_moved_it = fs::remove_file(list);

@@ -5,11 +5,12 @@ mod reported;
 
 use std::path::{Path, PathBuf};
 
+use osmtide_export::ChangeFilter;
 use osmtide_model::Result;
 
 use self::feed::{Feed, ListFormat};
 use self::reported::Reported;
-use crate::arguments::Checked;
+use crate::arguments::{ChangeArguments, Checked};
 use crate::task::{CommandArguments, Done, Exclusive, Public, Shell, Task, Turn};
 
 #[derive(clap::Args)]
@@ -22,23 +23,31 @@ pub(super) struct Arguments {
     /// A folder to serve, without a listing.
     #[arg(long)]
     serve: Option<PathBuf>,
+    #[command(flatten)]
+    selection: ChangeArguments,
 }
 
 impl Arguments {
     pub(super) fn of(command: String) -> Self {
-        Self { command: CommandArguments::of(command), changes: ListFormat::Json, serve: None }
+        Self {
+            command: CommandArguments::of(command),
+            changes: ListFormat::Json,
+            serve: None,
+            selection: ChangeArguments::default(),
+        }
     }
 }
 
-pub(super) fn task(Arguments { command, changes, serve }: Arguments, folder: &Path) -> Checked<Task> {
+pub(super) fn task(Arguments { command, changes, serve, selection }: Arguments, folder: &Path) -> Checked<Task> {
     let shell = command.shell(folder)?;
+    let filter = selection.filter()?;
     Ok(Task {
         prepare: Box::new(prepare),
-        needs_store: false,
+        needs_store: !filter.takes_all(),
         runs_command: true,
         writes: command.writes.into_iter().chain(serve.clone()).collect(),
         public: serve.map(|folder| Public { folder, is_listed: false, endings: None }),
-        ..Task::new(move |turn| run(&shell, changes, turn))
+        ..Task::new(move |turn| run(&shell, changes, &filter, turn))
     })
 }
 
@@ -57,10 +66,10 @@ fn prepare(turn: &Turn) -> Result<()> {
     })
 }
 
-fn run(shell: &Shell, format: ListFormat, turn: &Turn) -> Result<Done> {
+fn run(shell: &Shell, format: ListFormat, filter: &ChangeFilter, turn: &Turn) -> Result<Done> {
     let reported = turn.cursor_file::<Reported>().load()?;
     if turn.replica().is_store() {
-        return Feed { format, shell, turn, reported }.report();
+        return Feed { format, filter, shell, turn, reported, has_run: false }.report();
     }
     let position = turn.claim();
     if position.state().is_none() || reported.is_some_and(|reported| reported.position == position) {

@@ -39,6 +39,7 @@ impl Arguments {
             ([], _) => Header { sorted: first.header().sorted, ..first.header().derived() },
             _ => Header { content: first.header().content, ..Header::default() },
         };
+        let header = Header { history_start: Header::joint_start([first.header()]), ..header };
         let mut writer = Writer::create(&output, &self.output.header(header, first.header())?)?;
         for reader in [Ok(first)].into_iter().chain(inputs[1..].iter().map(Reader::open)) {
             let reader = reader?.with_progress(&progress);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use osmtide_export::{Report, ReportFolder, write_change_list, write_osm_change};
 use osmtide_formats::{Content, Format};
 use osmtide_model::{Error, Result};
+use osmtide_service::arguments::ChangeArguments;
 use osmtide_service::followers::reports::{KeepArguments, TileArguments};
 use osmtide_store::{Point, Step, Store};
 
@@ -36,6 +37,8 @@ pub struct Arguments {
     #[command(flatten)]
     keep: KeepArguments,
     #[command(flatten)]
+    selection: ChangeArguments,
+    #[command(flatten)]
     tiles: TileArguments,
 }
 
@@ -58,17 +61,19 @@ impl Arguments {
         if self.keep.keep.is_some() {
             return Err(Error::usage("--keep is for the folder of --into"));
         }
+        let filter = self.selection.filter()?;
         let (old, new) = (view_at(&store, self.since)?, view_at(&store, self.until)?);
-        let step = &Step::between(&old, &new)?;
+        let step = Step::between(&old, &new)?;
+        let changes = filter.of(&step);
         if let Form::Osc = form {
             let named = self.output.path().is_some_and(is_named_osc);
-            write_osm_change(step, &self.output.output((!named).then_some("osc"))?)?;
+            write_osm_change(changes, &self.output.output((!named).then_some("osc"))?)?;
             return Ok(Answer::Done);
         }
         let mut sink = self.output.sink()?;
         match self.report(form) {
-            Some(report) => report.write(step, &mut sink)?,
-            None => write_change_list(step, BufWriter::new(&mut sink)).map(drop)?,
+            Some(report) => report.write(changes, &mut sink)?,
+            None => write_change_list(changes, BufWriter::new(&mut sink)).map(drop)?,
         }
         sink.finish()?;
         Ok(Answer::Done)
@@ -96,8 +101,9 @@ impl Arguments {
     fn follow(&self, store: &Store, folder: &Path, form: Form, terminal: &Terminal) -> Result<Answer> {
         let report = self.report(form).ok_or_else(|| Error::usage("--into needs -f tiles or -f adiff"))?;
         let until = self.until.map(|point| store.resolve(point)).transpose()?;
-        let synced =
-            ReportFolder::open(folder, report)?.keeping(self.keep.keep).follow(store, report.ending(), until)?;
+        let filter = self.selection.filter()?;
+        let mut reports = ReportFolder::open(folder, report)?.keeping(self.keep.keep).filtered(filter);
+        let synced = reports.follow(store, report.ending(), until)?;
         let (folder, revision) = (folder.display(), synced.revision);
         let text = match synced.from {
             Some(_) => format!("{folder} is at revision {revision}, after {}", counted(synced.changes, "change")),

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 
 use osmtide_history::log::{Action, Entry, ListChange, Log, Move};
 use osmtide_model::{ObjectId, ObjectType, Result, parse_ids};
+use osmtide_store::Store;
 
 use crate::Answer;
 use crate::arguments::InputArguments;
 use crate::terminal::{Terminal, counted, one_line, or_unknown};
 
-/// Show the versions of objects in a history file: who, when, and what changed
+/// Show the versions of objects in a history file or a store: who, when, and what changed
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The history file
+    /// The history file, or a store
     history: PathBuf,
     /// The objects, like n123, w45,r6, way/45 or a URL
     #[arg(required = true, value_name = "ID")]
@@ -24,27 +25,34 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let input = self.input.input(&self.history)?;
         let ids = parse_ids(&self.ids.join(" "), ObjectType::Node)?;
-        let log = Log::read(&input, &ids, &terminal.progress())?;
+        let (log, name, noun) = if Store::is_store(&self.history) {
+            (Log::of_store(&Store::open(&self.history)?, &ids)?, self.history.display().to_string(), "store")
+        } else {
+            let input = self.input.input(&self.history)?;
+            (Log::read(&input, &ids, &terminal.progress())?, input.name(), "file")
+        };
         let mut answer = Answer::Done;
         for id in ids {
             let entries = log.entries(id);
-            entries.iter().try_for_each(|entry| terminal.result(entry, Lines(entry)))?;
+            entries.iter().try_for_each(|entry| terminal.result(entry, Lines(entry, noun)))?;
             if entries.is_empty() {
-                tracing::warn!("{} has no version of {id}", input.name());
+                tracing::warn!("{name} has no version of {id}");
                 answer = Answer::No;
             }
-            if let missing @ 1.. = log.missing_nodes(id) {
-                let nodes = counted(missing as u64, "node");
-                tracing::warn!("{} lacks {nodes} of {id}, whose moves are not shown", input.name());
+            let missing = log.missing_parts(id);
+            let kinds = ObjectType::ALL.into_iter().filter(|&kind| missing.get(kind) > 0);
+            let parts = Vec::from_iter(kinds.map(|kind| counted(missing.get(kind), kind.name())));
+            if !parts.is_empty() {
+                tracing::warn!("{name} lacks {} of {id}, whose changes are not shown", parts.join(" and "));
             }
         }
         Ok(answer)
     }
 }
 
-struct Lines<'a>(&'a Entry<'a>);
+/// An entry, and whether it is from a file or a store.
+struct Lines<'a>(&'a Entry<'a>, &'static str);
 
 impl fmt::Display for Lines<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -54,6 +62,7 @@ impl fmt::Display for Lines<'_> {
             Action::Modify => "modified",
             Action::Delete => "deleted",
             Action::Undelete => "undeleted",
+            Action::Indirect if id.kind == ObjectType::Relation => "changed through its members",
             Action::Indirect => "changed through its nodes",
         };
         write!(f, "{id} v{} {} {action}", self.0.version.unwrap_or(0), or_unknown(self.0.timestamp))?;
@@ -65,7 +74,8 @@ impl fmt::Display for Lines<'_> {
         }
         author.changeset.map_or(Ok(()), |changeset| write!(f, " in changeset {changeset}"))?;
         if self.0.missing_versions > 0 {
-            write!(f, "\n  ! the file lacks {} before this one", counted(self.0.missing_versions.into(), "version"))?;
+            let versions = counted(self.0.missing_versions.into(), "version");
+            write!(f, "\n  ! the {} lacks {versions} before this one", self.1)?;
         }
         for tag in &difference.tags {
             change(f, &format!("{}=", one_line(tag.key)), tag.from.map(one_line), tag.to.map(one_line))?;
@@ -76,6 +86,15 @@ impl fmt::Display for Lines<'_> {
             "" => member.id.to_string(),
             role => format!("{}@{}", member.id, one_line(role)),
         })?;
+        for member in self.0.changed_members.iter().flatten() {
+            let (sign, what) = match (member.was_visible, member.visible, member.id.kind) {
+                (_, false, _) => ('-', "is deleted"),
+                (false, ..) => ('+', "appears"),
+                (.., ObjectType::Way) => ('~', "has other nodes"),
+                _ => ('~', "has other members"),
+            };
+            write!(f, "\n  {sign} {} v{} {what}", member.id, member.version)?;
+        }
         let mut moved = self.0.moved_nodes.iter();
         moved.try_for_each(|node| change(f, &format!("n{} v{} ", node.id, node.version), node.step.from, node.step.to))
     }

@@ -26,11 +26,13 @@ mod merge;
 mod merge_changes;
 mod postgis;
 mod publish;
+mod query;
 mod regions;
 mod repair;
 mod replay;
 mod routing;
 mod sequence;
+mod serve;
 mod snapshots;
 mod sort;
 mod source;
@@ -74,6 +76,8 @@ pub enum Command {
     Sort(sort::Arguments),
     Import(import::Arguments),
     Get(get::Arguments),
+    Query(query::Arguments),
+    Serve(serve::Arguments),
     Extract(extract::Arguments),
     TagsFilter(tags_filter::Arguments),
     Getid(getid::Arguments),
@@ -121,6 +125,8 @@ impl Command {
             Self::GetChanges(arguments) => arguments.run(terminal),
             Self::Sort(arguments) => arguments.run(terminal),
             Self::Import(arguments) => arguments.run(terminal),
+            Self::Query(arguments) => arguments.run(terminal),
+            Self::Serve(arguments) => arguments.run(terminal),
             Self::Get(arguments) => arguments.run(terminal),
             Self::Extract(arguments) => arguments.run(terminal),
             Self::TagsFilter(arguments) => arguments.run(terminal),

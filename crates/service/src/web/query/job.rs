@@ -1,0 +1,182 @@
+//! One query, on threads of its own, and its answer on the way to the client.
+
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::thread::available_parallelism;
+use std::time::Duration;
+
+use http_body_util::Channel;
+use http_body_util::channel::Sender;
+use hyper::body::Bytes;
+use hyper::header::{self, HeaderValue};
+use hyper::{Response, StatusCode};
+use osmtide_model::{Error, ErrorKind, Result};
+use osmtide_query::{Options, Query};
+use osmtide_store::Store;
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
+use tower_http::BoxError;
+
+use super::request::Question;
+use super::slots::Slot;
+use super::{Endpoint, error_page, failure};
+use crate::web::server::{Body, Client, boxed};
+
+const MOST_THREADS: usize = 4;
+const STACK_BYTES: usize = 8 << 20;
+/// The pieces of an answer that may wait for the client.
+const PIECES: usize = 4;
+/// How long after its time limit a client may take to read the end of an answer.
+const LAST_WORDS: Duration = Duration::from_secs(5);
+
+pub(super) struct Job {
+    pub endpoint: Arc<Endpoint>,
+    pub question: Question,
+    pub slot: Slot,
+}
+
+impl Job {
+    /// Gives the head of the answer as soon as there is a first piece. The query then goes on behind its body.
+    pub(super) async fn answer(self, client: Client) -> Response<Body> {
+        let settings = &self.endpoint.settings;
+        // The rest is for the cache of pages, and for those that are being read.
+        let for_sets = settings.max_memory as usize / 4 * 3;
+        let options = Options {
+            most_time: Some(settings.max_time),
+            most_memory: Some(for_sets),
+            hides_users: !settings.show_users,
+            cancelled: Arc::default(),
+        };
+        let (head, first_piece) = oneshot::channel();
+        let deadline = Instant::now() + settings.max_time + LAST_WORDS;
+        let outlet = Outlet { runtime: Handle::current(), deadline, media_type: "", head: Some(head), body: None };
+        let (is_running, ended) = oneshot::channel::<()>();
+        let cancelled = Arc::clone(&options.cancelled);
+        let started = spawn_aside(move || {
+            self.run(&options, outlet);
+            drop(is_running);
+        });
+        if let Err(error) = started {
+            return failure(&error);
+        }
+        tokio::spawn(async move { cancelled.store(client.unless_gone(ended).await.is_none(), Ordering::Relaxed) });
+        first_piece.await.unwrap_or_else(|_| failure(&Error::new(ErrorKind::Io, "its thread crashed")))
+    }
+
+    fn run(self, options: &Options, mut outlet: Outlet) {
+        let written = self.write(options, &mut outlet);
+        // A client that has its whole answer may ask again at once.
+        drop(self.slot);
+        match written {
+            Ok(Ending::Closed) => outlet.close(),
+            Ok(Ending::Cut(error)) if error.kind() == ErrorKind::Limit => {
+                outlet.refuse(|| error_page(StatusCode::GATEWAY_TIMEOUT, format_args!("runtime error: {error}")));
+            }
+            Ok(Ending::Cut(error)) | Err(error) => outlet.refuse(|| failure(&error)),
+        }
+    }
+
+    fn write(&self, options: &Options, outlet: &mut Outlet) -> Result<Ending> {
+        let query = Query::parse(&self.question.text, self.question.bbox)?;
+        let cache = (self.endpoint.settings.max_memory as usize / 16).min(48 << 20);
+        let unreadable = |error: Error| error.with_kind(ErrorKind::Io);
+        let store = Store::open(&self.endpoint.store).map_err(unreadable)?.with_memory(cache);
+        let prepared = query.prepare(&store, store.latest()?, options)?;
+        outlet.media_type = query.media_type();
+        Ok(match prepared.write(outlet) {
+            Ok(()) => Ending::Closed,
+            Err(error) if !query.can_remark() => Ending::Cut(error),
+            Err(error) => {
+                if error.kind() == ErrorKind::Damage {
+                    tracing::error!(hint = error.hint(), "a query failed: {error}");
+                }
+                Ending::Closed
+            }
+        })
+    }
+}
+
+enum Ending {
+    /// The answer is whole, or says itself that it is not.
+    Closed,
+    /// Only HTTP can say that it is not.
+    Cut(Error),
+}
+
+/// Runs the work on a pool of its own, so that an update neither waits in line behind it nor shares cores evenly with it.
+fn spawn_aside(work: impl FnOnce() + Send + 'static) -> Result<()> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS))
+        .stack_size(STACK_BYTES)
+        .panic_handler(drop)
+        .start_handler(|_| {
+            // Elsewhere a priority is that of the whole process.
+            #[cfg(target_os = "linux")]
+            let _it_may_be_the_lowest_already = rustix::process::nice(10);
+        });
+    pool.build().map_err(io::Error::other)?.spawn(work);
+    Ok(())
+}
+
+/// Where an answer is written. Unless it is closed, the connection breaks off, so that no client takes a part for the whole.
+struct Outlet {
+    runtime: Handle,
+    deadline: Instant,
+    media_type: &'static str,
+    head: Option<oneshot::Sender<Response<Body>>>,
+    body: Option<Sender<Bytes, BoxError>>,
+}
+
+impl Outlet {
+    fn begin(&mut self) {
+        let Some(head) = self.head.take() else { return };
+        let (sender, body) = Channel::new(PIECES);
+        let mut response = Response::new(boxed(body));
+        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(self.media_type));
+        self.body = head.send(response).ok().map(|()| sender);
+    }
+
+    fn close(mut self) {
+        self.begin();
+        self.body = None;
+    }
+
+    /// Answers with an error, unless the head has gone out.
+    fn refuse(mut self, response: impl FnOnce() -> Response<Body>) {
+        if let Some(head) = self.head.take() {
+            let _the_client_may_be_gone = head.send(response());
+        }
+    }
+
+    fn break_off(&mut self) {
+        if let Some(body) = self.body.take() {
+            body.abort("the answer was cut short".into());
+        }
+    }
+}
+
+impl Write for Outlet {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.begin();
+        let body = self.body.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        let sending = async { timeout_at(self.deadline, body.send_data(Bytes::copy_from_slice(bytes))).await };
+        if let Ok(Ok(())) = self.runtime.block_on(sending) {
+            return Ok(bytes.len());
+        }
+        self.break_off();
+        Err(io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Outlet {
+    fn drop(&mut self) {
+        self.break_off();
+    }
+}
