@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use osmtide_model::{Error, ErrorKind, Result};
+use postgres::Row;
 
 use crate::fault::REBUILD;
-use crate::mapping::Table;
+use crate::mapping::{Index, Table};
 use crate::session::Session;
 use crate::{Mapping, Name, Srid};
 
@@ -30,7 +31,16 @@ const GRANTS: &str = "SELECT format('GRANT %s ON %s TO %s%s', privilege_type, $1
     FROM pg_class, aclexplode(relacl) WHERE oid = $1::regclass";
 
 const ADDED_INDEXES: &str = "SELECT definition FROM pg_index, pg_get_indexdef(indexrelid) AS definition
-    WHERE indrelid = $1::regclass AND NOT indisprimary AND definition NOT LIKE '% USING gist (geom)'";
+    WHERE indrelid = $1::regclass AND NOT indisprimary AND definition NOT LIKE '% USING gist (geom)'
+    AND definition NOT LIKE '% USING btree (member_id, member_type)'";
+
+/// The name, the method and the columns of each index that is on plain columns and all rows.
+const PLAIN_INDEXES: &str = "SELECT indexrelid::regclass::text, amname::text,
+        ARRAY(SELECT attname::text FROM unnest(indkey) WITH ORDINALITY AS k (number, place)
+            JOIN pg_attribute ON attrelid = indrelid AND attnum = number ORDER BY place)
+    FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = relam
+    WHERE indrelid = $1::regclass AND NOT indisunique AND indpred IS NULL AND indexprs IS NULL
+    ORDER BY indexrelid DESC";
 
 /// Every table, view and index of the schema, with the type of each column.
 pub(crate) struct Catalog(BTreeMap<String, BTreeMap<String, String>>);
@@ -96,4 +106,12 @@ pub(crate) fn grants(session: &mut Session<'_>, schema: &Name, table: &Name) -> 
 /// The statements that made the indexes which users added.
 pub(crate) fn added_indexes(session: &mut Session<'_>, schema: &Name, table: &Name) -> Result<Vec<String>> {
     lines(session, ADDED_INDEXES, schema, table)
+}
+
+/// The name, for SQL, of the table's newest index that is what a mapping describes.
+pub(crate) fn index_like(session: &mut Session<'_>, table: &Name, index: &Index) -> Result<Option<String>> {
+    let columns = Vec::from_iter(index.columns.iter().map(Name::as_str));
+    let rows = session.query(PLAIN_INDEXES, &format!("{}.{table}", session.schema))?;
+    let is_like = |row: &&Row| row.get::<_, &str>(1) == index.method.sql() && row.get::<_, Vec<&str>>(2) == columns;
+    Ok(rows.iter().find(is_like).map(|row| row.get(0)))
 }

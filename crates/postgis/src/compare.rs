@@ -8,7 +8,7 @@ use postgres::Portal;
 use postgres::types::{FromSql, Type};
 
 use crate::fault::fault;
-use crate::mapping::Table;
+use crate::mapping::{Srid, Table, quoted};
 use crate::rows::{Row, Tuple};
 use crate::session::Session;
 
@@ -34,12 +34,14 @@ pub(crate) struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub(crate) fn new(session: &Session<'_>, table: &'a Table) -> Self {
-        let select = format!("SELECT {} FROM {}.{}", table.select_list(), session.schema, table.name);
-        let query =
-            |kind: ObjectType, walk| (kind, format!("{select} WHERE osm_type = '{}' AND {walk}", kind.letter()));
+    pub(crate) fn new(session: &Session<'_>, table: &'a Table) -> Result<Self> {
+        let select = format!("SELECT {} FROM {}.{}", select_list(session, table)?, session.schema, table.name);
+        let within = if table.lists_members() { r#", "position""# } else { "" };
+        let query = |kind: ObjectType, walk| {
+            (kind, format!("{select} WHERE osm_type = '{}' AND {walk}{within}", kind.letter()))
+        };
         let queries = ObjectType::ALL.into_iter().flat_map(|kind| WALKS.map(|walk| query(kind, walk))).collect();
-        Self { table, queries, portal: None, fetched: VecDeque::new() }
+        Ok(Self { table, queries, portal: None, fetched: VecDeque::new() })
     }
 
     pub(crate) fn table(&self) -> &'a Table {
@@ -53,12 +55,9 @@ impl<'a> Comparison<'a> {
             while let Some(extra) = self.next_if(session, |id| id < row.id)? {
                 differences.extra.push(extra.id);
             }
-            match self.next_if(session, |id| id == row.id)? {
+            match self.rows_of(session, row.id)? {
                 None => differences.missing.push(row),
-                // A table whose key was dropped can hold an object twice.
-                Some(found) if self.skip(session, row.id)? || found.tuple != row.tuple => {
-                    differences.different.push(row)
-                }
+                Some(found) if found != row.tuple => differences.different.push(row),
                 Some(_) => {}
             }
         }
@@ -74,13 +73,13 @@ impl<'a> Comparison<'a> {
         Ok(differences)
     }
 
-    /// Passes over further rows of an object, and tells whether there were any.
-    fn skip(&mut self, session: &mut Session<'_>, object: ObjectId) -> Result<bool> {
-        let mut any = false;
-        while self.next_if(session, |id| id == object)?.is_some() {
-            any = true;
+    /// All the rows of an object. It has several in a table of members, and may have in one whose key was dropped.
+    fn rows_of(&mut self, session: &mut Session<'_>, object: ObjectId) -> Result<Option<Tuple>> {
+        let Some(Row { tuple: mut all, .. }) = self.next_if(session, |id| id == object)? else { return Ok(None) };
+        while let Some(row) = self.next_if(session, |id| id == object)? {
+            all.append(&row.tuple);
         }
-        Ok(any)
+        Ok(Some(all))
     }
 
     fn next_if(&mut self, session: &mut Session<'_>, wanted: impl Fn(ObjectId) -> bool) -> Result<Option<Row>> {
@@ -93,7 +92,8 @@ impl<'a> Comparison<'a> {
             for row in session.transaction.query_portal(portal, ROWS_AT_ONCE).map_err(fault)? {
                 let mut tuple = Tuple::new();
                 (0..row.len()).for_each(|column| tuple.raw(row.get::<_, Option<Field>>(column).map(|field| field.0)));
-                self.fetched.push_back(Row { id: ObjectId::new(*kind, row.try_get(1).map_err(fault)?), tuple });
+                let id = ObjectId::new(*kind, row.try_get(1).map_err(fault)?);
+                self.fetched.push_back(Row { id, tuple, place: 0 });
             }
             if self.fetched.len() < ROWS_AT_ONCE as usize {
                 self.portal = None;
@@ -101,6 +101,19 @@ impl<'a> Comparison<'a> {
         }
         Ok(self.fetched.pop_front_if(|row| wanted(row.id)))
     }
+}
+
+/// The types of extensions are read as bytes: the library would look them up with a statement that it never closes.
+fn select_list(session: &Session<'_>, table: &Table) -> Result<String> {
+    let mut columns = Vec::new();
+    for (name, kind) in table.layout(Srid::default()) {
+        columns.push(match quoted(name) {
+            name if kind == "hstore" => format!("{}.hstore_send({name})", session.hstore()?),
+            name if kind.starts_with("geometry") => format!("{name}::bytea"),
+            name => name,
+        });
+    }
+    Ok(columns.join(", "))
 }
 
 /// A value of any type, as the server sends it.

@@ -10,7 +10,7 @@ use crate::session::Session;
 use crate::state::{Found, Record};
 use crate::summary::Tally;
 use crate::sync::Rules;
-use crate::{Mapping, advance, rebuild};
+use crate::{Mapping, advance, extend, rebuild};
 
 impl Record for Mapping {
     const TABLE: &str = STATE_TABLE;
@@ -31,6 +31,10 @@ impl Rules for &Mapping {
         let what = if former.tables == self.tables { "SRID" } else { "mapping" };
         Err(Error::new(ErrorKind::Position, format_args!("schema {} was built with another {what}", session.schema))
             .with_hint(format_args!("give the {what} that it was built with; or, {REBUILD}")))
+    }
+
+    fn make_ready(&mut self, session: &mut Session<'_>, catalog: &Catalog, former: &Mapping) -> Result<bool> {
+        extend::add_columns(session, catalog, former, self)
     }
 
     fn rebuild(

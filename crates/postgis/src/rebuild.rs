@@ -1,7 +1,7 @@
 //! Making the tables equal a view, whatever they hold.
 //!
 //! A table that keeps its columns is mended in place, so all that users built on it stays. Any other is loaded out of
-//! sight, and swapped in at the commit.
+//! sight, in the order of places, and swapped in at the commit.
 
 use std::thread;
 use std::time::Duration;
@@ -14,10 +14,11 @@ use crate::catalog::{self, Catalog};
 use crate::compare::{Comparison, Differences};
 use crate::fault::OrGrant;
 use crate::mapping::{Table, quoted};
+use crate::ordered::Ordered;
 use crate::session::Session;
 use crate::state::Record;
 use crate::summary::{TableSummary, Tally};
-use crate::{Mapping, Name, rows, state};
+use crate::{Mapping, Name, extend, rows, state};
 
 /// Below PostgreSQL's `deadlock_timeout`, so that it is never a reader who is cancelled.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
@@ -42,7 +43,7 @@ pub(crate) fn rebuild(
     let mut works = Vec::new();
     for (index, table) in mapping.tables.iter().enumerate() {
         works.push(match &table.name {
-            name if kept.contains(&name) => Work::Mend(Box::new(Comparison::new(session, table))),
+            name if kept.contains(&name) => Work::Mend(Box::new(Comparison::new(session, table)?)),
             name if dropped.contains(&name) => Work::Load(name.with_prefix(&format!("osmtide_{index}_"))),
             name => Work::Load(name.clone()),
         });
@@ -52,21 +53,24 @@ pub(crate) fn rebuild(
     // The server refuses to freeze rows while a comparison has a query open.
     let frozen = kept.is_empty();
     let mut has_rows = vec![false; mapping.tables.len()];
+    let mut ordered = Ordered::new(view)?;
     tally.omissions = rows::for_each(view, Scope::All, mapping, |batch| {
         has_rows.iter_mut().zip(&batch).for_each(|(has_rows, rows)| *has_rows |= !rows.is_empty());
-        for (((work, table), summary), rows) in works.iter_mut().zip(&mapping.tables).zip(&mut tally.tables).zip(batch)
-        {
-            match work {
-                Work::Load(name) => {
-                    summary.written +=
-                        session.copy(name, &table.column_list(), rows.iter().map(|row| &row.tuple), frozen)?;
-                }
+        for (index, rows) in batch.into_iter().enumerate() {
+            match &mut works[index] {
+                Work::Load(_) => rows.iter().try_for_each(|row| ordered.push(index, row.place, row.tuple.as_ref()))?,
                 Work::Mend(comparison) => {
                     let differences = comparison.advance(session, rows)?;
-                    mend(session, table, differences, summary)?;
+                    mend(session, comparison.table(), differences, &mut tally.tables[index])?;
                 }
             }
         }
+        Ok(())
+    })?;
+    ordered.finish(|index, tuples| {
+        let Work::Load(name) = &works[index] else { return Ok(()) };
+        let columns = mapping.tables[index].column_list();
+        tally.tables[index].written += session.copy(name, &columns, tuples.iter(), frozen)?;
         Ok(())
     })?;
     let mut loaded = Vec::new();
@@ -76,8 +80,14 @@ pub(crate) fn rebuild(
             Work::Mend(mut comparison) => {
                 let differences = comparison.finish(session)?;
                 mend(session, table, differences, summary)?;
+                drop(comparison);
+                extend::add_indexes(session, table, &table.name)?;
             }
         }
+    }
+    for old in former.iter().flat_map(|former| &former.tables).filter(|old| catalog.has(old.name.as_str())) {
+        let successor = mapping.tables.iter().find(|new| new.name == old.name && kept.contains(&&old.name));
+        extend::drop_indexes(session, old, successor.map_or(&[], |new| &new.indexes))?;
     }
     if catalog.has(Mapping::TABLE) && !(loaded.is_empty() && dropped.is_empty()) {
         swap(session, &dropped, &loaded)?;
@@ -107,13 +117,7 @@ fn sort_out<'a>(
 ) -> Result<(Vec<&'a Name>, Vec<&'a Name>)> {
     let (mut kept, mut dropped) = (Vec::new(), Vec::new());
     for old in former.iter().flat_map(|former| &former.tables).filter(|old| catalog.has(old.name.as_str())) {
-        let keeps_columns =
-            |new: &Table| old.layout(mapping.srid).iter().all(|column| new.layout(mapping.srid).contains(column));
-        if mapping
-            .tables
-            .iter()
-            .any(|new| new.name == old.name && catalog.fits(new, mapping.srid) && keeps_columns(new))
-        {
+        if mapping.tables.iter().any(|new| new.extends(old, mapping.srid) && catalog.fits(new, mapping.srid)) {
             kept.push(&old.name);
         } else {
             catalog::refuse_dependents(session, session.schema, &old.name)?;
@@ -148,16 +152,18 @@ pub(crate) fn prepare<R: Record>(session: &mut Session<'_>, catalog: &Catalog) -
 
 fn create(session: &mut Session<'_>, mapping: &Mapping, works: &[Work<'_>]) -> Result<()> {
     let schema = session.schema;
-    let postgis = session.postgis.clone();
     for (work, table) in works.iter().zip(&mapping.tables) {
         let Work::Load(name) = work else { continue };
-        let columns = table.layout(mapping.srid).into_iter().enumerate().map(|(at, (column, kind))| match at {
-            0 => format!("osm_type {kind} NOT NULL CHECK (osm_type IN ('n', 'w', 'r'))"),
-            1 => format!("osm_id {kind} NOT NULL"),
-            _ if kind.starts_with("geometry") => format!("geom {postgis}.{kind}"),
-            _ => format!("{} {kind}", quoted(column)),
-        });
-        session.run(format_args!("CREATE TABLE {schema}.{name} ({})", Vec::from_iter(columns).join(", ")))?;
+        let mut columns = Vec::new();
+        for (column, kind) in table.layout(mapping.srid) {
+            let rule = match column {
+                "osm_type" => " NOT NULL CHECK (osm_type IN ('n', 'w', 'r'))",
+                "osm_id" => " NOT NULL",
+                _ => "",
+            };
+            columns.push(format!("{} {}{rule}", quoted(column), session.qualified_type(&kind)?));
+        }
+        session.run(format_args!("CREATE TABLE {schema}.{name} ({})", columns.join(", ")))?;
     }
     Ok(())
 }
@@ -174,12 +180,18 @@ fn mend(session: &mut Session<'_>, table: &Table, differences: Differences, summ
 
 fn index(session: &mut Session<'_>, table: &Table, name: &Name) -> Result<()> {
     tracing::info!("indexing {}", table.name);
-    let name = format!("{}.{name}", session.schema);
-    session.run(format_args!("ALTER TABLE {name} ADD PRIMARY KEY (osm_id, osm_type)"))?;
-    if table.has_geometry() {
-        session.run(format_args!("CREATE INDEX ON {name} USING gist (geom)"))?;
+    let path = format!("{}.{name}", session.schema);
+    if table.lists_members() {
+        session.run(format_args!(r#"ALTER TABLE {path} ADD PRIMARY KEY (osm_id, osm_type, "position")"#))?;
+        session.run(format_args!("CREATE INDEX ON {path} (member_id, member_type)"))?;
+    } else {
+        session.run(format_args!("ALTER TABLE {path} ADD PRIMARY KEY (osm_id, osm_type)"))?;
     }
-    session.run(format_args!("ANALYZE {name}"))
+    if table.has_geometry() {
+        session.run(format_args!("CREATE INDEX ON {path} USING gist (geom)"))?;
+    }
+    extend::add_indexes(session, table, name)?;
+    session.run(format_args!("ANALYZE {path}"))
 }
 
 /// `loaded` has each new table's present and final name.

@@ -14,7 +14,6 @@ use postgres::{Client, IsolationLevel, Row, Transaction};
 use crate::Name;
 use crate::fault::{copy_fault, fault, remedy};
 use crate::mapping::quoted;
-use crate::rows::Tuple;
 
 pub(crate) const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 pub(crate) const COPY_TRAILER: &[u8] = b"\xff\xff";
@@ -29,11 +28,12 @@ const SETTINGS: &str = "SELECT set_config(name, value, true)
     FROM (VALUES ('client_connection_check_interval', '1s'), ('tcp_keepalives_idle', '60'), ('jit', 'off')) AS s (name, value)
     WHERE current_setting(name, true) IS NOT NULL AND (name NOT LIKE 'client%' OR version() ILIKE '%linux%')";
 
-/// The last fact closes the statements that others left on a pooled connection under the names that `COPY` needs.
+/// The sixth fact closes the statements that others left on a pooled connection under the names that `COPY` needs.
 const FACTS: &str = "SELECT current_user::text, current_database()::text, current_setting('server_encoding'),
     (SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'postgis'),
     EXISTS (SELECT FROM pg_namespace WHERE nspname = $1),
-    (SELECT string_agg('DEALLOCATE ' || name, '; ') FROM pg_prepared_statements WHERE name ~ '^s[0-9]+$')";
+    (SELECT string_agg('DEALLOCATE ' || name, '; ') FROM pg_prepared_statements WHERE name ~ '^s[0-9]+$'),
+    (SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'hstore')";
 
 pub(crate) struct Session<'a> {
     pub(crate) transaction: Transaction<'a>,
@@ -42,6 +42,7 @@ pub(crate) struct Session<'a> {
     pub(crate) user: String,
     pub(crate) database: String,
     pub(crate) postgis: String,
+    hstore: Option<String>,
     pub(crate) has_schema: bool,
 }
 
@@ -84,7 +85,25 @@ impl<'a> Session<'a> {
             return Err(Error::new(ErrorKind::Database, "it lacks the PostGIS extension")
                 .with_hint(remedy("CREATE EXTENSION postgis")));
         };
-        Ok(Self { transaction, schema, user, database, postgis, has_schema: facts.get(4) })
+        let hstore = facts.get::<_, Option<&str>>(6).map(quoted);
+        Ok(Self { transaction, schema, user, database, postgis, hstore, has_schema: facts.get(4) })
+    }
+
+    /// The schema of the hstore extension, quoted.
+    pub(crate) fn hstore(&self) -> Result<&str> {
+        self.hstore.as_deref().ok_or_else(|| {
+            Error::new(ErrorKind::Database, "it lacks the hstore extension")
+                .with_hint(remedy("CREATE EXTENSION hstore"))
+        })
+    }
+
+    /// A type with the schema of its extension, which need not be on the search path.
+    pub(crate) fn qualified_type(&self, kind: &str) -> Result<String> {
+        Ok(match kind {
+            "hstore" => format!("{}.hstore", self.hstore()?),
+            _ if kind.starts_with("geometry") => format!("{}.{kind}", self.postgis),
+            _ => kind.to_owned(),
+        })
     }
 
     /// Commits, which gives up the lock, and goes on in a new transaction.
@@ -108,14 +127,15 @@ impl<'a> Session<'a> {
     }
 
     /// Adds rows. `frozen` spares the server a later rewrite, and is for a table that this transaction made or emptied.
-    pub(crate) fn copy<'t>(
+    pub(crate) fn copy(
         &mut self,
         table: impl Display,
         columns: &str,
-        tuples: impl ExactSizeIterator<Item = &'t Tuple>,
+        tuples: impl Iterator<Item: AsRef<[u8]>>,
         frozen: bool,
     ) -> Result<u64> {
-        if tuples.len() == 0 {
+        let mut tuples = tuples.peekable();
+        if tuples.peek().is_none() {
             return Ok(0);
         }
         let statement = format!("COPY {}.{table} ({columns}) FROM STDIN (FORMAT binary, FREEZE {frozen})", self.schema);
@@ -123,7 +143,7 @@ impl<'a> Session<'a> {
         // Each write that finds the library's small buffer full becomes a message of its own.
         let mut buffer = COPY_HEADER.to_vec();
         for tuple in tuples {
-            buffer.extend(tuple.bytes());
+            buffer.extend(tuple.as_ref());
             if buffer.len() > 1 << 16 {
                 writer.write_all(&buffer).map_err(copy_fault)?;
                 buffer.clear();

@@ -53,6 +53,11 @@ pub(crate) trait Rules {
     /// Refuses tables that were made by other rules, or have lost a column. It comes before each step.
     fn require(&mut self, session: &mut Session<'_>, catalog: &Catalog, former: &Self::Record) -> Result<()>;
 
+    /// Readies the tables for a rebuild, and tells whether that changed anything. It is then committed on its own.
+    fn make_ready(&mut self, _: &mut Session<'_>, _: &Catalog, _former: &Self::Record) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Makes the tables and their state equal a view, whatever they hold.
     fn rebuild(
         &mut self,
@@ -108,7 +113,7 @@ impl Sync {
         Ok(committed.tally.summary(rules.table_names(), synced, store.view(synced.revision)?.info()))
     }
 
-    /// Gives nothing if another sync came between two steps.
+    /// Gives nothing if it must start again, as when another sync came between two steps.
     fn follow(
         &self,
         store: &Store,
@@ -121,6 +126,9 @@ impl Sync {
         match &found {
             Found::Damaged(error) if !self.rebuild => return Err(error.clone()),
             Found::State(state) if !self.rebuild => rules.require(session, &catalog, &state.record)?,
+            Found::State(state) if rules.make_ready(session, &catalog, &state.record)? => {
+                return session.commit().map(|()| None);
+            }
             _ => {}
         }
         let mut options = SyncOptions::default();

@@ -142,8 +142,10 @@ fn compare<R: Record>(
 
 fn compare_mapped(session: &mut Session<'_>, catalog: &Catalog, view: &View, mapping: &Mapping) -> Result<Findings> {
     catalog.require(mapping)?;
-    let tables = mapping.tables.iter();
-    let mut walks = Vec::from_iter(tables.map(|table| (Comparison::new(session, table), TableVerdict::default())));
+    let mut walks = Vec::new();
+    for table in &mapping.tables {
+        walks.push((Comparison::new(session, table)?, TableVerdict::default()));
+    }
     let omissions = rows::for_each(view, Scope::All, mapping, |batch| {
         walks.iter_mut().zip(batch).try_for_each(|((comparison, verdict), rows)| {
             verdict.rows += rows.len() as u64;

@@ -143,3 +143,97 @@ fn a_mistake_in_a_mapping_is_named_before_anything_is_written() {
     }
     assert_eq!(db.sql("SELECT to_regnamespace('osm')"), "null");
 }
+
+const LINES: &str = "
+    n1 v1 x0 y0
+    n2 v1 x0.01 y0
+    n3 v1 x0.01 y0.01
+    w1 v1 c9 i7 uann Thighway=path,name=\"a\"%3d%>\\b,bicycle=yes Nn1,n2
+    w2 v1 Thighway=path Nn2,n3,n1
+    r1 v1 Ttype=route,route=bicycle,network=ncn Mw1@,n3@stop,w1@back
+    r2 v1 Ttype=route,route=bicycle Mw2@
+    r3 v1 Ttype=boundary,boundary=administrative Mw1@outer,w2@outer
+    r4 v1 Ttype=site
+";
+
+#[test]
+fn routes_and_boundaries_have_lines_that_follow_their_nodes() {
+    let (mut site, db) = (Site::of_opl(LINES), Db::new());
+    let measures = "columns = [{ name = 'm', from = 'length' }, { name = 'm2', from = 'area' }]";
+    site.write(
+        "m.toml",
+        &format!(
+            "[[table]]\nname = 'lines'\ngeometry = 'multiline'\n{measures}
+             [[table]]\nname = 'both'\ngeometry = ['multiline', 'polygon']\nfilter = ['r/boundary']\n{measures}
+             [[table]]\nname = 'national'\ngeometry = 'multiline'\nfilter_all = ['route=bicycle', 'network']"
+        ),
+    );
+    let shapes = |table: &str| {
+        let error = "abs(coalesce(m - ST_Length(geom::geography), m2 - ST_Area(geom::geography)))";
+        db.sql(&format!(r#"SELECT osm_id, GeometryType(geom), {error} < 1 FROM osm."{table}" ORDER BY 1"#))
+    };
+    db.sync(&site, "--mapping m.toml").succeeds();
+    assert_eq!(shapes("lines"), "1|MULTILINESTRING|t\n2|MULTILINESTRING|t\n3|MULTILINESTRING|t");
+    assert_eq!(shapes("both"), "3|MULTIPOLYGON|t");
+    assert_eq!(db.sql("SELECT osm_id FROM osm.national"), "1");
+
+    site.edit("n2 v2 x0.02 y0\nw2 v2 Thighway=path Nn2,n3");
+    db.sync(&site, "--mapping m.toml").succeeds();
+    assert_eq!(db.sql("SELECT ST_AsText(geom) FROM osm.national"), "MULTILINESTRING((0 0,0.02 0))");
+    assert_eq!(shapes("both"), "3|MULTILINESTRING|t");
+    db.verify(&site, "").succeeds();
+}
+
+#[test]
+fn a_table_of_members_has_a_row_for_each_and_is_verified_and_mended() {
+    let (mut site, db) = (Site::of_opl(LINES), Db::new());
+    site.write("m.toml", "[[table]]\nname = 'members'\ngeometry = 'member'\nexclude = ['boundary']");
+    let members = || db.sql("SELECT osm_id, position, member_type, member_id, role FROM osm.members ORDER BY 1, 2");
+    db.sync(&site, "--mapping m.toml").succeeds();
+    assert_eq!(members(), "1|1|w|1|\n1|2|n|3|stop\n1|3|w|1|back\n2|1|w|2|");
+    site.edit("r1 v2 Ttype=route Mn3@stop,r2@\nr2 v2 Ttype=route");
+    db.sync(&site, "--mapping m.toml").succeeds();
+    let expected = "1|1|n|3|stop\n1|2|r|2|";
+    assert_eq!(members(), expected);
+
+    db.verify(&site, "").succeeds();
+    db.sql("DELETE FROM osm.members WHERE position = 2");
+    assert_eq!(db.verify(&site, "--json").exits(1).json()["tables"]["members"]["examples"], json!(["r1"]));
+    db.sync(&site, "--mapping m.toml --rebuild").succeeds();
+    assert_eq!(members(), expected);
+}
+
+#[test]
+fn columns_and_indexes_come_and_indexes_go_while_a_view_uses_the_table() {
+    let (site, db) = (Site::of_opl(LINES), Db::new());
+    let write = |rest: &str| site.write("m.toml", &format!("[[table]]\nname = 'paths'\ngeometry = 'line'\n{rest}"));
+    let indexes =
+        || db.sql("SELECT substring(indexdef FROM 'USING (.*)') FROM pg_indexes WHERE tablename = 'paths' ORDER BY 1");
+    write("tags = false\nindexes = [{ columns = ['version', 'timestamp'] }]");
+    db.sync(&site, "--mapping m.toml").succeeds();
+    assert_eq!(indexes(), "btree (osm_id, osm_type)\nbtree (version, \"timestamp\")\ngist (geom)");
+    db.sql("CREATE VIEW osm.ids AS SELECT osm_id FROM osm.paths");
+
+    write(
+        "tags = 'hstore'
+         columns = [{ name = 'user', from = 'user' }, { name = 'uid', from = 'uid' }, { name = 'c', from = 'changeset' }]
+         indexes = [{ columns = ['tags'], method = 'gin' }]",
+    );
+    db.sync(&site, "--mapping m.toml --rebuild").exits(4).says("CREATE EXTENSION hstore");
+    db.sql("CREATE SCHEMA aside; CREATE EXTENSION hstore SCHEMA aside");
+    db.sync(&site, "--mapping m.toml --rebuild").succeeds();
+    let rows = db.sql(r#"SELECT "user", uid, c, tags OPERATOR(aside.->) 'name' FROM osm.paths ORDER BY osm_id"#);
+    assert_eq!(rows, "ann|7|9|\"a\"=>\\b\nnull|null|null|null");
+    assert_eq!(indexes(), "btree (osm_id, osm_type)\ngin (tags)\ngist (geom)");
+    assert_eq!(db.sql("SELECT count(*) FROM osm.ids"), "2");
+    db.verify(&site, "").succeeds();
+}
+
+#[test]
+fn a_first_load_is_in_the_order_of_places() {
+    let far_apart = (1..=8).map(|id| format!("n{id} v1 Ta=b x{} y{id}\n", id % 2 * 100));
+    let (site, db) = (Site::of_opl(&far_apart.collect::<String>()), Db::new());
+    db.sync(&site, "").succeeds();
+    let sides = db.sql("SELECT string_agg((osm_id % 2)::text, '' ORDER BY ctid) FROM osm.points");
+    assert!(["00001111", "11110000"].contains(&sides.as_str()), "{sides}");
+}

@@ -1,5 +1,6 @@
 //! The mapping: which tables there are, and what goes into each.
 
+mod column;
 mod name;
 mod srid;
 mod table;
@@ -13,10 +14,11 @@ use osmtide_model::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::column::Index;
 pub use self::name::Name;
 pub(crate) use self::name::quoted;
 pub use self::srid::Srid;
-pub(crate) use self::table::Table;
+pub(crate) use self::table::{Table, Tags};
 pub(crate) use self::value::Value;
 
 /// The table that holds the position, whose name no other can have.
@@ -74,7 +76,7 @@ impl Mapping {
             return Err(Error::input("the mapping has no table").with_hint("start each with the line [[table]]"));
         }
         let partial_lines = std::mem::take(&mut mapping.partial_lines);
-        mapping.tables.iter_mut().for_each(|table| table.settle_partial_lines(partial_lines));
+        mapping.tables.iter_mut().for_each(|table| table.settle(partial_lines));
         mapping.tables.sort_by(|a, b| a.name.cmp(&b.name));
         for (index, table) in mapping.tables.iter().enumerate() {
             if table.name.as_str() == STATE_TABLE || (index > 0 && mapping.tables[index - 1].name == table.name) {

@@ -1,7 +1,7 @@
 //! Why a table has no rows.
 
 use osmtide_export::is_feature;
-use osmtide_geometry::{Broken, Geometry, Outcome};
+use osmtide_geometry::{Broken, Geometry, LineRelation, Outcome};
 use osmtide_model::{ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
@@ -29,7 +29,8 @@ pub(crate) fn likely_cause(view: &View, table: &Table) -> Result<String> {
 
 fn wrong_shape(mut view: &View, table: &Table, object: ObjectRef<'_>) -> Result<String> {
     let id = object.id();
-    Ok(match table.build(object, &mut view)? {
+    let build = if table.takes_shape_of(object) { Table::build } else { Table::build_lines };
+    Ok(match build(table, object, &mut view)? {
         Outcome::Valid(Geometry::Area(_)) => {
             format!("{id} would fit, but is an area: add \"polygon\" to its `geometry`")
         }
@@ -46,6 +47,7 @@ fn wrong_type(object: ObjectRef<'_>) -> String {
         ObjectType::Node => "\"point\"",
         ObjectType::Way => "[\"line\", \"polygon\"]",
         ObjectType::Relation if is_feature(object) => "\"polygon\"",
+        ObjectType::Relation if LineRelation::of(object).is_some() => "\"multiline\"",
         ObjectType::Relation => "\"relation\"",
     };
     format!(

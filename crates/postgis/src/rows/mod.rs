@@ -5,19 +5,21 @@ mod tuple;
 
 use std::collections::BTreeMap;
 
-use osmtide_export::{Scope, for_each_batch};
-use osmtide_geometry::{Broken, Geometry, Lookup, Outcome};
+use osmtide_export::{Scope, for_each_batch_with_lines};
+use osmtide_geometry::{Broken, Geometry, Lookup, Outcome, hilbert_place};
 use osmtide_model::{ObjectId, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 use serde::Serialize;
 
 pub(crate) use self::empty::likely_cause;
 pub(crate) use self::tuple::Tuple;
-use crate::mapping::{Mapping, Table, Value};
+use crate::mapping::{Mapping, Table, Tags, Value};
 
 pub(crate) struct Row {
     pub(crate) id: ObjectId,
     pub(crate) tuple: Tuple,
+    /// Rows that are near each other on the map have near numbers. It is 0 without a geometry.
+    pub(crate) place: u64,
 }
 
 /// What could not be put into the tables, among the objects that were looked at.
@@ -43,7 +45,7 @@ impl Omissions {
 /// What one object gives. Tables and columns go by their index.
 #[derive(Default)]
 struct Yield {
-    tuples: Vec<(usize, Tuple)>,
+    rows: Vec<(usize, Row)>,
     unparsed: Vec<(usize, usize)>,
     broken: Option<Broken>,
 }
@@ -57,12 +59,13 @@ pub(crate) fn for_each(
 ) -> Result<Omissions> {
     let (tables, mut omissions) = (&mapping.tables, Omissions::default());
     let wanted = |object: ObjectRef<'_>| tables.iter().any(|table| table.wants(object));
-    for_each_batch(view, scope, wanted, |batch| {
+    let needs_lines = |object: ObjectRef<'_>| tables.iter().any(|it| it.takes_lines_of(object) && it.wants(object));
+    for_each_batch_with_lines(view, scope, wanted, needs_lines, |batch| {
         let yields = batch.map(|object, lookup| Yield::of(object, mapping, lookup))?;
         let mut rows = Vec::from_iter(tables.iter().map(|_| Vec::new()));
-        for (object, Yield { tuples, unparsed, broken }) in batch.objects.iter().zip(yields) {
+        for (object, Yield { rows: made, unparsed, broken }) in batch.objects.iter().zip(yields) {
             let id = object.id();
-            tuples.into_iter().for_each(|(table, tuple)| rows[table].push(Row { id, tuple }));
+            made.into_iter().for_each(|(table, row)| rows[table].push(row));
             if let Some(fault) = broken {
                 tracing::info!("{id} is broken: {fault}");
                 *omissions.broken.entry(fault.name()).or_default() += 1;
@@ -85,18 +88,24 @@ impl Yield {
         // Without partial lines, and with them.
         let mut outcomes = [None, None];
         for (index, table) in mapping.tables.iter().enumerate().filter(|(_, table)| table.wants(object)) {
+            if !table.has_geometry() {
+                made.add(index, table, object, None, mapping);
+                continue;
+            }
             let is_partial = table.has_partial_lines() && object.id().kind == ObjectType::Way;
             let built = &mut outcomes[usize::from(is_partial)];
-            if built.is_none() && table.has_geometry() {
+            if built.is_none() && table.takes_shape_of(object) {
                 *built = Some(table.build(object, lookup)?);
             }
-            match built.as_ref().filter(|_| table.has_geometry()) {
-                None => made.add(index, table, object, None, mapping),
+            let own = built.as_ref().filter(|_| table.takes_shape_of(object));
+            let needs_lines = table.takes_lines_of(object) && !matches!(own, Some(Outcome::Valid(_)));
+            let lines = needs_lines.then(|| table.build_lines(object, lookup)).transpose()?;
+            match lines.as_ref().or(own) {
                 Some(Outcome::Valid(shape)) if table.takes(shape) => {
                     made.add(index, table, object, Some(shape), mapping)
                 }
                 Some(Outcome::Broken(fault)) => made.broken = Some(*fault),
-                Some(_) => {}
+                _ => {}
             }
         }
         Ok(made)
@@ -110,17 +119,49 @@ impl Yield {
         tuple.value((meta.version > 0).then_some(Value::Integer(meta.version.into())));
         tuple.timestamp(meta.timestamp);
         for (at, column) in table.columns.iter().enumerate() {
+            if let Some(property) = column.from {
+                tuple.value(property.of(object, shape));
+                continue;
+            }
             let parsed = object.tag(column.tag()).map(|text| column.kind.parse(text));
             self.unparsed.extend((parsed == Some(None)).then_some((index, at)));
             tuple.value(parsed.flatten());
         }
-        if table.tags {
-            tuple.tags(object);
+        match table.tags() {
+            Tags::None => {}
+            Tags::Jsonb => tuple.tags(object),
+            Tags::Hstore => tuple.hstore(object),
         }
         match shape {
             Some(shape) => tuple.geometry(shape, mapping.srid),
-            None => tuple.members(object),
+            None if !table.lists_members() => tuple.members(object),
+            None => match member_rows(&tuple, object) {
+                Some(rows) => tuple = rows,
+                None => return,
+            },
         }
-        self.tuples.push((index, tuple));
+        let place = shape.and_then(place_of).unwrap_or_default();
+        self.rows.push((index, Row { id, tuple, place }));
     }
+}
+
+/// A row for each member, which starts with the fields of its relation.
+fn member_rows(start: &Tuple, relation: ObjectRef<'_>) -> Option<Tuple> {
+    let mut rows = relation.members().zip(1..).map(|((member, role), position)| {
+        let mut row = start.clone();
+        row.value(Some(Value::Integer(position)));
+        row.raw(Some(&[member.kind.letter() as u8]));
+        row.value(Some(Value::Integer(member.id)));
+        row.value(Some(Value::Text(role)));
+        row
+    });
+    let mut all = rows.next()?;
+    rows.for_each(|row| all.append(&row));
+    Some(all)
+}
+
+fn place_of(shape: &Geometry) -> Option<u64> {
+    let bounds = shape.bounds()?;
+    let centre = [(bounds.min.lon() + bounds.max.lon()) / 2.0, (bounds.min.lat() + bounds.max.lat()) / 2.0];
+    Some(hilbert_place(centre, 180.0))
 }

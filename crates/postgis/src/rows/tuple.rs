@@ -1,6 +1,8 @@
-//! One row in the binary format of `COPY`.
+//! A row in the binary format of `COPY`, or all the rows of one object.
 //!
 //! Each field has exactly the bytes that PostgreSQL sends back for it, so rows are compared as bytes.
+
+use std::borrow::Cow;
 
 use osmtide_geometry::Geometry;
 use osmtide_model::{Location, ObjectRef, Timestamp};
@@ -17,7 +19,7 @@ const EARTH_RADIUS: f64 = 6_378_137.0;
 /// Mercator puts the poles at infinity.
 const MERCATOR_LIMIT: f64 = 89.99;
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Tuple(Vec<u8>);
 
 impl Tuple {
@@ -27,8 +29,9 @@ impl Tuple {
         Self(bytes)
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
-        &self.0
+    /// Adds a further row. No field can be added after that.
+    pub(crate) fn append(&mut self, row: &Self) {
+        self.0.extend(&row.0);
     }
 
     /// Adds a field as it is, or a null.
@@ -68,12 +71,19 @@ impl Tuple {
         });
     }
 
-    /// In jsonb's order: the shorter key first. Of a repeated key the first value stays, as in mapped columns.
+    pub(crate) fn hstore(&mut self, object: ObjectRef<'_>) {
+        let tags = sorted_tags(object);
+        self.field(|out| {
+            out.extend((tags.len() as u32).to_be_bytes());
+            for text in tags.into_iter().flat_map(|(key, value)| [key, storable(value)]) {
+                out.extend((text.len() as u32).to_be_bytes());
+                out.extend(text.bytes());
+            }
+        });
+    }
+
     pub(crate) fn tags(&mut self, object: ObjectRef<'_>) {
-        let mut tags = Vec::from_iter(object.tags().map(|(key, value)| (storable(key), value)));
-        tags.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
-        tags.dedup_by(|(a, _), (b, _)| a == b);
-        self.json_list(*b"{}", tags, |(key, value), out| {
+        self.json_list(*b"{}", sorted_tags(object), |(key, value), out| {
             json_string(&key, out);
             out.extend(b": ");
             json_string(value, out);
@@ -112,6 +122,21 @@ impl Tuple {
     }
 }
 
+impl AsRef<[u8]> for Tuple {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// In the order of jsonb and hstore: the shorter key first. Of a repeated key the first value stays, as in mapped
+/// columns.
+fn sorted_tags(object: ObjectRef<'_>) -> Vec<(Cow<'_, str>, &str)> {
+    let mut tags = Vec::from_iter(object.tags().map(|(key, value)| (storable(key), value)));
+    tags.sort_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)));
+    tags.dedup_by(|(a, _), (b, _)| a == b);
+    tags
+}
+
 /// libm gives the same bits on every machine, which the system's library does not.
 fn mercator(point: Location) -> [f64; 2] {
     let latitude = point.lat().clamp(-MERCATOR_LIMIT, MERCATOR_LIMIT).to_radians();
@@ -119,7 +144,7 @@ fn mercator(point: Location) -> [f64; 2] {
 }
 
 /// Neither text nor jsonb can hold a NUL.
-fn storable(text: &str) -> std::borrow::Cow<'_, str> {
+fn storable(text: &str) -> Cow<'_, str> {
     if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text.into() }
 }
 

@@ -3,7 +3,6 @@
 mod compare;
 mod expiry;
 mod layout;
-mod ordered;
 mod rebuild;
 mod writer;
 

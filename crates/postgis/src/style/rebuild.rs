@@ -10,18 +10,15 @@ use osmtide_style::{ColumnKind, Definition, Form, Rows, Run, Sink};
 
 use super::compare::Comparison;
 use super::layout::{self, Layout};
-use super::ordered::Ordered;
 use super::writer::{self, Writer, key_of};
 use super::{Built, omissions};
 use crate::catalog::{self, Catalog};
 use crate::fault::{OrGrant, remedy};
 use crate::mapping::quoted;
+use crate::ordered::Ordered;
 use crate::session::Session;
 use crate::state::{self, Found, Record};
 use crate::summary::{TableSummary, Tally};
-
-/// The memory for sorting rows, in a view's buffers.
-const SORTING_BUFFERS: usize = 8;
 
 enum Work<'a> {
     Mend(Box<Comparison<'a>>),
@@ -73,7 +70,7 @@ pub(super) fn rebuild(
     }
 
     let form = if kept.is_empty() { Form::Binary } else { Form::Text };
-    let ordered = Ordered::new(SORTING_BUFFERS * view.buffer_size())?;
+    let ordered = Ordered::new(view)?;
     let mut rebuild =
         Rebuild { writer: Writer::new(session, &definition), definition: &definition, works, form, ordered };
     let left_out = run.load(view, form, &mut rebuild, progress)?;
@@ -114,11 +111,8 @@ fn prepare(session: &mut Session<'_>, definition: &Definition) -> Result<()> {
         }
     }
     let mut columns = definition.tables.iter().flat_map(|table| &table.columns);
-    if columns.any(|column| column.kind == ColumnKind::Hstore && column.sql_type.is_none())
-        && session.query("SELECT WHERE to_regtype($1) IS NOT NULL", "hstore")?.is_empty()
-    {
-        return Err(Error::new(ErrorKind::Database, "it lacks the hstore extension")
-            .with_hint(remedy("CREATE EXTENSION hstore")));
+    if columns.any(|column| column.kind == ColumnKind::Hstore && column.sql_type.is_none()) {
+        session.hstore()?;
     }
     Ok(())
 }

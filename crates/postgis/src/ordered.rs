@@ -9,7 +9,10 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use osmtide_model::{Error, Result};
+use osmtide_store::View;
 
+/// The memory for sorting rows, in a view's buffers.
+const SORTING_BUFFERS: usize = 8;
 /// The bytes that are read from one run, or written, at a time.
 const BUFFER: usize = 32 << 10;
 
@@ -18,13 +21,13 @@ type Key = (u64, u64);
 
 /// Tuples side by side.
 #[derive(Default)]
-pub(super) struct Tuples {
+pub(crate) struct Tuples {
     bytes: Vec<u8>,
     entries: Vec<(Key, Range<usize>)>,
 }
 
 impl Tuples {
-    pub(super) fn iter(&self) -> impl Iterator<Item = &[u8]> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
         self.entries.iter().map(|(_, range)| &self.bytes[range.clone()])
     }
 
@@ -39,23 +42,24 @@ impl Tuples {
     }
 }
 
-pub(super) struct Ordered {
+pub(crate) struct Ordered {
     memory: usize,
     held: Tuples,
     file: File,
     runs: Vec<Range<u64>>,
     /// The tuples in all.
-    pub(super) count: u64,
+    pub(crate) count: u64,
 }
 
 impl Ordered {
-    /// It holds about `memory` bytes.
-    pub(super) fn new(memory: usize) -> Result<Self> {
+    /// Its memory is in proportion to that of the view.
+    pub(crate) fn new(view: &View) -> Result<Self> {
+        let memory = SORTING_BUFFERS * view.buffer_size();
         let file = tempfile::tempfile().map_err(failed)?;
         Ok(Self { memory, held: Tuples::default(), file, runs: Vec::new(), count: 0 })
     }
 
-    pub(super) fn push(&mut self, table: usize, place: u64, tuple: &[u8]) -> Result<()> {
+    pub(crate) fn push(&mut self, table: usize, place: u64, tuple: &[u8]) -> Result<()> {
         self.count += 1;
         self.held.push((table as u64, place), tuple);
         if self.held.bytes.len() >= self.memory { self.spill().map_err(failed) } else { Ok(()) }
@@ -75,7 +79,7 @@ impl Ordered {
     }
 
     /// Gives `each` the tuples in order, some of one table at a time.
-    pub(super) fn finish(mut self, mut each: impl FnMut(usize, &Tuples) -> Result<()>) -> Result<()> {
+    pub(crate) fn finish(mut self, mut each: impl FnMut(usize, &Tuples) -> Result<()>) -> Result<()> {
         self.spill().map_err(failed)?;
         let open =
             |unread: &Range<u64>| BufReader::with_capacity(BUFFER, Run { file: &self.file, unread: unread.clone() });
