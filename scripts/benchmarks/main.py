@@ -12,6 +12,8 @@ from pathlib import Path
 from . import (
     changes,
     day,
+    delta,
+    edits,
     extract,
     files,
     follow,
@@ -55,6 +57,9 @@ GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
     "first-publish": ("large", outputs.base_rows),
     "query": ("large", query.rows),
     "overpass": ("small", query.peer_rows),
+    "edits": ("history", edits.rows),
+    "watch": ("large", edits.watch_rows),
+    "delta": ("large", delta.rows),
     "serving": ("small", serving.rows),
     "hard": ("small", hard.rows),
     "sources": ("large", store.source_rows),

@@ -47,7 +47,9 @@ def asking(bench: Bench, name: str, command: list[Word], query: str) -> Job:
     """Both programs read the query from a file, and write to one."""
     question, answer = bench.new_path("query.ql"), bench.new_path("answer.json")
     question.write_text(f"[out:json];{query}")
-    return Job(name, ["sh", "-c", 'i=$1 o=$2; shift 2; exec "$@" <"$i" >"$o"', "sh", question, answer, *command], answer)
+    return Job(
+        name, ["sh", "-c", 'i=$1 o=$2; shift 2; exec "$@" <"$i" >"$o"', "sh", question, answer, *command], answer
+    )
 
 
 def size_of(folder: Path) -> int:

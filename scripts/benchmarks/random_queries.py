@@ -21,7 +21,22 @@ CONDITIONS = [
     'timestamp()>"2018"',
     "count_members()!=count_distinct_members()",
 ]
-FORMS = ["ids", "ids", "ids", "count", "skel", "", "tags", "meta", "center", "bb", "geom", "skel geom", "tags geom", "3"]
+FORMS = [
+    "ids",
+    "ids",
+    "ids",
+    "count",
+    "skel",
+    "",
+    "tags",
+    "meta",
+    "center",
+    "bb",
+    "geom",
+    "skel geom",
+    "tags geom",
+    "3",
+]
 STEPS = [">;", ">>;", "<;", "<<;", "(._;>;);", "node(w);", "way(bn);", "rel(bw);", "nwr(r);", 'way(r:"outer");']
 
 

@@ -18,8 +18,8 @@ pub use changes::{ChangeFilter, Filtered, Report, ReportFolder, write_change_lis
 pub use empty::why_empty;
 pub use extract::{ConfiguredExtract, CutRules, Edits, Extract, Found, References, Selection, Strategy, read_extracts};
 pub use features::{
-    Attribute, Batch, Export, Exported, Feature, FeatureFormat, FeatureRules, FeatureWriter, GeometryType, Layout,
-    Parts, PartsLookup, Remarks, UniqueId, for_each_batch, for_each_batch_with_lines, has_lines, is_feature,
+    Attribute, Batch, Export, Exported, Feature, FeatureFormat, FeatureRules, FeatureWriter, GeoColumns, GeometryType,
+    Layout, Parts, PartsLookup, Remarks, UniqueId, for_each_batch, for_each_batch_with_lines, has_lines, is_feature,
 };
 pub use merge::{Joined, merge, merged_header};
 pub use references::{Checked, check_references};

@@ -113,6 +113,22 @@ impl<S: Stored> OutputFolder<S> {
         self.sync_folder_of(&self.join(&file.public))
     }
 
+    /// The same, but it never replaces a file. It gives `false` if another has the public name.
+    pub fn reveal_unless_taken(&self, file: &Staged) -> Result<bool> {
+        let (hidden, public) = (self.join(&file.hidden), self.join(&file.public));
+        let Some(content) = if_present(fs::read(&hidden), "read", &hidden)? else { return Ok(true) };
+        self.sync_folder_of(self.state.path())?;
+        match fs::hard_link(&hidden, &public) {
+            Ok(()) => {}
+            // A run that was cut short may have come this far.
+            Err(_) if fs::read(&public).is_ok_and(|found| found == content) => {}
+            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => return Ok(false),
+            Err(error) => return Err(Error::io("write", &public, error)),
+        }
+        self.sync_folder_of(&public)?;
+        self.remove(&file.hidden).map(|()| true)
+    }
+
     /// Saves the state and reveals the file. Its new name is durable once its folder is next synced.
     pub fn commit(&self, state: &S, file: &Staged) -> Result<()> {
         self.save(state)?;

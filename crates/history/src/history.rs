@@ -6,7 +6,7 @@ use std::sync::Arc;
 use osmtide_formats::{Content, Encoding, Header, Input, OrderCheck, Reader};
 use osmtide_model::merge::{Keep, repeats};
 use osmtide_model::snapshot::Lifetime;
-use osmtide_model::{Error, Object, ObjectId, ObjectList, ObjectRef, Progress, Result, Timestamp, warn_once};
+use osmtide_model::{Error, Meta, Object, ObjectId, ObjectList, ObjectRef, Progress, Result, Timestamp, warn_once};
 
 /// The versions in a history file, a list at a time, checked for order. It ends after its first error.
 pub struct History {
@@ -69,7 +69,7 @@ impl History {
     }
 
     /// The same lists, but fails at a version without a timestamp, which no guess could place in time.
-    pub(crate) fn dated(self) -> impl Iterator<Item = Result<Versions>> + Send {
+    pub fn dated(self) -> impl Iterator<Item = Result<Versions>> + Send {
         let name = self.name().to_owned();
         self.map(move |versions| {
             let versions = versions?;
@@ -133,6 +133,13 @@ impl Iterator for History {
 }
 
 impl Versions {
+    /// Some versions of a history, each with the end of its lifetime.
+    pub fn chosen(list: ObjectList, ends: &[Option<Timestamp>]) -> Self {
+        let successor = |end| Lifetime::new(&Meta { timestamp: Some(end), ..Meta::default() }, None);
+        let lifetimes = list.iter().zip(ends).map(|(version, end)| Lifetime::new(version.meta(), end.map(successor)));
+        Self { lifetimes: lifetimes.collect(), list: Arc::new(list), returns: Vec::new() }
+    }
+
     /// Each version with its lifetime.
     pub fn iter(&self) -> impl Iterator<Item = (ObjectRef<'_>, Lifetime)> {
         self.list.iter().zip(self.lifetimes.iter().copied())

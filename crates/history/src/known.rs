@@ -20,7 +20,8 @@ pub struct Author<'a> {
 }
 
 impl<'a> Author<'a> {
-    pub(crate) fn of(version: ObjectRef<'a>) -> Self {
+    /// The author of a version.
+    pub fn of(version: ObjectRef<'a>) -> Self {
         let user = Some(version.user()).filter(|name| !name.is_empty());
         Self { changeset: number(version.meta().changeset), uid: number(version.meta().uid), user }
     }

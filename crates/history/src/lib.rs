@@ -6,9 +6,11 @@ mod history;
 mod known;
 pub mod log;
 mod period;
+pub mod retained;
 pub mod snapshots;
 pub mod stats;
 pub mod table;
 
 pub use history::{History, Versions};
+pub use known::Author;
 pub use period::Period;

@@ -1,11 +1,11 @@
-//! How many versions each user, changeset or month has.
+//! How many versions each user, changeset, month or year has, and what they won and lost.
 
 use foldhash::HashMap;
 use jiff::tz::Offset;
-use osmtide_model::{ByType, Error, Meta, Result, Timestamp};
+use osmtide_model::{ByType, Error, Meta, ObjectRef, Result, Timestamp};
 use serde::Serialize;
 
-use crate::History;
+use crate::Author;
 
 /// What the versions are counted by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub enum Grouping {
     Changeset,
     /// The month in UTC.
     Month,
+    /// The year in UTC.
+    Year,
 }
 
 /// What the versions of one row share. `None` stands for the versions that lack it.
@@ -39,6 +41,11 @@ pub enum Group {
         /// Like `2021-08`.
         month: Option<String>,
     },
+    /// A year.
+    Year {
+        /// Like 2021.
+        year: Option<u32>,
+    },
 }
 
 /// Each version counts once, under the action that it had in its diff.
@@ -52,6 +59,19 @@ pub struct Counts {
     pub deleted: ByType,
 }
 
+/// How much lines and areas grew and shrank, added up edit by edit.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Balance {
+    /// The metres by which lines grew.
+    pub length_won_m: f64,
+    /// The metres by which they shrank.
+    pub length_lost_m: f64,
+    /// The square metres by which areas grew.
+    pub area_won_m2: f64,
+    /// The square metres by which they shrank.
+    pub area_lost_m2: f64,
+}
+
 /// A group and its counts.
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
@@ -61,6 +81,9 @@ pub struct Row {
     /// Its versions.
     #[serde(flatten)]
     pub counts: Counts,
+    /// What its edits won and lost, if that was measured.
+    #[serde(flatten)]
+    pub balance: Option<Balance>,
 }
 
 impl Counts {
@@ -72,16 +95,15 @@ impl Counts {
 
 impl Grouping {
     /// The group's number, or 0 if it is unknown.
-    fn key(self, meta: &Meta) -> u32 {
-        match self {
-            Self::User => meta.uid,
-            Self::Changeset => meta.changeset,
-            Self::Month => meta.timestamp.map_or(0, |timestamp| {
-                let time =
-                    Offset::UTC.to_datetime(jiff::Timestamp::from_second(timestamp.seconds()).unwrap_or_default());
-                time.year() as u32 * 100 + time.month() as u32
-            }),
-        }
+    fn key(self, author: Author<'_>, time: Option<Timestamp>) -> u32 {
+        let date = || Some(Offset::UTC.to_datetime(jiff::Timestamp::from_second(time?.seconds()).ok()?));
+        let key = match self {
+            Self::User => author.uid,
+            Self::Changeset => author.changeset,
+            Self::Month => date().map(|date| date.year() as u32 * 100 + date.month() as u32),
+            Self::Year => date().map(|date| date.year() as u32),
+        };
+        key.unwrap_or(0)
     }
 
     fn group(self, key: u32, user: Option<String>) -> Group {
@@ -90,6 +112,7 @@ impl Grouping {
             Self::User => Group::User { uid: key, user },
             Self::Changeset => Group::Changeset { changeset: key },
             Self::Month => Group::Month { month: key.map(|key| format!("{}-{:02}", key / 100, key % 100)) },
+            Self::Year => Group::Year { year: key },
         }
     }
 
@@ -97,7 +120,7 @@ impl Grouping {
         let (attribute, hint) = match self {
             Self::User => ("user ids", PUBLIC_EXTRACTS),
             Self::Changeset => ("changeset ids", PUBLIC_EXTRACTS),
-            Self::Month => ("timestamps", "use a history that was written with its metadata"),
+            Self::Month | Self::Year => ("timestamps", "use a history that was written with its metadata"),
         };
         Error::input(format_args!("{file} has no {attribute} to count by")).with_hint(hint)
     }
@@ -106,39 +129,69 @@ impl Grouping {
 const PUBLIC_EXTRACTS: &str =
     "public extracts often leave out users and changesets; use a file with full metadata, or count --by month";
 
-/// The rows: users from the most versions to the fewest, changesets and months in order. Memory grows with the rows.
-pub fn count(history: History, by: Grouping) -> Result<impl Iterator<Item = Row>> {
-    let file = history.name().to_owned();
-    let (mut rows, mut places) = (Vec::<(u32, Counts)>::new(), HashMap::<u32, u32>::default());
-    let mut names = HashMap::<u32, (Option<Timestamp>, String)>::default();
-    for versions in history {
-        for version in versions?.list.iter() {
-            let (meta, key) = (version.meta(), by.key(version.meta()));
-            let place = *places.entry(key).or_insert_with(|| {
-                rows.push((key, Counts::default()));
-                rows.len() as u32 - 1
-            });
-            let counts = &mut rows[place as usize].1;
-            let action = match meta {
-                Meta { visible: false, .. } => &mut counts.deleted,
-                Meta { version: 1, .. } => &mut counts.created,
-                _ => &mut counts.modified,
-            };
-            *action.get_mut(version.id().kind) += 1;
-            if by == Grouping::User && key != 0 && !version.user().is_empty() {
-                let (time, name) = names.entry(key).or_default();
-                if *time <= meta.timestamp {
-                    *time = meta.timestamp;
-                    version.user().clone_into(name);
-                }
+/// Adds versions and measures up by group. Memory grows with the groups.
+pub struct Counter {
+    by: Grouping,
+    measures: bool,
+    rows: Vec<(u32, Counts, Balance)>,
+    places: HashMap<u32, u32>,
+    names: HashMap<u32, (Option<Timestamp>, String)>,
+}
+
+impl Counter {
+    /// Its rows have a balance if it `measures`.
+    pub fn new(by: Grouping, measures: bool) -> Self {
+        Self { by, measures, rows: Vec::new(), places: HashMap::default(), names: HashMap::default() }
+    }
+
+    /// Counts a version.
+    pub fn count(&mut self, version: ObjectRef<'_>) {
+        let meta = version.meta();
+        let (_, counts, _) = self.row(Author::of(version), meta.timestamp);
+        let action = match meta {
+            Meta { visible: false, .. } => &mut counts.deleted,
+            Meta { version: 1, .. } => &mut counts.created,
+            _ => &mut counts.modified,
+        };
+        *action.get_mut(version.id().kind) += 1;
+    }
+
+    /// Adds the change that one edit made to a length and to an area.
+    pub fn measure(&mut self, author: Author<'_>, time: Option<Timestamp>, metres: f64, square_metres: f64) {
+        let (_, _, balance) = self.row(author, time);
+        balance.length_won_m += metres.max(0.0);
+        balance.length_lost_m -= metres.min(0.0);
+        balance.area_won_m2 += square_metres.max(0.0);
+        balance.area_lost_m2 -= square_metres.min(0.0);
+    }
+
+    fn row(&mut self, author: Author<'_>, time: Option<Timestamp>) -> &mut (u32, Counts, Balance) {
+        let key = self.by.key(author, time);
+        if let Some(user) = author.user.filter(|_| self.by == Grouping::User && key != 0) {
+            let (latest, name) = self.names.entry(key).or_default();
+            if *latest <= time {
+                *latest = time;
+                user.clone_into(name);
             }
         }
+        let place = *self.places.entry(key).or_insert_with(|| {
+            self.rows.push((key, Counts::default(), Balance::default()));
+            self.rows.len() as u32 - 1
+        });
+        &mut self.rows[place as usize]
     }
-    if matches!(rows[..], [(0, _)]) {
-        return Err(by.lacking(&file));
+
+    /// The rows: users from the most versions to the fewest, the others in order. `file` is for a message.
+    pub fn finish(self, file: &str) -> Result<impl Iterator<Item = Row> + use<>> {
+        let Self { by, measures, mut rows, mut names, .. } = self;
+        if matches!(rows[..], [(0, ..)]) {
+            return Err(by.lacking(file));
+        }
+        let rank = |counts: &Counts| if by == Grouping::User { u64::MAX - counts.total() } else { 0 };
+        rows.sort_unstable_by_key(|(key, counts, _)| (*key == 0, rank(counts), *key));
+        Ok(rows.into_iter().map(move |(key, counts, balance)| {
+            let group = by.group(key, names.remove(&key).map(|name| name.1));
+            Row { group, counts, balance: measures.then_some(balance) }
+        }))
     }
-    let rank = |counts: &Counts| if by == Grouping::User { u64::MAX - counts.total() } else { 0 };
-    rows.sort_unstable_by_key(|(key, counts)| (*key == 0, rank(counts), *key));
-    let row = move |(key, counts)| Row { group: by.group(key, names.remove(&key).map(|name| name.1)), counts };
-    Ok(rows.into_iter().map(row))
 }

@@ -11,7 +11,6 @@ mod extend;
 mod fault;
 mod mapped;
 mod mapping;
-mod ordered;
 mod rebuild;
 mod rows;
 mod session;

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use osmtide_export::Scope;
+use osmtide_formats::Ordered;
 use osmtide_model::{ErrorKind, Result};
 use osmtide_store::View;
 
@@ -14,12 +15,13 @@ use crate::catalog::{self, Catalog};
 use crate::compare::{Comparison, Differences};
 use crate::fault::OrGrant;
 use crate::mapping::{Table, quoted};
-use crate::ordered::Ordered;
 use crate::session::Session;
 use crate::state::Record;
 use crate::summary::{TableSummary, Tally};
 use crate::{Mapping, Name, extend, rows, state};
 
+/// The memory for sorting the rows of a load, in a view's buffers.
+pub(crate) const SORTING_BUFFERS: usize = 8;
 /// Below PostgreSQL's `deadlock_timeout`, so that it is never a reader who is cancelled.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 const LOCK_ATTEMPTS: u32 = 600;
@@ -53,7 +55,7 @@ pub(crate) fn rebuild(
     // The server refuses to freeze rows while a comparison has a query open.
     let frozen = kept.is_empty();
     let mut has_rows = vec![false; mapping.tables.len()];
-    let mut ordered = Ordered::new(view)?;
+    let mut ordered = Ordered::new(SORTING_BUFFERS * view.buffer_size())?;
     tally.omissions = rows::for_each(view, Scope::All, mapping, |batch| {
         has_rows.iter_mut().zip(&batch).for_each(|(has_rows, rows)| *has_rows |= !rows.is_empty());
         for (index, rows) in batch.into_iter().enumerate() {

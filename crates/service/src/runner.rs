@@ -73,7 +73,8 @@ impl Runner {
                 Ok(Some(Done { again_in, .. })) => {
                     let timer = again_in.into_iter().chain(self.schedule.recheck).min().unwrap_or(Duration::MAX);
                     board.wait(timer, |facts| is_called_off(facts) || self.cue(facts) != cue);
-                    board.wait(self.schedule.interval.saturating_sub(began.elapsed()), is_called_off);
+                    let interval = self.schedule.interval.unwrap_or(self.task.interval);
+                    board.wait(interval.saturating_sub(began.elapsed()), is_called_off);
                 }
                 Err(error) => drop(board.wait(self.note_failure(&error), is_called_off)),
             }

@@ -33,7 +33,7 @@ pub use against::{Against, Disagreement, Drift};
 pub use any_replica::AnyReplica;
 pub use budget::Work;
 pub use cursor::{Cursor, StoreId};
-pub use feed::{Action, Change, Step, Trace, TraceKind};
+pub use feed::{Action, Arrival, Change, Origin, Step, Trace, TraceKind, Traces};
 pub use follower::{Follower, Hold, Holder, RebuildReason, Standing, SyncOptions, Synced};
 pub use import::{ImportOptions, Imported, import, import_sources};
 pub use page::recode_page;

@@ -12,6 +12,7 @@ mod writer;
 
 pub use self::batch::{Batch, Feature, for_each_batch, for_each_batch_with_lines, has_lines, is_feature};
 pub use self::export::{Export, FeatureRules, GeometryType, Remarks};
+pub use self::geoparquet::GeoColumns;
 pub use self::layout::{Attribute, Layout, UniqueId};
 pub use self::parts::{Parts, PartsLookup};
 pub use self::writer::{Exported, FeatureFormat, FeatureWriter};

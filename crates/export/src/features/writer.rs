@@ -182,7 +182,7 @@ impl FeatureWriter {
                 sink.finish()?;
             }
             Encoder::Text { sink, .. } => sink.finish()?,
-            Encoder::Table(table) => table.finish(&self.exported)?,
+            Encoder::Table(table) => table.finish()?,
         }
         if self.exported.broken_total() > WARNINGS {
             let counts = Vec::from_iter(self.exported.broken.iter().map(|(name, count)| format!("{count} {name}")));

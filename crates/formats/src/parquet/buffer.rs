@@ -11,7 +11,8 @@ use ::parquet::schema::types::ColumnDescPtr;
 use bytes::Bytes;
 use osmtide_model::Timestamp;
 
-use super::schema::{Column, Kind, Shape};
+use super::packed::Cells;
+use super::schema::{Column, Kind};
 
 /// The strings handed to the encoder at one time, since it wants 32 bytes for each.
 const STRING_BATCH: usize = 4096;
@@ -31,6 +32,13 @@ pub enum Value<'a> {
     Float64(f64),
     /// For [`Kind::Binary`], or as UTF-8 for [`Kind::Text`].
     Bytes(&'a [u8]),
+}
+
+impl Value<'_> {
+    /// For [`Kind::Microseconds`].
+    pub fn microseconds(time: Option<Timestamp>) -> Self {
+        time.map(|time| time.seconds() * 1_000_000).into()
+    }
 }
 
 macro_rules! converts {
@@ -76,7 +84,7 @@ impl Leaf {
         match kind {
             Kind::Bool => Self::Bool(Vec::new()),
             Kind::Int32 => Self::Int32(Vec::new()),
-            Kind::Int64 | Kind::Timestamp => Self::Int64(Vec::new()),
+            Kind::Int64 | Kind::Timestamp | Kind::Microseconds => Self::Int64(Vec::new()),
             Kind::Float64 => Self::Float64(Vec::new()),
             Kind::Text | Kind::Binary => Self::Bytes { bytes: Vec::new(), lengths: Vec::new() },
         }
@@ -134,7 +142,7 @@ impl ColumnBuffer {
 
     #[inline]
     fn repeats(&self) -> bool {
-        !matches!(self.column.shape, Shape::Plain | Shape::Record)
+        self.column.repeats()
     }
 
     #[inline]
@@ -167,6 +175,25 @@ impl ColumnBuffer {
         assert_eq!(N, self.leaves.len(), "the fields of {}", self.column.name());
         for (leaf, value) in self.leaves.iter_mut().zip(fields) {
             self.value_bytes += leaf.push(value);
+        }
+    }
+
+    /// Takes the next cell off a packed row.
+    pub(super) fn push_packed(&mut self, row: &mut Cells<'_>) {
+        let count = row.count();
+        let items = count.unwrap_or(0);
+        if self.repeats() {
+            let level = if items == 0 { count.is_some().into() } else { 2 };
+            self.definitions.extend(std::iter::repeat_n(level, items.max(1)));
+            self.repetitions.push(0);
+            self.repetitions.resize(self.definitions.len(), 1);
+        } else {
+            self.definitions.push(count.is_some().into());
+        }
+        for _ in 0..items {
+            for (leaf, &(_, kind)) in self.leaves.iter_mut().zip(&self.column.leaves) {
+                self.value_bytes += leaf.push(row.value(kind));
+            }
         }
     }
 

@@ -12,6 +12,8 @@
 //! ```
 
 mod buffer;
+mod packed;
+mod reader;
 mod schema;
 
 use std::io::{self, Write};
@@ -26,7 +28,9 @@ use rayon::prelude::*;
 
 use self::buffer::ColumnBuffer;
 pub use self::buffer::Value;
-pub use self::schema::{Column, Kind};
+pub use self::packed::{Cells, Packer};
+pub use self::reader::read_packed;
+pub use self::schema::{Column, Kind, Shape};
 
 /// The rows of a full row group. DuckDB's own have as many.
 const GROUP_ROWS: usize = 122_880;
@@ -55,6 +59,13 @@ impl<W: Write + Send> TableWriter<W> {
     /// Starts the next row.
     pub fn row(&mut self) -> Row<'_, W> {
         Row { table: self, filled: 0 }
+    }
+
+    /// Adds a row that a [`Packer`] made for these columns.
+    pub fn push_packed(&mut self, row: &[u8]) -> Result<()> {
+        let mut cells = Cells::of(row);
+        self.columns.iter_mut().for_each(|column| column.push_packed(&mut cells));
+        Row { filled: self.columns.len(), table: self }.finish()
     }
 
     /// Ends the row group here, if it has rows, so that readers can skip one side of a border.
@@ -120,13 +131,7 @@ impl<W: Write + Send> Row<'_, W> {
 
     /// Fills a [`Column::map`]. Of a repeated key only the first is kept, since readers refuse such a map.
     pub fn map<'a>(self, pairs: impl IntoIterator<Item = (&'a str, &'a str), IntoIter: Clone>) -> Self {
-        let pairs = pairs.into_iter();
-        let mut seen = pairs.clone().nth(FEW_KEYS).map(|_| HashSet::default());
-        let first = pairs.clone().enumerate().filter(|&(at, (key, _))| match &mut seen {
-            Some(seen) => seen.insert(key),
-            None => pairs.clone().take(at).all(|(earlier, _)| earlier != key),
-        });
-        self.records(Some(first.map(|(_, (key, value))| [key.into(), value.into()])))
+        self.records(Some(distinct(pairs)))
     }
 
     /// Completes the row.
@@ -143,6 +148,19 @@ impl<W: Write + Send> Row<'_, W> {
         fill(&mut self.table.columns[self.filled]);
         Self { filled: self.filled + 1, ..self }
     }
+}
+
+/// The first pair of each key.
+fn distinct<'a>(
+    pairs: impl IntoIterator<Item = (&'a str, &'a str), IntoIter: Clone>,
+) -> impl Iterator<Item = [Value<'a>; 2]> {
+    let pairs = pairs.into_iter();
+    let mut seen = pairs.clone().nth(FEW_KEYS).map(|_| HashSet::default());
+    let first = pairs.clone().enumerate().filter(move |&(at, (key, _))| match &mut seen {
+        Some(seen) => seen.insert(key),
+        None => pairs.clone().take(at).all(|(earlier, _)| earlier != key),
+    });
+    first.map(|(_, (key, value))| [key.into(), value.into()])
 }
 
 fn failed(error: ParquetError) -> Error {

@@ -20,18 +20,26 @@ pub enum Kind {
     Float64,
     /// An instant in UTC.
     Timestamp,
+    /// The same in microseconds, which is the only unit of Delta Lake.
+    Microseconds,
     /// UTF-8 text.
     Text,
     /// Bytes.
     Binary,
 }
 
+/// How a column holds its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub enum Shape {
+    /// One value.
     Plain,
+    /// A struct.
     Record,
+    /// A list of values.
     List,
+    /// A list of structs.
     Records,
+    /// Pairs of a key and a value.
     Map,
 }
 
@@ -74,6 +82,20 @@ impl Column {
         &self.name
     }
 
+    /// How it holds its values.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The names and types of its values, or of their fields.
+    pub fn leaves(&self) -> &[(String, Kind)] {
+        &self.leaves
+    }
+
+    pub(super) fn repeats(&self) -> bool {
+        !matches!(self.shape, Shape::Plain | Shape::Record)
+    }
+
     fn of(name: &str, shape: Shape, leaves: &[(&str, Kind)]) -> Self {
         let leaves = leaves.iter().map(|&(name, kind)| (name.to_owned(), kind)).collect();
         Self { name: name.to_owned(), shape, leaves }
@@ -100,6 +122,7 @@ fn leaf(name: &str, kind: Kind, repetition: Repetition) -> Result<Type> {
         Kind::Int64 => (Physical::INT64, None),
         Kind::Float64 => (Physical::DOUBLE, None),
         Kind::Timestamp => (Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MILLIS))),
+        Kind::Microseconds => (Physical::INT64, Some(LogicalType::timestamp(true, TimeUnit::MICROS))),
         Kind::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
         Kind::Binary => (Physical::BYTE_ARRAY, None),
     };

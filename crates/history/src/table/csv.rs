@@ -8,13 +8,13 @@ use osmtide_formats::{Pipeline, Sink};
 use osmtide_model::{Coordinate, ObjectRef, ObjectType, Result};
 use serde::{Serialize, Serializer};
 
+use crate::Versions;
 use crate::known::{self, Author, Member};
-use crate::{History, Versions};
 
 /// What makes a spreadsheet evaluate a cell, and the guard itself, so that it can be taken off again.
 const FORMULA_STARTS: [char; 9] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\''];
 
-pub(super) fn write(history: History, sink: &mut Sink) -> Result<()> {
+pub(super) fn write(history: impl Iterator<Item = Result<Versions>>, sink: &mut Sink) -> Result<()> {
     let heading = super::columns().each_ref().map(Column::name).join(",") + "\n";
     sink.write_all(heading.as_bytes())?;
     let mut jobs = history.map(|versions| move || -> Result<_> { Ok(lines(&versions?)?) });
@@ -64,8 +64,8 @@ impl Serialize for Tags<'_> {
     }
 }
 
-/// Spreadsheets skip blanks and control characters before they look for a formula.
-fn guarded(text: &str) -> Cow<'_, str> {
+/// A text that no spreadsheet takes for a formula. They skip blanks and control characters before they look for one.
+pub fn guarded(text: &str) -> Cow<'_, str> {
     let is_risky = |first: char| FORMULA_STARTS.contains(&first) || first.is_whitespace() || first.is_control();
     if text.starts_with(is_risky) { format!("'{text}").into() } else { text.into() }
 }

@@ -10,7 +10,8 @@ use osmtide_formats::Sink;
 use osmtide_formats::parquet::{Column, Kind};
 use osmtide_model::{Error, Result};
 
-use crate::History;
+pub use self::csv::guarded;
+use crate::Versions;
 
 /// How the table is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +44,7 @@ impl TableFormat {
     }
 
     /// Writes the table of `history`, and finishes the sink.
-    pub fn write(self, history: History, mut sink: Sink) -> Result<()> {
+    pub fn write(self, history: impl Iterator<Item = Result<Versions>>, mut sink: Sink) -> Result<()> {
         match self {
             Self::Parquet => parquet::write(history, &mut sink)?,
             Self::Csv => csv::write(history, &mut sink)?,

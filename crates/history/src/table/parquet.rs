@@ -4,11 +4,11 @@ use osmtide_formats::Sink;
 use osmtide_formats::parquet::TableWriter;
 use osmtide_model::{Location, ObjectType, Result};
 
-use crate::History;
+use crate::Versions;
 use crate::known::{self, Author};
 
 /// No row group holds two types, so a reader can skip groups by type and by id.
-pub(super) fn write(history: History, sink: &mut Sink) -> Result<()> {
+pub(super) fn write(history: impl Iterator<Item = Result<Versions>>, sink: &mut Sink) -> Result<()> {
     let mut table = TableWriter::new(sink, &super::columns())?;
     let mut kind = ObjectType::Node;
     for versions in history {

@@ -89,7 +89,8 @@ fn the_log_of_a_way_has_each_second_at_which_only_its_geometry_changed() {
         let log = ids.iter().fold(folder.osmtide("log h.osh.pbf --json"), |log, id| log.arg(id));
         let (indirect, own): (Vec<_>, Vec<_>) =
             log.succeeds().json_lines().into_iter().partition(|line| line["action"] == "indirect");
-        let moments = indirect.iter().map(|line| format!("{} {} {}", line["id"], line["version"], line["timestamp"]));
+        let of_ways = indirect.iter().filter(|line| line["type"] == "way");
+        let moments = of_ways.map(|line| format!("{} {} {}", line["id"], line["version"], line["timestamp"]));
         assert_eq!(BTreeSet::from_iter(moments), expected, "seed {seed}");
         assert_eq!(own.len(), history.0.len());
         changes += expected.len();

@@ -57,6 +57,9 @@ ssize_t writev(int fd, const struct iovec *parts, int count) {
 
 int ftruncate64(int fd, off64_t length) { return refused('w', fd) ? -1 : REAL(ftruncate64)(fd, length); }
 int rename(const char *from, const char *to) { return refused('n', -1) ? -1 : REAL(rename)(from, to); }
+int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags) {
+    return refused('n', -1) ? -1 : REAL(linkat)(from_folder, from, to_folder, to, flags);
+}
 int unlink(const char *path) { return refused('u', -1) ? -1 : REAL(unlink)(path); }
 
 /* Durability is the test's to model, so the disk is spared. */

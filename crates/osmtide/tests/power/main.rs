@@ -213,3 +213,32 @@ fn a_published_stream() {
     };
     assert_survives(&scene, words, from_both, &objects);
 }
+
+#[test]
+fn a_delta_table() {
+    let (scene, words) = (scene_with_store(1), "delta town.tide -o lake");
+    // As a reader has it: by the log alone, with each file that it names in full.
+    let newest = || {
+        let mut files = std::collections::BTreeMap::new();
+        let commits = (0..)
+            .map_while(|version| fs::read_to_string(scene.path(&format!("lake/_delta_log/{version:020}.json"))).ok());
+        for line in commits.collect::<String>().lines() {
+            let action: serde_json::Value = serde_json::from_str(line).unwrap();
+            files.remove(action["remove"]["path"].as_str().unwrap_or_default());
+            files.extend(action["add"]["path"].as_str().map(|name| (name.to_owned(), action["add"]["size"].clone())));
+        }
+        files.iter().for_each(|(name, size)| assert_eq!(scene.read(&format!("lake/{name}")).len(), *size));
+        files.into_keys().collect::<String>()
+    };
+    let rehearsed = || {
+        let folder = scene.path("rehearsal");
+        scene.osmtide("delta town.tide -o rehearsal").succeeds();
+        let names = fs::read_dir(folder).unwrap().map(|file| file.unwrap().file_name().into_string().unwrap());
+        names.filter(|name| name.ends_with(".parquet")).max().unwrap()
+    };
+    let first = rehearsed();
+    assert_survives(&scene, words, newest, &[String::new(), first.clone()]);
+    scene.osmtide("update").arg(STORE).succeeds();
+    assert_survives(&scene, words, newest, &[first, rehearsed()]);
+    scene.osmtide("delta town.tide -o lake --verify").succeeds();
+}

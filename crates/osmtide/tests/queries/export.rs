@@ -132,7 +132,8 @@ fn partial_lines_keeps_a_way_that_lost_nodes_at_the_border() {
 
 #[test]
 fn multilines_gives_routes_and_boundaries_their_ways_as_lines() {
-    let relations = "r3 Ttype=boundary Mw2@outer\nr4 Ttype=boundary Mw3@outer,w9@outer\nr5 Ttype=boundary Mw9@";
+    let relations =
+        "r3 Ttype=boundary,ref=3 Mw2@outer\nr4 Ttype=boundary,ref=4 Mw3@outer,w9@outer\nr5 Ttype=boundary Mw9@";
     let site = Site::of_opl(&format!("{LAND}\n{relations}\nr6 Ttype=site Mw3@"));
     let shapes = |command: &str| {
         let features = site.osmtide(command).succeeds().json_lines();

@@ -1,7 +1,10 @@
-//! The commands that read a store: `get`, `extract`, `export`, `changes`, `query`, `serve`, and those named after osmium's.
+//! The commands that read a store: `get`, `extract`, `export`, `changes`, `edits`, `query`, `serve`, `delta`, and those
+//! named after osmium's.
 
 mod augmented;
 mod changes;
+mod delta;
+mod edits;
 mod endpoint;
 mod export;
 mod extract;

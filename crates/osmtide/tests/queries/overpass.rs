@@ -33,7 +33,7 @@ fn at_reads_an_earlier_revision() {
     site.edit("n4 v2 dD t2030-01-02T00:00:00Z");
     let count = |words: &str| site.osmtide(words).arg("[out:csv(::count;false)]; node[amenity]; out count;").succeeds();
     assert_eq!(count("query s.tide").stdout, "1\n");
-    assert_eq!(count("query s.tide --at r0").stdout, "2\n");
+    assert_eq!(count("query s.tide --at rev:0").stdout, "2\n");
 }
 
 #[test]

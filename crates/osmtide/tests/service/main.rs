@@ -15,6 +15,7 @@ mod signals;
 mod soak;
 mod store;
 mod systemd;
+mod watch;
 mod webhooks;
 
 use std::fs;

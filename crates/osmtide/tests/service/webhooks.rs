@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::follow;
 
-const HOSTILE: &str = "@everyone <users/all> <!channel> <@1> &lt; ``` *bold* [a](http://a.invalid)";
+pub const HOSTILE: &str = "@everyone <users/all> <!channel> <@1> &lt; ``` *bold* [a](http://a.invalid)";
 
 /// A service whose command fails with [`HOSTILE`] text until there is a file named `mended`, and its webhook.
 fn failing(scene: &Scene, format: &str) -> (Daemon, TcpListener) {
@@ -24,7 +24,7 @@ fn failing(scene: &Scene, format: &str) -> (Daemon, TcpListener) {
 }
 
 /// Answers the next request with this status, and gives its head and body.
-fn receive(listener: &TcpListener, status: u16) -> (Vec<String>, String) {
+pub fn receive(listener: &TcpListener, status: u16) -> (Vec<String>, String) {
     let mut accepted = None;
     eventually("a message", || {
         accepted = listener.accept().ok();

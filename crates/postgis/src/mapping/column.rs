@@ -1,18 +1,18 @@
 //! The columns and indexes that a table of a mapping names.
 
 use osmtide_geometry::Geometry;
-use osmtide_model::{Error, ObjectRef, Result};
+use osmtide_model::{Error, ObjectRef, Result, TagType};
 use serde::{Deserialize, Serialize};
 
+use super::Value;
 use super::name::Name;
-use super::value::{Type, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = r#"a column like { name = "lanes", type = "integer" }"#)]
 pub(crate) struct Column {
     pub(crate) name: Name,
     #[serde(rename = "type", default)]
-    pub(crate) kind: Type,
+    pub(crate) kind: TagType,
     tag: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) from: Option<Property>,
@@ -35,17 +35,23 @@ impl Column {
     }
 
     pub(crate) fn sql(&self) -> &'static str {
-        match self.from {
-            None => self.kind.sql(),
-            Some(Property::Area | Property::Length) => Type::Number.sql(),
-            Some(Property::Changeset | Property::Uid) => Type::Integer.sql(),
-            Some(Property::User) => Type::Text.sql(),
+        let kind = match self.from {
+            None => self.kind,
+            Some(Property::Area | Property::Length) => TagType::Number,
+            Some(Property::Changeset | Property::Uid) => TagType::Integer,
+            Some(Property::User) => TagType::Text,
+        };
+        match kind {
+            TagType::Text => "text",
+            TagType::Integer => "bigint",
+            TagType::Boolean => "boolean",
+            TagType::Number | TagType::Speed | TagType::Length | TagType::Weight => "double precision",
         }
     }
 
     pub(super) fn check(&self, has_geometry: bool) -> Result<()> {
         let fault = match self.from {
-            Some(_) if self.tag.is_some() || self.kind != Type::default() => "has `from`, and so no `tag` or `type`",
+            Some(_) if self.tag.is_some() || self.kind != TagType::default() => "has `from`, and so no `tag` or `type`",
             Some(Property::Area | Property::Length) if !has_geometry => "measures a geometry, and the table has none",
             _ => return Ok(()),
         };

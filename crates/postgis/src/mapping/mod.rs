@@ -4,11 +4,11 @@ mod column;
 mod name;
 mod srid;
 mod table;
-mod value;
 
 use std::path::Path;
 
 use osmtide_formats::text_file;
+pub(crate) use osmtide_model::TagValue as Value;
 use osmtide_model::spelling::explain_unknown;
 use osmtide_model::{Error, Result};
 use serde::de::DeserializeOwned;
@@ -19,7 +19,6 @@ pub use self::name::Name;
 pub(crate) use self::name::quoted;
 pub use self::srid::Srid;
 pub(crate) use self::table::{Table, Tags};
-pub(crate) use self::value::Value;
 
 /// The table that holds the position, whose name no other can have.
 pub(crate) const STATE_TABLE: &str = "state";

@@ -4,7 +4,8 @@
 
 use std::collections::BTreeSet;
 
-use osmtide_model::{Error, ErrorKind, Progress, Result};
+use osmtide_formats::Ordered;
+use osmtide_model::{Progress, Result};
 use osmtide_store::View;
 use osmtide_style::{ColumnKind, Definition, Form, Rows, Run, Sink};
 
@@ -13,9 +14,9 @@ use super::layout::{self, Layout};
 use super::writer::{self, Writer, key_of};
 use super::{Built, omissions};
 use crate::catalog::{self, Catalog};
-use crate::fault::{OrGrant, remedy};
+use crate::fault::OrGrant;
 use crate::mapping::quoted;
-use crate::ordered::Ordered;
+use crate::rebuild::SORTING_BUFFERS;
 use crate::session::Session;
 use crate::state::{self, Found, Record};
 use crate::summary::{TableSummary, Tally};
@@ -70,7 +71,7 @@ pub(super) fn rebuild(
     }
 
     let form = if kept.is_empty() { Form::Binary } else { Form::Text };
-    let ordered = Ordered::new(view)?;
+    let ordered = Ordered::new(SORTING_BUFFERS * view.buffer_size())?;
     let mut rebuild =
         Rebuild { writer: Writer::new(session, &definition), definition: &definition, works, form, ordered };
     let left_out = run.load(view, form, &mut rebuild, progress)?;

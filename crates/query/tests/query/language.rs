@@ -181,7 +181,7 @@ fn a_mistake_gives_its_place_and_what_was_expected() {
         ("/* ü */ nod(1);", &["line 1, column 9", "nod"]),
         ("node[name~'(a'];", &["line 1", "regular expression"]),
         ("node(91,0,92,1);", &["line 1", "latitude"]),
-        ("node({{bbox}});", &["line 1", "{{bbox}}"]),
+        ("node({{bbox}});", &["line 1", "needs a box"]),
     ] {
         let refusal = map.refusal(query);
         assert!(words.iter().all(|word| refusal.contains(word)), "{query}: {refusal}");

@@ -1,6 +1,7 @@
 //! What the board knows of one follower.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use osmtide_model::Timestamp;
@@ -9,6 +10,7 @@ use osmtide_store::Revision;
 
 use super::failure::Failure;
 use super::series::Series;
+use crate::followers::watch::Entry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MetricType {
@@ -55,6 +57,8 @@ pub(crate) struct FollowerFacts {
     pub(crate) failure: Option<Failure>,
     pub(crate) metrics: BTreeMap<&'static str, OwnMetric>,
     pub(crate) charts: BTreeMap<&'static str, Series>,
+    /// The latest that a watch has taken.
+    pub(crate) edits: Arc<[Entry]>,
 }
 
 impl FollowerFacts {

@@ -10,11 +10,13 @@ use osmtide_model::{Error, Result};
 use crate::arguments::{Table, duration, positive_duration};
 use crate::task::Task;
 
+pub mod delta;
 mod exec;
 pub mod postgis;
 pub mod publish;
 pub mod reports;
 pub mod routing;
+pub(crate) mod watch;
 
 /// Each kind's name in `osmtide.toml`, and how its table is read.
 const KINDS: &[(&str, Read)] = &[
@@ -25,6 +27,8 @@ const KINDS: &[(&str, Read)] = &[
     ("publish", |table| table.read(publish::task)),
     ("routing", |table| table.read(routing::graph::task)),
     ("engine", |table| table.read(routing::engine::task)),
+    ("watch", |table| table.read(watch::task)),
+    ("delta", |table| table.read(delta::task)),
 ];
 
 type Read = fn(&mut Table) -> Result<Task>;
@@ -37,8 +41,8 @@ pub(crate) struct Schedule {
     #[arg(long, value_parser = plain_name)]
     name: Option<String>,
     /// The shortest time from the start of one run to the next.
-    #[arg(long, default_value = "0", value_parser = duration)]
-    pub(crate) interval: Duration,
+    #[arg(long, value_parser = duration)]
+    pub(crate) interval: Option<Duration>,
     /// How long after a run the next one comes even without a commit.
     #[arg(long, value_parser = positive_duration)]
     pub(crate) recheck: Option<Duration>,

@@ -5,12 +5,13 @@ mod shell;
 mod turn;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use osmtide_model::Result;
 use osmtide_store::Holder;
 
 pub(crate) use self::shell::{CommandArguments, Exclusive, SAID, Shell};
-pub(crate) use self::turn::{Done, Turn};
+pub(crate) use self::turn::{Done, Turn, own_folder};
 
 type Work<T> = Box<dyn FnMut(&Turn) -> Result<T> + Send>;
 
@@ -25,6 +26,8 @@ pub(crate) struct Task {
     pub(crate) holder: Box<dyn Fn(&Turn) -> Holder + Send>,
     /// The command that does the same work by hand, whose flags its hints name.
     pub(crate) by_hand: Option<&'static str>,
+    /// Its `interval`, unless the config gives one.
+    pub(crate) interval: Duration,
     /// Whether the replica must be a store.
     pub(crate) needs_store: bool,
     /// Whether it runs a command, which may talk to other programs through `/tmp`.
@@ -37,6 +40,7 @@ pub(crate) struct Task {
 /// Files to serve read-only at `/files/NAME/`. Hidden ones, and links that lead out of the folder, are not served.
 #[derive(Clone, Debug)]
 pub(crate) struct Public {
+    /// An empty path stands for the follower's [own folder](Turn::own_folder).
     pub(crate) folder: PathBuf,
     /// Whether a visitor may see the names.
     pub(crate) is_listed: bool,
@@ -51,6 +55,7 @@ impl Task {
             prepare: Box::new(|_| Ok(())),
             holder: Box::new(Turn::holder),
             by_hand: None,
+            interval: Duration::ZERO,
             needs_store: true,
             runs_command: false,
             writes: Vec::new(),

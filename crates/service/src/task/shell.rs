@@ -19,11 +19,12 @@ use crate::arguments::{Checked, Mistake, positive_duration};
 pub(crate) const SAID: &str = ", and said:\n";
 const LONGEST_LOOK: Duration = Duration::from_millis(50);
 /// Variables that are meant for this process alone, or that only some runs set.
-const NOT_INHERITED: [&str; 7] = [
+const NOT_INHERITED: [&str; 8] = [
     "NOTIFY_SOCKET",
     "WATCHDOG_USEC",
     "WATCHDOG_PID",
     "OSMTIDE_CHANGES",
+    "OSMTIDE_EDITS",
     "OSMTIDE_SINCE",
     "OSMTIDE_REVISION",
     "OSMTIDE_REBUILD",
@@ -46,6 +47,10 @@ pub(crate) struct CommandArguments {
 impl CommandArguments {
     pub(crate) fn of(command: String) -> Self {
         Self { command, timeout: None, writes: Vec::new() }
+    }
+
+    pub(crate) fn within(self, timeout: Option<Duration>) -> Self {
+        Self { timeout, ..self }
     }
 
     /// The command, to be run in `folder`.

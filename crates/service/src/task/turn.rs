@@ -11,6 +11,7 @@ use osmtide_replication::Claim;
 use osmtide_store::{AnyReplica, Holder, Revision, Store, SyncOptions};
 
 use crate::board::{Board, Measure, MetricType, OwnMetric, Phase, Place, Series, now};
+use crate::followers::watch::Entry;
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, Default)]
@@ -102,6 +103,11 @@ impl Turn {
         self.folder.join(format!("{}.{ending}", self.name))
     }
 
+    /// A folder beside the replica for a follower that was given none.
+    pub(crate) fn own_folder(&self) -> PathBuf {
+        own_folder(&self.folder, &self.name)
+    }
+
     /// How the store knows a follower that has no folder of its own.
     pub(crate) fn holder(&self) -> Holder {
         Holder::of_folder(&self.name, &self.own_file("cursor"))
@@ -133,6 +139,11 @@ impl Turn {
         charts.entry(title).or_insert_with(|| Series::new(Measure::Count)).add(now(), count as f64);
     }
 
+    /// Sets the edits that the status page lists for this follower.
+    pub(crate) fn list_edits(&self, edits: Vec<Entry>) {
+        self.board.lock().followers[self.index].edits = edits.into();
+    }
+
     fn measure(
         &self,
         kind: MetricType,
@@ -146,4 +157,9 @@ impl Turn {
         let metric = metrics.entry(name).or_insert_with(|| OwnMetric { kind, help, values: BTreeMap::new() });
         change(metric.values.entry(labels).or_default());
     }
+}
+
+/// `folder` is where followers keep their own files.
+pub(crate) fn own_folder(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}.files"))
 }

@@ -157,6 +157,7 @@ fn content_type(path: &Path) -> Option<&'static str> {
     Some(match path.extension()?.to_str()? {
         "txt" | "tiles" | "gap" | "opl" | "poly" | "md5" | "sha256" => TEXT,
         "adiff" | "osc" | "osm" => "application/xml",
+        "atom" => "application/atom+xml",
         "jsonl" => "application/x-ndjson",
         "gz" => "application/gzip",
         "parquet" => "application/vnd.apache.parquet",

@@ -7,7 +7,7 @@ const STYLE: &str = include_str!("page.css");
 pub(super) const UNKNOWN: &str = "–";
 
 /// Shows a value as text, in an element or in a quoted attribute.
-pub(super) struct Text<T>(pub(super) T);
+pub(crate) struct Text<T>(pub(crate) T);
 
 impl<T: Display> Display for Text<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,11 +2,12 @@
 
 mod chart;
 mod files;
-mod html;
+pub(crate) mod html;
 mod metrics;
 mod page;
 mod query;
 mod server;
+mod watches;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -41,8 +42,13 @@ impl Bound {
     pub(crate) fn new(address: SocketAddr, config: &Config, board: Arc<Board>) -> Result<Self> {
         let setting = if config.file.is_some() { "`listen` in the config" } else { "--listen" };
         let server = Server::bind(address).map_err(|error| cannot_listen(address, &error, setting))?;
-        let public =
-            config.followers.iter().filter_map(|(it, task)| Some((it.name().to_owned(), task.public.clone()?)));
+        let public = config.followers.iter().filter_map(|(it, task)| {
+            let mut public = task.public.clone()?;
+            if public.folder.as_os_str().is_empty() {
+                public.folder = crate::task::own_folder(&config.folder(), it.name());
+            }
+            Some((it.name().to_owned(), public))
+        });
         let site = Site {
             board,
             title: config.replica.file_name().unwrap_or_default().to_string_lossy().into_owned(),

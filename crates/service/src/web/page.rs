@@ -47,6 +47,7 @@ impl Display for Page<'_> {
         }
         let followers = self.facts.followers.iter().map(|follower| self.follower(follower));
         table(f, "Followers", ["Name", "Kind", "State", "Behind", "Lag", "Last success", "Files"], followers)?;
+        super::watches::latest_edits(f, &self.facts.followers)?;
         self.charts(f)?;
         table(f, "Ledger", ["Applied", "Entry", "Sequence", "Details", "Hash"], self.facts.ledger.iter().map(entry))?;
         write!(

@@ -1,4 +1,4 @@
-//! An alert as each chat service takes it. A reason can quote OSM text, which must neither ping nor format.
+//! An alert or a watch's news as each chat service takes it. Both can quote OSM text, which must neither ping nor format.
 
 use osmtide_model::{Sequence, Timestamp};
 use serde_json::{Value, json};
@@ -42,15 +42,35 @@ pub(super) struct Message {
 
 impl WebhookFormat {
     pub(super) fn message(self, notice: &Notice<'_>) -> Message {
-        let text = notice.text();
+        let (priority, tag) = match (notice.is_firing, notice.alert.kind.is_critical()) {
+            (true, true) => ("high", "rotating_light"),
+            (true, false) => ("default", "warning"),
+            (false, _) => ("low", "white_check_mark"),
+        };
+        self.wrap(&notice.title(), notice.text(), notice.json(), [priority, tag])
+    }
+
+    /// What a watch has to tell.
+    pub(super) fn news(self, watch: &str, text: &str, mut document: Value) -> Message {
+        let text = format!("osmtide, {watch}: {text}");
+        document["text"] = without_markup(&text).into();
+        self.wrap(watch, text, document, ["default", "pencil2"])
+    }
+
+    /// `title` must be safe in a header.
+    fn wrap(self, title: &str, mut text: String, document: Value, ntfy_marks: [&str; 2]) -> Message {
+        if text.len() > MOST_BYTES {
+            text.truncate(text.floor_char_boundary(MOST_BYTES));
+            text.push('…');
+        }
         let document = match self {
-            Self::Json => notice.json(),
+            Self::Json => document,
             Self::Slack => for_slack(&text),
             Self::Discord => {
                 json!({"content": fenced(&text), "allowed_mentions": {"parse": []}, "flags": SUPPRESS_EMBEDS})
             }
             Self::GoogleChat => json!({"text": fenced(&text)}),
-            Self::Ntfy => return notice.for_ntfy(text),
+            Self::Ntfy => return for_ntfy(title, text, ntfy_marks),
         };
         Message { headers: vec![("Content-Type", "application/json".to_owned())], body: document.to_string() }
     }
@@ -71,10 +91,6 @@ impl Notice<'_> {
     fn text(&self) -> String {
         let mut text = self.line();
         text.extend(self.alert.hint.as_ref().filter(|_| self.is_firing).map(|hint| format!("\nHint: {hint}")));
-        if text.len() > MOST_BYTES {
-            text.truncate(text.floor_char_boundary(MOST_BYTES));
-            text.push('…');
-        }
         text
     }
 
@@ -87,22 +103,17 @@ impl Notice<'_> {
         document["text"] = without_markup(&self.line()).into();
         document
     }
+}
 
-    /// The body is the message, and is plain text unless a header asks for Markdown.
-    fn for_ntfy(&self, text: String) -> Message {
-        let (priority, tag) = match (self.is_firing, self.alert.kind.is_critical()) {
-            (true, true) => ("high", "rotating_light"),
-            (true, false) => ("default", "warning"),
-            (false, _) => ("low", "white_check_mark"),
-        };
-        let headers = vec![
-            ("Content-Type", "text/plain; charset=utf-8".to_owned()),
-            ("Title", format!("osmtide: {}", self.title())),
-            ("Priority", priority.to_owned()),
-            ("Tags", tag.to_owned()),
-        ];
-        Message { headers, body: text }
-    }
+/// The body is the message, and is plain text unless a header asks for Markdown.
+fn for_ntfy(title: &str, text: String, [priority, tag]: [&str; 2]) -> Message {
+    let headers = vec![
+        ("Content-Type", "text/plain; charset=utf-8".to_owned()),
+        ("Title", format!("osmtide: {title}")),
+        ("Priority", priority.to_owned()),
+        ("Tags", tag.to_owned()),
+    ];
+    Message { headers, body: text }
 }
 
 /// `text` is what a notification shows. The block has a look-alike for `&`, since escapes could take it past its limit.

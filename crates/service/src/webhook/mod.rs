@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use osmtide_model::{Error, Result};
 use osmtide_replication::{StreamOptions, post};
+use serde_json::Value;
 use url::Url;
 
 use self::format::Message;
@@ -50,12 +51,21 @@ pub(crate) fn post_now(url: &Url, format: WebhookFormat, notice: &Notice<'_>) {
     deliver(url, &format.message(notice), 4);
 }
 
-fn deliver(url: &Url, message: &Message, attempts: u32) {
+/// Makes one attempt to send what a watch has to tell.
+pub(crate) fn post_news(url: &Url, format: WebhookFormat, watch: &str, text: &str, document: Value) -> Result<()> {
+    attempt_to_post(url, &format.news(watch, text, document)).map_err(|error| error.at("the webhook"))
+}
+
+fn attempt_to_post(url: &Url, message: &Message) -> Result<()> {
     let mut options = StreamOptions::default();
     options.timeout = Duration::from_secs(10);
+    post(url.clone(), &message.headers, &message.body, &options)
+}
+
+fn deliver(url: &Url, message: &Message, attempts: u32) {
     let mut back_off = BackOff::new(FIRST_WAIT, LONGEST_WAIT);
     for attempt in 1..=attempts {
-        let Err(error) = post(url.clone(), &message.headers, &message.body, &options) else { return };
+        let Err(error) = attempt_to_post(url, message) else { return };
         if !error.kind().is_temporary() {
             let hint = "check the URL, and that `webhook_format` names the service behind it";
             return tracing::warn!(hint, "the webhook refused a message, which is dropped: {error}");

@@ -10,7 +10,7 @@ use std::fmt;
 use osmtide_model::{Object, ObjectId};
 use serde::Serialize;
 
-pub use self::past::{Trace, TraceKind};
+pub use self::past::{Arrival, Origin, Trace, TraceKind, Traces};
 pub use self::step::Step;
 pub(crate) use self::step::size_of_entries;
 
@@ -28,9 +28,17 @@ pub enum Action {
     Indirect,
 }
 
+impl Action {
+    /// The word for it.
+    #[doc(hidden)]
+    pub fn name(self) -> &'static str {
+        ["create", "modify", "delete", "indirect"][self as usize]
+    }
+}
+
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["create", "modify", "delete", "indirect"][*self as usize])
+        f.pad(self.name())
     }
 }
 

@@ -91,12 +91,8 @@ impl<'a> Step<'a> {
     /// deletes of what it lacked. With the states and the delete records, that is every record of every diff.
     #[doc(hidden)]
     pub fn replaced_records(&self) -> Result<impl Iterator<Item = Result<ObjectList>> + '_> {
-        let (from, to) = (self.old.revision(), self.new.revision());
-        if from < to && !self.new.is_format_2_by(from) {
-            let message =
-                format!("the replaced records of rev:{} are missing: format 1 did not keep them", from.next());
-            return Err(Error::new(ErrorKind::Expired, message).with_hint("start after the store's migration"));
-        }
+        self.require_replaced_records()?;
+        let from = self.old.revision();
         let pages = &self.new.pages;
         let read = move |number| {
             let record = pages.record_after(from, number)?;
@@ -105,6 +101,16 @@ impl<'a> Step<'a> {
         };
         let numbers = self.old.info().feed_end + 1..=self.new.info().feed_end;
         Ok(numbers.filter_map(move |number| read(number).transpose()))
+    }
+
+    pub(super) fn require_replaced_records(&self) -> Result<()> {
+        let (from, to) = (self.old.revision(), self.new.revision());
+        if from < to && !self.new.is_format_2_by(from) {
+            let message =
+                format!("the replaced records of rev:{} are missing: format 1 did not keep them", from.next());
+            return Err(Error::new(ErrorKind::Expired, message).with_hint("start after the store's migration"));
+        }
+        Ok(())
     }
 
     /// The number of changes if they were worked out, and otherwise the size.

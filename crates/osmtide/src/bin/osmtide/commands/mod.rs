@@ -7,8 +7,10 @@ mod changes;
 mod check_refs;
 mod compact;
 mod completions;
+mod delta;
 mod derive_changes;
 mod drop_follower;
+mod edits;
 mod export;
 mod extract;
 mod fileinfo;
@@ -94,6 +96,8 @@ pub enum Command {
     Log(log::Arguments),
     Versions(versions::Arguments),
     Stats(stats::Arguments),
+    Edits(edits::Arguments),
+    Delta(delta::Arguments),
     Cat(cat::Arguments),
     Fileinfo(fileinfo::Arguments),
     Completions(completions::Arguments),
@@ -143,6 +147,8 @@ impl Command {
             Self::Log(arguments) => arguments.run(terminal),
             Self::Versions(arguments) => arguments.run(terminal),
             Self::Stats(arguments) => arguments.run(terminal),
+            Self::Edits(arguments) => arguments.run(terminal),
+            Self::Delta(arguments) => arguments.run(terminal),
             Self::Cat(arguments) => arguments.run(terminal),
             Self::Fileinfo(arguments) => arguments.run(terminal),
             Self::Completions(arguments) => arguments.run(),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use osmtide_edits::questions::write_versions;
 use osmtide_formats::Sink;
 use osmtide_history::History;
 use osmtide_history::table::TableFormat;
@@ -9,6 +10,7 @@ use osmtide_model::Result;
 
 use crate::Answer;
 use crate::arguments::InputArguments;
+use crate::selection::VersionArguments;
 use crate::terminal::Terminal;
 
 /// Write a table with a row for each version in a history file, as Parquet or CSV
@@ -27,6 +29,8 @@ pub struct Arguments {
     overwrite: bool,
     #[command(flatten)]
     input: InputArguments,
+    #[command(flatten)]
+    selection: VersionArguments,
 }
 
 impl Arguments {
@@ -34,7 +38,7 @@ impl Arguments {
         let output = self.output.as_deref();
         let format = self.output_format.map_or_else(|| TableFormat::of_path(output), Ok)?;
         let history = History::open(&self.input.input(&self.history)?, &terminal.progress())?;
-        format.write(history, Sink::create(output, self.overwrite)?)?;
+        write_versions(history, &self.selection.choice()?, format, Sink::create(output, self.overwrite)?)?;
         Ok(Answer::Done)
     }
 }

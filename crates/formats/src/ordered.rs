@@ -1,4 +1,4 @@
-//! Sorting the rows of a first load by table and place: sorted runs in a nameless file, merged as they are read.
+//! Sorting rows of any size by table and place: sorted runs in a nameless file, merged as they are read.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -9,10 +9,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use osmtide_model::{Error, Result};
-use osmtide_store::View;
 
-/// The memory for sorting rows, in a view's buffers.
-const SORTING_BUFFERS: usize = 8;
 /// The bytes that are read from one run, or written, at a time.
 const BUFFER: usize = 32 << 10;
 
@@ -21,14 +18,20 @@ type Key = (u64, u64);
 
 /// Tuples side by side.
 #[derive(Default)]
-pub(crate) struct Tuples {
+pub struct Tuples {
     bytes: Vec<u8>,
     entries: Vec<(Key, Range<usize>)>,
 }
 
 impl Tuples {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
+    /// Each in order.
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
         self.entries.iter().map(|(_, range)| &self.bytes[range.clone()])
+    }
+
+    /// Each with its place.
+    pub fn placed(&self) -> impl Iterator<Item = (u64, &[u8])> {
+        self.entries.iter().map(|((_, place), _)| *place).zip(self.iter())
     }
 
     fn push(&mut self, key: Key, tuple: &[u8]) {
@@ -42,24 +45,25 @@ impl Tuples {
     }
 }
 
-pub(crate) struct Ordered {
+/// Takes tuples in any order. Those of one table and place keep the order in which they came.
+pub struct Ordered {
     memory: usize,
     held: Tuples,
     file: File,
     runs: Vec<Range<u64>>,
     /// The tuples in all.
-    pub(crate) count: u64,
+    pub count: u64,
 }
 
 impl Ordered {
-    /// Its memory is in proportion to that of the view.
-    pub(crate) fn new(view: &View) -> Result<Self> {
-        let memory = SORTING_BUFFERS * view.buffer_size();
+    /// It holds about `memory` bytes.
+    pub fn new(memory: usize) -> Result<Self> {
         let file = tempfile::tempfile().map_err(failed)?;
         Ok(Self { memory, held: Tuples::default(), file, runs: Vec::new(), count: 0 })
     }
 
-    pub(crate) fn push(&mut self, table: usize, place: u64, tuple: &[u8]) -> Result<()> {
+    /// Adds a tuple.
+    pub fn push(&mut self, table: usize, place: u64, tuple: &[u8]) -> Result<()> {
         self.count += 1;
         self.held.push((table as u64, place), tuple);
         if self.held.bytes.len() >= self.memory { self.spill().map_err(failed) } else { Ok(()) }
@@ -79,7 +83,7 @@ impl Ordered {
     }
 
     /// Gives `each` the tuples in order, some of one table at a time.
-    pub(crate) fn finish(mut self, mut each: impl FnMut(usize, &Tuples) -> Result<()>) -> Result<()> {
+    pub fn finish(mut self, mut each: impl FnMut(usize, &Tuples) -> Result<()>) -> Result<()> {
         self.spill().map_err(failed)?;
         let open =
             |unread: &Range<u64>| BufReader::with_capacity(BUFFER, Run { file: &self.file, unread: unread.clone() });

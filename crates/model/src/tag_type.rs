@@ -1,4 +1,4 @@
-//! The types of mapped columns, and how a tag's value is read as each.
+//! The types of columns that hold a tag, and how a tag's value is read as each.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,49 +26,54 @@ const LENGTHS: &[(&str, f64)] = &[
 const WEIGHTS: &[(&str, f64)] =
     &[("t", 1.0), ("kg", 0.001), ("st", 2000.0 * POUND), ("lt", 2240.0 * POUND), ("lbs", POUND), ("lb", POUND)];
 
+/// What a tag's value is read as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Type {
+pub enum TagType {
+    /// Anything.
     #[default]
     Text,
+    /// A whole number.
     Integer,
+    /// Yes or no.
     Boolean,
+    /// A decimal number.
     Number,
+    /// Kilometres an hour.
     Speed,
+    /// Metres.
     Length,
+    /// Tonnes.
     Weight,
 }
 
+/// A value of a [`TagType`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Value<'a> {
+pub enum TagValue<'a> {
+    /// Of the type `text`.
     Text(&'a str),
+    /// Of the type `integer`.
     Integer(i64),
+    /// Of the type `boolean`.
     Boolean(bool),
+    /// Of any other type.
     Real(f64),
 }
 
-impl Type {
-    pub(crate) fn sql(self) -> &'static str {
-        match self {
-            Self::Text => "text",
-            Self::Integer => "bigint",
-            Self::Boolean => "boolean",
-            Self::Number | Self::Speed | Self::Length | Self::Weight => "double precision",
-        }
-    }
-
-    pub(crate) fn parse(self, text: &str) -> Option<Value<'_>> {
+impl TagType {
+    /// The value, if the text is one plain value of this type.
+    pub fn parse(self, text: &str) -> Option<TagValue<'_>> {
         let trimmed = text.trim();
         let is_one_of = |words: [&str; 3]| words.iter().any(|word| word.eq_ignore_ascii_case(trimmed));
         match self {
-            Self::Text => Some(Value::Text(text)),
-            Self::Integer => trimmed.parse().ok().map(Value::Integer),
-            Self::Boolean if is_one_of(["yes", "true", "1"]) => Some(Value::Boolean(true)),
-            Self::Boolean => is_one_of(["no", "false", "0"]).then_some(Value::Boolean(false)),
-            Self::Number => measure(trimmed, &[]).map(Value::Real),
-            Self::Speed => measure(trimmed, SPEEDS).filter(|speed| *speed >= 0.0).map(Value::Real),
-            Self::Length => measure(trimmed, LENGTHS).or_else(|| feet_and_inches(trimmed)).map(Value::Real),
-            Self::Weight => measure(trimmed, WEIGHTS).filter(|weight| *weight >= 0.0).map(Value::Real),
+            Self::Text => Some(TagValue::Text(text)),
+            Self::Integer => trimmed.parse().ok().map(TagValue::Integer),
+            Self::Boolean if is_one_of(["yes", "true", "1"]) => Some(TagValue::Boolean(true)),
+            Self::Boolean => is_one_of(["no", "false", "0"]).then_some(TagValue::Boolean(false)),
+            Self::Number => measure(trimmed, &[]).map(TagValue::Real),
+            Self::Speed => measure(trimmed, SPEEDS).filter(|speed| *speed >= 0.0).map(TagValue::Real),
+            Self::Length => measure(trimmed, LENGTHS).or_else(|| feet_and_inches(trimmed)).map(TagValue::Real),
+            Self::Weight => measure(trimmed, WEIGHTS).filter(|weight| *weight >= 0.0).map(TagValue::Real),
         }
     }
 }
@@ -100,29 +105,34 @@ mod tests {
     #[test]
     fn units_are_converted() {
         for (kind, text, expected) in [
-            (Type::Speed, "50", 50.0),
-            (Type::Speed, " 30 mph", 48.28032),
-            (Type::Speed, "10knots", 18.52),
-            (Type::Length, "35 cm", 0.35),
-            (Type::Length, "-2.5", -2.5),
-            (Type::Length, "6'7\"", 2.0066),
-            (Type::Length, "10'", 3.048),
-            (Type::Weight, "3500 KG", 3.5),
-            (Type::Weight, "10 st", 9.071_847_4),
-            (Type::Number, ".5", 0.5),
+            (TagType::Speed, "50", 50.0),
+            (TagType::Speed, " 30 mph", 48.28032),
+            (TagType::Speed, "10knots", 18.52),
+            (TagType::Length, "35 cm", 0.35),
+            (TagType::Length, "-2.5", -2.5),
+            (TagType::Length, "6'7\"", 2.0066),
+            (TagType::Length, "10'", 3.048),
+            (TagType::Weight, "3500 KG", 3.5),
+            (TagType::Weight, "10 st", 9.071_847_4),
+            (TagType::Number, ".5", 0.5),
         ] {
-            assert_eq!(kind.parse(text), Some(Value::Real(expected)), "{text}");
+            assert_eq!(kind.parse(text), Some(TagValue::Real(expected)), "{text}");
         }
     }
 
     #[test]
     fn what_is_not_one_plain_value_is_refused() {
         let huge = "9".repeat(400);
-        for kind in [Type::Integer, Type::Boolean, Type::Number, Type::Speed, Type::Length, Type::Weight] {
+        for kind in
+            [TagType::Integer, TagType::Boolean, TagType::Number, TagType::Speed, TagType::Length, TagType::Weight]
+        {
             for text in ["", "-", "NaN", "inf", "1e3", "3,5", "50;30", "2-3", "5 furlongs", "none", "6'13\"", &huge] {
                 assert_eq!(kind.parse(text), None, "{text} as {kind:?}");
             }
         }
-        assert_eq!([Type::Speed.parse("-5"), Type::Weight.parse("5 m"), Type::Integer.parse("2.5")], [None; 3]);
+        assert_eq!(
+            [TagType::Speed.parse("-5"), TagType::Weight.parse("5 m"), TagType::Integer.parse("2.5")],
+            [None; 3]
+        );
     }
 }
