@@ -86,6 +86,12 @@ impl Program {
         Self(command)
     }
 
+    /// The oracle for Lua styles: the system's own, unless that is too old and `scripts/install-tools` unpacked another.
+    pub fn osm2pgsql_2() -> Self {
+        let unpacked = repository().join("target/tools/flex/usr/bin/osm2pgsql");
+        Self::new(if unpacked.exists() { unpacked } else { "osm2pgsql".into() })
+    }
+
     /// Where Cargo puts the binary for the integration tests of the `osmtide` crate.
     pub fn osmtide_path() -> PathBuf {
         env::var_os("CARGO_BIN_EXE_osmtide").expect("an integration test of osmtide, run by Cargo").into()

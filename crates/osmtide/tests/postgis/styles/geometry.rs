@@ -90,7 +90,7 @@ fn real_edits_give_the_tables_of_a_fresh_import_by_osm2pgsql() {
         Program::osmium("apply-changes").arg(&old).arg(diff).arg("-o").arg(&expected).succeeds();
     });
     styled.sync("--schema ours").succeeds();
-    let peer = Program::new("osm2pgsql").args("--slim -O flex -S").arg(styled.site.path("style.lua"));
+    let peer = Program::osm2pgsql_2().args("--slim -O flex -S").arg(styled.site.path("style.lua"));
     peer.arg("-d").arg(CLUSTER.address(&styled.db.name)).arg(&expected).succeeds();
     for table in ["places", "roads", "areas"] {
         let rows = |schema| format!("SELECT to_jsonb(t) - 'geom', ST_Normalize(geom)::text FROM {schema}.{table} t");
