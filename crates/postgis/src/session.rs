@@ -33,7 +33,8 @@ const FACTS: &str = "SELECT current_user::text, current_database()::text, curren
     (SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'postgis'),
     EXISTS (SELECT FROM pg_namespace WHERE nspname = $1),
     (SELECT string_agg('DEALLOCATE ' || name, '; ') FROM pg_prepared_statements WHERE name ~ '^s[0-9]+$'),
-    (SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'hstore')";
+    (SELECT nspname::text FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'hstore'),
+    (SELECT has_schema_privilege(extnamespace, 'USAGE') FROM pg_extension WHERE extname = 'hstore')";
 
 pub(crate) struct Session<'a> {
     pub(crate) transaction: Transaction<'a>,
@@ -43,6 +44,7 @@ pub(crate) struct Session<'a> {
     pub(crate) database: String,
     pub(crate) postgis: String,
     hstore: Option<String>,
+    may_use_hstore: bool,
     pub(crate) has_schema: bool,
 }
 
@@ -86,15 +88,24 @@ impl<'a> Session<'a> {
                 .with_hint(remedy("CREATE EXTENSION postgis")));
         };
         let hstore = facts.get::<_, Option<&str>>(6).map(quoted);
-        Ok(Self { transaction, schema, user, database, postgis, hstore, has_schema: facts.get(4) })
+        let may_use_hstore = facts.get::<_, Option<bool>>(7) == Some(true);
+        Ok(Self { transaction, schema, user, database, postgis, hstore, may_use_hstore, has_schema: facts.get(4) })
     }
 
     /// The schema of the hstore extension, quoted.
     pub(crate) fn hstore(&self) -> Result<&str> {
-        self.hstore.as_deref().ok_or_else(|| {
-            Error::new(ErrorKind::Database, "it lacks the hstore extension")
-                .with_hint(remedy("CREATE EXTENSION hstore"))
-        })
+        let Some(schema) = self.hstore.as_deref() else {
+            return Err(Error::new(ErrorKind::Database, "it lacks the hstore extension")
+                .with_hint(remedy("CREATE EXTENSION hstore")));
+        };
+        if !self.may_use_hstore {
+            return Err(Error::new(
+                ErrorKind::Authentication,
+                "the schema of the hstore extension is closed to this role",
+            )
+            .with_hint(remedy(format_args!("GRANT USAGE ON SCHEMA {schema} TO {}", self.user))));
+        }
+        Ok(schema)
     }
 
     /// A type with the schema of its extension, which need not be on the search path.

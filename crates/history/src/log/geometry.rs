@@ -71,11 +71,13 @@ pub(super) fn parts_of(object: ObjectRef<'_>) -> impl Iterator<Item = ObjectId> 
     object.way_nodes().map(ObjectId::node).chain(object.member_ids().map(|(member, _)| member))
 }
 
-/// The changes of an object's parts, and of theirs, while this version of it lasted.
+/// The changes of an object's parts, and of theirs, while this version of it lasted. With `is_recent`, the versions
+/// found start with how things stood at some time, which is no change.
 pub(super) fn moments<'a>(
     object: ObjectRef<'_>,
     lifetime: Lifetime,
     found: &'a Found,
+    is_recent: bool,
 ) -> BTreeMap<(Timestamp, Author<'a>), Moment> {
     let mut moments = BTreeMap::<_, Moment>::new();
     let Some(whole) = Span::of(object, lifetime) else { return moments };
@@ -85,8 +87,7 @@ pub(super) fn moments<'a>(
     while let Some((id, span)) = waiting.pop() {
         let Some(versions) = found.get(&id).filter(|_| id != object.id()) else { continue };
         let mut before = None::<ObjectRef<'_>>;
-        // What came before the first known version is not known, unless that is version 1.
-        let mut is_known = versions.get(0).meta().version <= 1;
+        let mut is_known = !is_recent || versions.get(0).meta().version <= 1;
         for (version, lifetime) in versions.iter().zip(Lifetime::of_all(versions.iter().map(ObjectRef::meta))) {
             let Some(own) = Span::of(version, lifetime) else { continue };
             let after = version.meta().visible.then_some(version);

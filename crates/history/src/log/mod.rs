@@ -24,6 +24,7 @@ pub use crate::known::{Author, Member};
 pub struct Log {
     found: Found,
     asked: BTreeSet<ObjectId>,
+    is_of_store: bool,
 }
 
 /// What happened to an object.
@@ -101,7 +102,8 @@ impl Log {
     }
 
     fn gather(mut finder: Finder<'_>, ids: &[ObjectId]) -> Result<Self> {
-        let mut log = Self { found: Found::new(), asked: BTreeSet::new() };
+        let is_of_store = matches!(finder, Finder::Store(..));
+        let mut log = Self { found: Found::new(), asked: BTreeSet::new(), is_of_store };
         let mut wanted = BTreeSet::from_iter(ids.iter().copied());
         while !wanted.is_empty() {
             log.asked.extend(&wanted);
@@ -165,7 +167,7 @@ impl Log {
             }
             let own = entries.len() - 1;
             entries[own].difference = Difference::between(last_visible.replace(version), version);
-            for ((instant, author), moment) in geometry::moments(version, lifetime, &self.found) {
+            for ((instant, author), moment) in geometry::moments(version, lifetime, &self.found, self.is_of_store) {
                 let mut at = own;
                 if Some(instant) != meta.timestamp {
                     at = entries.len();

@@ -109,6 +109,8 @@ r1 v1 2001 created
   + members r2, n4
 r1 v1 2002 changed through its members by ann in changeset 5
   ~ n1 v2 1,1 -> 2,1
+r1 v1 2003 changed through its members
+  + n4 v7 4,4
 r1 v1 2004 changed through its members in changeset 6
   ~ w1 v3 has other nodes
 r1 v1 2006 changed through its members
@@ -122,7 +124,7 @@ r1 v2 2008 modified
     assert_log(&folder, "r1", expected);
     let lines = folder.osmtide("log h.osh.pbf r1 --json").succeeds().says("lacks 1 way of r1").json_lines();
     let member = json!({"type": "way", "id": 1, "version": 3, "was_visible": true, "visible": true});
-    assert_eq!(lines[2]["changed_members"], json!([member]));
+    assert_eq!(lines[3]["changed_members"], json!([member]));
     let history = fs::read(folder.path("h.osh.pbf")).unwrap();
     folder.osmtide("log - -F pbf r1").stdin(history).succeeds().says("members are not shown");
 }

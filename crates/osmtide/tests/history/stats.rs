@@ -26,7 +26,7 @@ uid            nodes     ways relations     nodes     ways relations     nodes  
 8                  0        0         0         0        0         0         1        0         0  old
 unknown            0        0         0         1        0         0         0        0         0
 ";
-    assert_eq!(folder.osmtide("stats h.osh.pbf --by user").succeeds().stdout, expected);
+    assert_eq!(folder.osmtide("stats h.osh.pbf --by user --counts-only").succeeds().stdout, expected);
 }
 
 #[test]

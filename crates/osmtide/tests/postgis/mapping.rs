@@ -74,7 +74,7 @@ fn a_table_that_stays_empty_is_told_with_its_likely_cause() {
     let cases = [
         ("'line'\nfilter = ['Highway']", "no object matches its `filter`"),
         ("'line'\nfilter = ['amenity=cafe']", "n5, which needs geometry = \"point\""),
-        ("'polygon'\nfilter = ['r/type=route']", "r2, which needs geometry = \"relation\""),
+        ("'polygon'\nfilter = ['r/type=route']", "r2, which needs geometry = \"multiline\""),
         ("'line'\nfilter = ['building']", "w8 would fit, but is an area"),
         ("'polygon'\nfilter = ['highway']", "w1 would fit, but is a line"),
         ("'line'\nfilter = ['waterway']", "partial_lines"),
@@ -126,7 +126,7 @@ fn a_mistake_in_a_mapping_is_named_before_anything_is_written() {
         (table("").replace("[table]", "[tables]"), "did you mean `table`?"),
         (format!("partial-lines = true\n{}", table("")), "did you mean `partial_lines`?"),
         (table("").replace("'line'", "'lines'"), "did you mean `line`?"),
-        (table("colour = 1"), "the keys here are name, geometry, filter, exclude, tags, partial_lines, columns"),
+        (table("colour = 1"), "the keys here are name, geometry, filter, filter_all, exclude, tags"),
         (table("filter = ['x/highway']"), "line 4: filter \"x/highway\""),
         (table("filter = ['n/highway']"), "matches no object"),
         (table("columns = [{ name = 'a', type = 'date' }]"), "line 4: unknown variant `date`"),
@@ -221,6 +221,8 @@ fn columns_and_indexes_come_and_indexes_go_while_a_view_uses_the_table() {
     );
     db.sync(&site, "--mapping m.toml --rebuild").exits(4).says("CREATE EXTENSION hstore");
     db.sql("CREATE SCHEMA aside; CREATE EXTENSION hstore SCHEMA aside");
+    db.sync(&site, "--mapping m.toml --rebuild").exits(4).says("GRANT USAGE ON SCHEMA \"aside\"");
+    db.sql("GRANT USAGE ON SCHEMA aside TO PUBLIC");
     db.sync(&site, "--mapping m.toml --rebuild").succeeds();
     let rows = db.sql(r#"SELECT "user", uid, c, tags OPERATOR(aside.->) 'name' FROM osm.paths ORDER BY osm_id"#);
     assert_eq!(rows, "ann|7|9|\"a\"=>\\b\nnull|null|null|null");

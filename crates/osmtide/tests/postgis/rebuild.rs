@@ -72,15 +72,15 @@ fn a_swap_keeps_grants_and_refuses_to_break_a_view() {
     site.write("m.toml", NAMES);
     db.sql("CREATE VIEW cafes AS TABLE osm.points; GRANT SELECT ON osm.points TO PUBLIC; CREATE TABLE osm.own ()");
     db.sql("CREATE INDEX by_tags ON osm.points USING gin (tags)");
-    db.sync(&site, "--mapping m.toml --rebuild").exits(4).says("used by view cafes");
+    db.sync(&site, "--mapping m.toml --srid 3857 --rebuild").exits(4).says("used by view cafes");
     db.sql("DROP VIEW cafes");
-    db.sync(&site, "--mapping m.toml --rebuild").succeeds().says("CREATE INDEX by_tags ON osm.points");
+    db.sync(&site, "--mapping m.toml --srid 3857 --rebuild").succeeds().says("CREATE INDEX by_tags ON osm.points");
     assert_eq!(db.sql("SELECT name, has_table_privilege('public', 'osm.points', 'SELECT') FROM osm.points"), "Tide|t");
     assert_eq!(db.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'osm' ORDER BY 1"), "own\npoints\nstate");
     // A table is added beside one that stays.
     db.sql("CREATE VIEW cafes AS TABLE osm.points");
     site.write("m.toml", &format!("{NAMES}\n[[table]]\nname = 'ways'\ngeometry = 'line'"));
-    db.sync(&site, "--mapping m.toml --rebuild").succeeds();
+    db.sync(&site, "--mapping m.toml --srid 3857 --rebuild").succeeds();
     assert_eq!(db.sql("SELECT name FROM cafes; SELECT osm_id FROM osm.ways"), "Tide\n1");
     db.verify(&site, "").succeeds();
 }
@@ -93,7 +93,7 @@ fn a_swap_waits_for_readers_and_shows_none_a_mixture() {
     let (mut reading, mut begun) = (db.connect(), db.connect());
     text(&mut reading, "BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE osm.state");
     text(&mut begun, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
-    let sync = db.sync(&site, "--mapping m.toml --rebuild").spawn();
+    let sync = db.sync(&site, "--mapping m.toml --srid 3857 --rebuild").spawn();
     db.await_blocked_sync();
     let both = "SELECT sequence, tags->>'name' FROM osm.state, osm.points";
     assert_eq!(text(&mut reading, &format!("{both}; COMMIT")), "0|Tide");

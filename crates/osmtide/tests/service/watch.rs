@@ -26,7 +26,7 @@ fn town() -> Scene {
 /// Publishes a diff. `@` stands for its time.
 fn edit(scene: &mut Scene, opl: &str) {
     let draft = scene.path("draft.osc.gz");
-    write_with_osmium(&draft, &opl.replace(" @", &format!(" t{}", scene.time(scene.head()))), "-O");
+    write_with_osmium(&draft, &opl.replace(" @", &format!(" t{}", scene.time(scene.head()))), "");
     let sequence = scene.head() + 1;
     scene.server.fail_always(".osc.gz", osmtide_testkit::Fault::Status(503));
     scene.publish_records(&[]);
