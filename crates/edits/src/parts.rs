@@ -185,8 +185,11 @@ fn read_way(mut record: &[u8]) -> Vec<(Stamp, Option<Vec<i64>>)> {
 pub(crate) struct Parts {
     nodes: HashMap<i64, Range<u32>>,
     locations: Vec<(Stamp, Option<Location>)>,
-    ways: HashMap<i64, Vec<(Stamp, Option<Vec<i64>>)>>,
+    ways: HashMap<i64, Vec<WayState>>,
 }
+
+/// A way's nodes from a moment on, or none if it is deleted.
+type WayState = (Stamp, Option<Vec<i64>>);
 
 impl Parts {
     fn add_node(&mut self, node: i64, states: impl IntoIterator<Item = (Stamp, Option<Location>)>) {
