@@ -1,6 +1,6 @@
 //! Telling a mere copy of an object from a record that disagrees with it.
 
-use osmtide_model::merge::winner;
+use osmtide_model::merge::{conflict, winner};
 use osmtide_model::{Doubts, ObjectRef};
 
 pub(crate) const CONFLICT: &str =
@@ -30,11 +30,6 @@ pub(crate) fn without_bare_copies<'a>(records: impl Iterator<Item = ObjectRef<'a
         }
     }
     kept
-}
-
-/// Whether two records claim to be the same version, and are not.
-pub(crate) fn conflict(a: ObjectRef<'_>, b: ObjectRef<'_>) -> bool {
-    a.meta().version == b.meta().version && a.meta().visible && b.meta().visible && !a.same_content(b)
 }
 
 /// The records that lose against another without being plainly older.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use osmtide_formats::{Content, Header, Input, Reader, Writer, several_versions};
-use osmtide_model::merge::winner;
+use osmtide_model::merge::{agree, winner};
 use osmtide_model::{Bounds, Doubts, Error, Result};
 use serde::Serialize;
 
@@ -69,7 +69,7 @@ pub fn sort_snapshot(reader: Reader, mut writer: Writer, near: &Path, options: &
         if objects.iter().any(|object| ![0, best.meta().version].contains(&object.meta().version)) {
             return Err(several_versions(best.id()).at(&name));
         }
-        if objects.iter().any(|object| !object.same_content(best)) {
+        if objects.iter().any(|&object| !agree(object, best)) {
             conflicts.note(best.id());
         }
         writer.write(best)

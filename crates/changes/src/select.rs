@@ -1,10 +1,10 @@
 //! Which of an object's records go into a merged file, and in what order.
 
 use osmtide_formats::Writer;
-use osmtide_model::merge::{Repeat, dated, supersedes, winner};
+use osmtide_model::merge::{Repeat, conflict, dated, supersedes, winner};
 use osmtide_model::{Doubts, Object, ObjectList, ObjectRef, Result, Timestamp};
 
-use crate::copies::{CONFLICT, Losers, conflict, without_bare_copies};
+use crate::copies::{CONFLICT, Losers, without_bare_copies};
 use crate::sorter::{Record, Sorter};
 
 /// What to keep of each object.
@@ -170,7 +170,7 @@ fn select<'a>(records: &[Record<'a>], selection: Selection<'_>, findings: &mut F
         if any_pair(&|a, b| same_version(&a, &b) && a.meta().visible != b.meta().visible) {
             findings.returns.note(last.id());
         }
-        if any_pair(&conflict) {
+        if any_pair(&|a, b| conflict(a, b)) {
             findings.conflicts.note(last.id());
         }
         if selection == Selection::Distinct && any_pair(&|a, b| !same_version(&a, &b)) {

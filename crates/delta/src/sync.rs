@@ -112,7 +112,7 @@ impl Delta {
             return Ok(());
         };
         let otherwise = if can_rebuild { "or --rebuild" } else { "or another folder" };
-        let message = format!("the table in {} was built with another {option}", self.folder.display());
+        let message = format!("the table in {} was built with other options: {option} differs", self.folder.display());
         Err(Error::new(ErrorKind::Position, message)
             .with_hint(format_args!("give what it was built with, {otherwise}")))
     }

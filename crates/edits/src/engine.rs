@@ -42,6 +42,11 @@ impl Choice {
         self.filter.takes_all() && self.types.is_empty() && self.since.is_none() && self.until.is_none()
     }
 
+    /// Warns if it reaches back before the snapshot from which the history was started.
+    pub fn warn_if_before_start(&self, history: &osmtide_history::History) {
+        history.warn_if_before_start(self.since.unwrap_or(Timestamp::EPOCH));
+    }
+
     fn places(&self) -> bool {
         self.wants_outlines || self.filter.region.is_some()
     }

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use osmtide_formats::{Content, Header, Writer};
-use osmtide_model::merge::{Keep, repeats, supersedes};
+use osmtide_model::merge::{Keep, agree, repeats, supersedes};
 use osmtide_model::{Bounds, ObjectId, ObjectRef, Result, Timestamp};
 use serde::Serialize;
 
@@ -152,7 +152,7 @@ impl<'a> Output<'a> {
         let id = later.id();
         if later.meta().version != earlier.meta().version {
             self.joined.outdated += u64::from(self.last_outdated.replace(id) != Some(id));
-        } else if !later.same_content(earlier) {
+        } else if !agree(later, earlier) {
             self.joined.conflicts += 1;
             self.last_conflict = Some(id);
             // A copy without tags is one that was only there as a reference.
@@ -195,8 +195,8 @@ impl<'a> Output<'a> {
         }
         if let Some(example) = self.last_conflict {
             tracing::warn!(
-                "records that differ from another of the same version: {conflicts}, such as {example}; one with tags is \
-                 kept over one without, and otherwise the later"
+                "records that differ from another of the same version: {conflicts}, such as {example}; the later is kept, \
+                 unless it only lacks the other's tags"
             );
         }
         Ok(self.joined)

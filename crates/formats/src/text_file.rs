@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use osmtide_model::{Error, ErrorKind, Result};
 
@@ -31,4 +31,11 @@ pub fn not_text(path: &Path) -> Error {
 /// The number of the line that holds this byte, from 1.
 pub fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// A path that such a file gives, with the home folder for a leading `~`.
+pub fn from_home(path: &Path) -> Result<PathBuf> {
+    let Ok(rest) = path.strip_prefix("~") else { return Ok(path.to_owned()) };
+    let home = std::env::home_dir().ok_or_else(|| Error::usage("`~` is the home folder, and this user has none"))?;
+    Ok(home.join(rest))
 }

@@ -90,6 +90,18 @@ pub fn winner<'a>(records: impl Iterator<Item = ObjectRef<'a>>) -> Option<Object
     records.reduce(|best, record| if supersedes(record.meta(), best.meta()) { record } else { best })
 }
 
+/// Whether two records have the same content, in whatever order they list their tags.
+#[inline]
+pub fn agree<'a>(one: ObjectRef<'a>, other: ObjectRef<'a>) -> bool {
+    let tags = |object: ObjectRef<'a>| std::collections::BTreeSet::from_iter(object.tags());
+    one.same_shape(other) && (one.tags().eq(other.tags()) || tags(one) == tags(other))
+}
+
+/// Whether two records claim to be the same version, and are not.
+pub fn conflict<'a>(one: ObjectRef<'a>, other: ObjectRef<'a>) -> bool {
+    one.meta().version == other.meta().version && one.meta().visible && other.meta().visible && !agree(one, other)
+}
+
 /// The object after `changes`, given the object before them.
 pub fn current<'a>(
     mut object: Option<ObjectRef<'a>>,

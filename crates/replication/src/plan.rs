@@ -38,12 +38,12 @@ pub fn plan(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions)
 
     let (origin, check, start) = match (options.from, claim.sequence) {
         (Some(Mark::Sequence(sequence)), _) => {
-            position.refuse_beyond_head(sequence)?;
+            position.refuse_beyond_head(sequence, None)?;
             let time = stream.state_within(sequence, head)?.map(|state| state.timestamp).or(claim.timestamp);
             (Origin::FromSequence, Check::Overridden, State { sequence, timestamp: time.unwrap_or(Timestamp::EPOCH) })
         }
         (None, Some(sequence)) => {
-            position.refuse_beyond_head(sequence)?;
+            position.refuse_beyond_head(sequence, replica.bounds()?)?;
             let (check, timestamp) = position.run(sequence, replica, &options.progress)?;
             (Origin::OwnSequence, check, State { sequence, timestamp })
         }

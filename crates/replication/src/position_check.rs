@@ -30,7 +30,7 @@ pub(crate) struct PositionCheck<'a> {
 
 impl PositionCheck<'_> {
     /// Refuses a replica that is beyond the head. It never goes back, and it is not up to date either.
-    pub(crate) fn refuse_beyond_head(&self, last: Sequence) -> Result<()> {
+    pub(crate) fn refuse_beyond_head(&self, last: Sequence, bounds: Option<Bounds>) -> Result<()> {
         let (State { sequence, timestamp }, url) = (self.head, self.stream.url());
         if last <= sequence {
             return Ok(());
@@ -41,10 +41,14 @@ impl PositionCheck<'_> {
                 format_args!("its head is the lower sequence {sequence}, at the later time {timestamp}"),
             ));
         }
+        let mut hint = "a stale cache or mirror catches up; try again later".to_owned();
+        if self.claim.server.as_ref() != Some(url) {
+            self.refuse_other_region(last, bounds)?;
+            hint = format!("{hint}, or {OWN_STREAM_HINT}");
+        }
         let message =
             format!("{} is at sequence {last}, and {url} only at {sequence} ({timestamp})", self.path.display());
-        Err(Error::new(ErrorKind::StreamBehind, message)
-            .with_hint("a stale cache or mirror catches up; try again later"))
+        Err(Error::new(ErrorKind::StreamBehind, message).with_hint(hint))
     }
 
     /// The state of the replica's own sequence, which must have the replica's time.
@@ -120,12 +124,7 @@ impl PositionCheck<'_> {
         if self.claim.server.as_ref() == Some(self.stream.url()) {
             return Err(expired);
         }
-        if let Some(ours) = bounds
-            && let Some(theirs) = self.area_of_newest_diffs().filter(|theirs| !theirs.intersects(ours))
-        {
-            let why = format!("its newest edits lie in {theirs}, and the replica in {ours}");
-            return Err(self.misfit(last, why).with_hint(OWN_STREAM_HINT));
-        }
+        self.refuse_other_region(last, bounds)?;
         let Some((time, horizon)) = self.claim.timestamp.zip(self.stream.remembered_horizon(self.head).ok()) else {
             return Err(expired);
         };
@@ -143,6 +142,16 @@ impl PositionCheck<'_> {
             return Err(self.misfit(last, why).with_hint(OWN_STREAM_HINT));
         }
         Err(expired)
+    }
+
+    fn refuse_other_region(&self, last: Sequence, bounds: Option<Bounds>) -> Result<()> {
+        if let Some(ours) = bounds
+            && let Some(theirs) = self.area_of_newest_diffs().filter(|theirs| !theirs.intersects(ours))
+        {
+            let why = format!("its newest edits lie in {theirs}, and the replica in {ours}");
+            return Err(self.misfit(last, why).with_hint(OWN_STREAM_HINT));
+        }
+        Ok(())
     }
 
     /// A small region has many days without edits, and one node may lie far out, as on a ferry route.

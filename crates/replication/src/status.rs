@@ -43,7 +43,7 @@ impl Status {
         (self.head_sequence, self.head_timestamp) = (Some(sequence), Some(timestamp));
         if let Some(last) = claim.sequence {
             let check = PositionCheck { path, claim, stream, head };
-            check.refuse_beyond_head(last)?;
+            check.refuse_beyond_head(last, None)?;
             if check.own_state(last)?.is_none() {
                 check.refuse_absent(last, None)?;
             }

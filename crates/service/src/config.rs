@@ -256,6 +256,11 @@ impl Config {
         if self.followers.iter().any(|(other, _)| other.name() == name) {
             return Err(Mistake::new("name", Error::usage(format_args!("another follower is named {name:?}"))));
         }
+        let shares_output = |other: &Task| task.output.is_some() && other.output == task.output;
+        if let Some((other, _)) = self.followers.iter().find(|(_, other)| shares_output(other)) {
+            let error = Error::usage(format_args!("the follower {:?} writes this folder too", other.name()));
+            return Err(Mistake::new("output", error.with_hint("give each follower a folder of its own")));
+        }
         if task.needs_store && !AnyReplica::at(&self.replica).is_store() {
             let error = Error::usage("this follower needs a store's feed, and the replica is a PBF");
             return Err(Mistake::new("kind", error.with_hint("make a store with `osmtide import`")));

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use quick_xml::escape::escape;
+
 use super::Stock;
 
 const WIDTH: f64 = 720.0;
@@ -11,6 +13,7 @@ const LEFT: f64 = 76.0;
 const RIGHT: f64 = 44.0;
 const TOP: f64 = 40.0;
 const BOTTOM: f64 = 30.0;
+const HEADING: f64 = 28.0;
 const MOST_DATES: usize = 7;
 
 type Measure = fn(&Stock) -> f64;
@@ -21,19 +24,20 @@ const MEASURES: [(&str, Measure); 3] = [
     ("Square kilometres of areas", |stock| stock.area_km2),
 ];
 
-/// The image.
-pub fn chart(series: &[Stock]) -> impl Display {
+/// The image, under a heading.
+pub fn chart(heading: &str, series: &[Stock]) -> impl Display {
     fmt::from_fn(move |f| {
         let is_shown = |(index, (_, measure)): &(usize, (&str, Measure))| {
             *index == 0 || series.iter().any(|stock| measure(stock) > 0.0)
         };
         let panels = Vec::from_iter(MEASURES.into_iter().enumerate().filter(is_shown).map(|(_, panel)| panel));
-        let height = PANEL * panels.len() as f64 + 24.0;
+        let height = HEADING + PANEL * panels.len() as f64 + 24.0;
         writeln!(f, r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}""#)?;
         writeln!(f, r##" font-family="sans-serif" font-size="12" fill="#333">"##)?;
         writeln!(f, r##"<rect width="100%" height="100%" fill="#fff"/>"##)?;
+        writeln!(f, r#"<text x="{LEFT}" y="24" font-size="16">{}</text>"#, escape(heading))?;
         for (index, (title, measure)) in panels.into_iter().enumerate() {
-            writeln!(f, r#"<g transform="translate(0 {})">"#, PANEL * index as f64)?;
+            writeln!(f, r#"<g transform="translate(0 {})">"#, HEADING + PANEL * index as f64)?;
             writeln!(f, r#"<text x="{LEFT}" y="24" font-size="14" font-weight="bold">{title}</text>"#)?;
             plot(f, series, measure)?;
             writeln!(f, "</g>")?;

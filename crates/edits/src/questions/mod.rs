@@ -50,10 +50,10 @@ pub fn count(history: History, choice: &Choice, counter: &mut Counter) -> Result
     })
 }
 
-/// Writes the table of the chosen versions.
-pub fn write_versions(history: History, choice: &Choice, format: TableFormat, sink: Sink) -> Result<()> {
+/// Writes the table of the chosen versions, and gives their number.
+pub fn write_versions(history: History, choice: &Choice, format: TableFormat, sink: Sink) -> Result<usize> {
     if choice.takes_all() {
-        return format.write(history, sink);
+        return write_counting(history, format, sink);
     }
     thread::scope(|scope| {
         let (sender, receiver) = sync_channel(1);
@@ -63,8 +63,14 @@ pub fn write_versions(history: History, choice: &Choice, format: TableFormat, si
             });
             let _the_writer_may_have_failed_first = outcome.map_err(|error| sender.send(Err(error)));
         });
-        format.write(receiver.into_iter(), sink)
+        write_counting(receiver.into_iter(), format, sink)
     })
+}
+
+fn write_counting(all: impl Iterator<Item = Result<Versions>>, format: TableFormat, sink: Sink) -> Result<usize> {
+    let mut rows = 0;
+    format.write(all.inspect(|versions| rows += versions.as_ref().map_or(0, |versions| versions.list.len())), sink)?;
+    Ok(rows)
 }
 
 fn versions_among(edits: &[Edit]) -> Versions {

@@ -5,6 +5,7 @@ use osmtide_model::{ObjectRef, ObjectType, Result, TagFilter};
 use osmtide_store::{Change, Step};
 
 use super::{Pair, each_pairs, with_parts};
+use crate::empty::why_unmatched;
 use crate::{Parts, PartsLookup};
 
 /// Takes a change if the object fits before it or after it. The default takes all.
@@ -32,6 +33,17 @@ impl ChangeFilter {
     /// What it takes of a step.
     pub fn of<'a>(&'a self, step: &'a Step<'a>) -> Filtered<'a> {
         Filtered { step, filter: (!self.takes_all()).then_some(self) }
+    }
+
+    /// The likely reason why it took no change.
+    pub fn why_empty(&self) -> String {
+        const ORDER: &str = "longitude comes first, and a box is read as west,south,east,north";
+        match (&self.tags, &self.region) {
+            (Some(_), Some(_)) => format!("{}; {ORDER}", why_unmatched(true)),
+            (Some(_), None) => why_unmatched(false),
+            (None, Some(_)) => format!("nothing changed in the region; {ORDER}"),
+            (None, None) => "nothing was edited in that time, or of those types".to_owned(),
+        }
     }
 
     fn retain(&self, step: &Step<'_>, chunk: Vec<Change>) -> Result<Vec<Change>> {
@@ -71,6 +83,20 @@ impl<'a> From<&'a Step<'a>> for Filtered<'a> {
 }
 
 impl<'a> Filtered<'a> {
+    /// Whether the step has changes, and the filter takes none of them.
+    pub fn misses_all(self) -> Result<bool> {
+        let Some(filter) = self.filter else { return Ok(false) };
+        let mut has_changes = false;
+        for chunk in self.step.chunks() {
+            let chunk = chunk?;
+            has_changes |= !chunk.is_empty();
+            if !filter.retain(self.step, chunk)?.is_empty() {
+                return Ok(false);
+            }
+        }
+        Ok(has_changes)
+    }
+
     /// As [`Step::chunks`].
     pub(super) fn chunks(self) -> impl Iterator<Item = Result<Vec<Change>>> + 'a {
         self.step.chunks().map(move |chunk| self.retain(chunk?))

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use osmtide_formats::text_file;
+use osmtide_formats::text_file::{self, from_home};
 use osmtide_geometry::Region;
+use osmtide_model::spelling::{key_hint, nearest};
 use osmtide_model::{Bounds, Error, Location, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -56,15 +57,15 @@ enum Corners {
 pub fn read_extracts(path: &Path, directory: Option<&Path>) -> Result<Vec<ConfiguredExtract>> {
     let text = text_file::read(path, 256)?;
     let config: Config = serde_json::from_str(&text).map_err(|error| Error::input(error).at(path.display()))?;
-    warn_of_unknown_keys(path, &config.unknown, "extracts and directory");
+    check_unknown_keys(path, &config.unknown, &["extracts", "directory"])?;
     if config.extracts.is_empty() {
         return Err(Error::input(format_args!("{} lists no extracts", path.display())));
     }
-    let directory = directory.or(config.directory.as_deref()).unwrap_or(Path::new(""));
+    let directory = &from_home(directory.or(config.directory.as_deref()).unwrap_or(Path::new("")))?;
     let mut extracts: Vec<ConfiguredExtract> = Vec::new();
     for entry in &config.extracts {
-        let known = "output, output_format, output_header, description, bbox, polygon and multipolygon";
-        warn_of_unknown_keys(path, &entry.unknown, known);
+        let known = ["output", "output_format", "output_header", "description", "bbox", "polygon", "multipolygon"];
+        check_unknown_keys(path, &entry.unknown, &known)?;
         let in_entry = |error: Error| error.at(format_args!("{}: {}", path.display(), entry.output.display()));
         let extract = entry.resolve(path.parent().unwrap_or(Path::new("")), directory).map_err(in_entry)?;
         if extracts.iter().any(|earlier| earlier.output == extract.output) {
@@ -75,11 +76,16 @@ pub fn read_extracts(path: &Path, directory: Option<&Path>) -> Result<Vec<Config
     Ok(extracts)
 }
 
-/// osmium ignores them, so files in use may have some.
-fn warn_of_unknown_keys(path: &Path, unknown: &Map<String, Value>, known: &str) {
+/// osmium ignores them, so files in use may have some of their own. Only a misspelt one is refused.
+fn check_unknown_keys(path: &Path, unknown: &Map<String, Value>, known: &[&str]) -> Result<()> {
     for key in unknown.keys() {
-        tracing::warn!("{}: the key {key:?} is ignored; the keys here are {known}", path.display());
+        let hint = key_hint(key, known.iter().copied());
+        if nearest(key, known.iter().copied()).is_some() {
+            return Err(Error::input(format_args!("{}: unknown key {key:?}", path.display())).with_hint(hint));
+        }
+        tracing::warn!("{}: the key {key:?} is ignored; {hint}", path.display());
     }
+    Ok(())
 }
 
 impl Entry {
@@ -95,9 +101,10 @@ impl Entry {
             Value::String(text) => format!("{key}={text}"),
             other => format!("{key}={other}"),
         };
+        let output = from_home(&self.output)?;
         Ok(ConfiguredExtract {
             region,
-            output: if self.output == Path::new("-") { self.output.clone() } else { directory.join(&self.output) },
+            output: if output == Path::new("-") { output } else { directory.join(output) },
             format: self.output_format.clone(),
             header: self.output_header.iter().map(setting).collect(),
         })
@@ -117,7 +124,7 @@ fn read_box(corners: &Value) -> Result<Region> {
 /// Coordinates as in GeoJSON, or the name of a file.
 fn read_shape(shape: &Value, geojson_type: &str, beside: &Path) -> Result<Region> {
     match shape.get("file_name").and_then(Value::as_str) {
-        Some(name) => read_region(&beside.join(name)),
+        Some(name) => read_region(&beside.join(from_home(Path::new(name))?)),
         None if shape.is_array() => {
             Region::from_geojson(&json!({"type": geojson_type, "coordinates": shape}).to_string())
         }

@@ -69,7 +69,12 @@ impl<'a> ObjectRef<'a> {
     /// Whether location, nodes or members, and tags in their order are the same. Metadata is not compared.
     #[inline]
     pub fn same_content(self, other: ObjectRef<'_>) -> bool {
-        let same_shape = match (self.record.shape, other.record.shape) {
+        self.same_shape(other) && self.tags().eq(other.tags())
+    }
+
+    #[inline]
+    pub(crate) fn same_shape(self, other: ObjectRef<'_>) -> bool {
+        match (self.record.shape, other.record.shape) {
             (Shape::Node(ours), Shape::Node(theirs)) => ours == theirs,
             _ => {
                 let (ours, theirs) = (self.way_nodes(), other.way_nodes());
@@ -78,8 +83,7 @@ impl<'a> ObjectRef<'a> {
                     && (ours.packed() == theirs.packed() || ours.eq(theirs))
                     && self.members().eq(other.members())
             }
-        };
-        same_shape && self.tags().eq(other.tags())
+        }
     }
 
     /// A copy that owns its parts.

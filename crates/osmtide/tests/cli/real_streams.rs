@@ -94,3 +94,13 @@ fn monacos_stream_does_not_fit_liechtenstein() {
     let update = Program::osmtide("update --server").arg(shared_data("streams/monaco-2021-08/stream")).arg(replica);
     update.exits(4).says("does not fit").says("its newest edits lie in 7.4");
 }
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn another_regions_stream_is_no_stale_mirror_for_ending_earlier() {
+    let folder = tempfile::tempdir().unwrap();
+    let replica = folder.path().join("a.osm.pbf");
+    fs::write(&replica, fs::read(shared_data("streams/monaco-2021-08/base.osm.pbf")).unwrap()).unwrap();
+    let update = Program::osmtide("update --server").arg(shared_data("streams/liechtenstein-2019-11/stream"));
+    update.arg(replica).exits(4).says("does not fit").says("its newest edits lie in 9.");
+}

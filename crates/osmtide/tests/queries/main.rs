@@ -16,3 +16,4 @@ mod overpass;
 mod real;
 mod support;
 mod tiles;
+mod warnings;

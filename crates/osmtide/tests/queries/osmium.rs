@@ -92,7 +92,9 @@ fn a_config_cuts_several_regions_of_every_form() {
     site.write("open.opl", &unindent(boundary).replace("w2 Nn3,n1\n", ""));
     site.osmtide("extract s.tide -p open.opl -f opl").exits(2).says("r1 is broken: way 2 is missing");
     site.write("bad.json", r#"{"extracts": [{"output": "a.opl", "box": [1, 1, 2, 2]}]}"#);
-    site.osmtide("extract s.tide -c bad.json").exits(2).says(r#""box" is ignored"#).says("exactly one of bbox");
+    site.osmtide("extract s.tide -c bad.json").exits(2).says(r#"unknown key "box""#).says("did you mean `bbox`?");
+    site.write("own.json", r#"{"extracts": [{"output": "a.opl", "comment": "the east"}]}"#);
+    site.osmtide("extract s.tide -c own.json").exits(2).says(r#""comment" is ignored"#).says("exactly one of bbox");
 }
 
 #[test]

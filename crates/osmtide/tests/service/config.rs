@@ -59,3 +59,11 @@ fn a_file_that_is_no_config_is_refused() {
     scene.write("empty.toml", "");
     scene.osmtide("follow --config empty.toml").exits(2).says("the key `replica` is missing");
 }
+
+#[test]
+fn two_followers_cannot_share_an_output() {
+    let scene = Scene::new(0);
+    let follower = |name: &str| format!("[[follower]]\nkind = 'tiles'\nname = '{name}'\noutput = 'lists'\n");
+    scene.write("osmtide.toml", format!("replica = 'town.tide'\n{}{}", follower("one"), follower("two")));
+    scene.osmtide("follow --once --config osmtide.toml").exits(2).says("line 9").says("\"one\" writes this folder too");
+}

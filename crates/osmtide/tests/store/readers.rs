@@ -46,6 +46,8 @@ fn a_guest_reads_and_leaves_nothing_behind_with_or_without_a_writer() {
         assert_same_lines(&objects(), &scene.snapshot(100).opl());
         guest(&scene, "verify town.tide").succeeds();
         assert_eq!(scene.files(), files);
+        assert_ne!(guest(&scene, "compact town.tide").run().code, Some(0));
+        assert!(!scene.path("town.tide-shm").exists() && !scene.path("town.tide-wal").exists());
 
         // An open connection stands in for the service between two commits, and its long read keeps one in the log.
         let service = rusqlite::Connection::open(scene.path(STORE)).unwrap();

@@ -64,4 +64,9 @@ impl ChangeArguments {
         let tags = self.filter.filter().map_err(Mistake::of("filter"))?;
         Ok(ChangeFilter { tags, region })
     }
+
+    /// The tag filter as it was typed.
+    pub fn filter_words(&self) -> &[String] {
+        &self.filter.filter
+    }
 }

@@ -216,12 +216,9 @@ fn check_value(option: &Arg, text: &OsString) -> Result<()> {
     })
 }
 
-/// The path, with the home folder for a leading `~`.
 fn from_home(text: &str) -> Result<PathBuf> {
     if text.is_empty() {
         return Err(Error::usage("the path is empty"));
     }
-    let Ok(rest) = Path::new(text).strip_prefix("~") else { return Ok(text.into()) };
-    let home = std::env::home_dir().ok_or_else(|| Error::usage("`~` is the home folder, and this user has none"))?;
-    Ok(home.join(rest))
+    osmtide_formats::text_file::from_home(Path::new(text))
 }

@@ -53,8 +53,8 @@ impl DeltaArguments {
     pub fn delta(&self) -> Checked<Delta> {
         let refuse = |key, reason: &str| Err(Mistake::new(key, Error::usage(reason)));
         match self.table {
-            Table::Features if self.history.is_some() => return refuse("history", "it is for --table edits"),
-            Table::Edits if !self.column.is_empty() => return refuse("column", "it is for --table features"),
+            Table::Features if self.history.is_some() => return refuse("history", "--history is for --table edits"),
+            Table::Edits if !self.column.is_empty() => return refuse("column", "--column is for --table features"),
             _ => {}
         }
         self.filter.filter().map_err(Mistake::of("filter"))?;

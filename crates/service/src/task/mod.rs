@@ -34,6 +34,8 @@ pub(crate) struct Task {
     pub(crate) runs_command: bool,
     /// The folders that it writes to, which a hardened systemd unit must allow.
     pub(crate) writes: Vec<PathBuf>,
+    /// The folder that holds its cursor, which no other follower may share.
+    pub(crate) output: Option<PathBuf>,
     pub(crate) public: Option<Public>,
 }
 
@@ -59,6 +61,7 @@ impl Task {
             needs_store: true,
             runs_command: false,
             writes: Vec::new(),
+            output: None,
             public: None,
         }
     }
@@ -69,6 +72,7 @@ impl Task {
         Self {
             holder: Box::new(move |turn| Holder::of_folder(turn.name(), &output)),
             writes: vec![folder.to_owned()],
+            output: Some(folder.to_owned()),
             ..self
         }
     }

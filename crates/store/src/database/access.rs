@@ -109,13 +109,19 @@ pub(super) struct Link {
 
 impl Link {
     pub fn to_write(files: &Files) -> Result<Self> {
+        let refusal =
+            |path: &Path| Error::new(ErrorKind::Io, format_args!("cannot write {}: permission denied", path.display()));
+        // SQLite would connect to read, and leave files that the owner cannot write.
+        if !can_write(&files.file) {
+            return Err(refusal(&files.path).with_hint("run this as the store's owner, on a writable file system"));
+        }
         let in_the_way = || [&files.log, &files.log_index].into_iter().find(|path| path.exists() && !can_write(path));
         // One that a guest made by accident is gone in a moment.
-        for _ in (0..ATTEMPTS).take_while(|_| can_write(&files.file) && in_the_way().is_some()) {
+        for _ in (0..ATTEMPTS).take_while(|_| in_the_way().is_some()) {
             std::thread::sleep(PAUSE);
         }
-        if let Some(path) = in_the_way().filter(|_| can_write(&files.file)) {
-            return Err(Error::new(ErrorKind::Io, format_args!("cannot write {}: permission denied", path.display()))
+        if let Some(path) = in_the_way() {
+            return Err(refusal(path)
                 .with_hint("another user's program left it; once that has ended, give the file to the store's owner"));
         }
         Self::connect(files, Mode::Ordinary, files.metadata()?.into())

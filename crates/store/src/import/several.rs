@@ -2,7 +2,7 @@
 
 use osmtide_formats::Reader;
 use osmtide_model::merge::{self, Keep};
-use osmtide_model::{ObjectList, Result};
+use osmtide_model::{Doubts, ObjectList, Result};
 
 use crate::page::Pages;
 use crate::sources::holding::HoldingWriter;
@@ -21,11 +21,14 @@ pub(super) fn merged<'a>(
     let mut writer = Writer::new(pages, None);
     writer.begin_sharing()?;
     let mut holding = HoldingWriter::default();
+    let mut conflicts = Doubts::default();
     let mut next_list = move || {
         let mut list = ObjectList::default();
         while list.len() < LIST_LENGTH {
             let Some(id) = walk.advance()? else {
                 writer.set_holding(std::mem::take(&mut holding))?;
+                std::mem::take(&mut conflicts)
+                    .warn("differs between files at the same version; the later file's is kept");
                 break;
             };
             if holding.len() > pages.budget.chunk() && holding.is_complete_before(id) {
@@ -34,7 +37,11 @@ pub(super) fn merged<'a>(
             let holders = slots.clone().filter(|&slot| walk.object_in(slot.into()).is_some());
             holding.push(id, holders.map(SourceSet::of).fold(SourceSet::NONE, SourceSet::with));
             let versions = slots.clone().filter_map(|slot| walk.object_in(slot.into()));
-            merge::winner(versions).into_iter().for_each(|object| list.push(object));
+            let Some(winner) = merge::winner(versions.clone()) else { continue };
+            if versions.clone().nth(1).is_some() && versions.into_iter().any(|other| merge::conflict(other, winner)) {
+                conflicts.note(id);
+            }
+            list.push(winner);
         }
         Ok(Some(list).filter(|list| !list.is_empty()))
     };

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use osmtide_edits::Choice;
+use osmtide_export::ChangeFilter;
 use osmtide_geometry::LineRelation;
 use osmtide_model::{Error, ObjectType, Result, Timestamp};
 use osmtide_service::arguments::ChangeArguments;
@@ -74,4 +75,12 @@ impl VersionArguments {
     pub fn choice(&self) -> Result<Choice> {
         self.edits.choice(self.since, self.until)
     }
+
+    pub fn filter_words(&self) -> &[String] {
+        self.edits.changes.filter_words()
+    }
+}
+
+pub fn warn_of_empty_result(filter: &ChangeFilter) {
+    tracing::warn!("the result is empty: {}", filter.why_empty());
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use osmtide_edits::{Edit, State};
 use osmtide_geometry::{Geometry, Polygon};
-use osmtide_model::Location;
+use osmtide_model::{Location, ObjectType};
 use osmtide_store::Action;
 
 /// The tags that one sentence names.
@@ -60,6 +60,7 @@ fn shape_change(edit: &Edit, before: &State) -> String {
     let start = match (metres_moved(edit), edit.after.outline()) {
         (Some(metres), Some(Geometry::Point(_))) => format!("moved {metres:.1} m"),
         (Some(metres), _) => format!("moved by up to {metres:.1} m"),
+        (None, _) if edit.after.object().id().kind != ObjectType::Relation => "its shape changed".to_owned(),
         (None, _) => "its shape or its members changed".to_owned(),
     };
     let measure = |name: &str, change: Option<f64>, unit: &str| {

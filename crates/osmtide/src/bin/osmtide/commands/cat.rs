@@ -41,6 +41,7 @@ impl Arguments {
         };
         let header = Header { history_start: Header::joint_start([first.header()]), ..header };
         let mut writer = Writer::create(&output, &self.output.header(header, first.header())?)?;
+        let mut is_empty = true;
         for reader in [Ok(first)].into_iter().chain(inputs[1..].iter().map(Reader::open)) {
             let reader = reader?.with_progress(&progress);
             if reader.header().content != Content::Snapshot {
@@ -52,10 +53,14 @@ impl Arguments {
                 let wanted = |kind| self.object_type.is_empty() || self.object_type.contains(&kind);
                 let indexes: Vec<u32> =
                     (0..).zip(list.iter()).filter(|(_, o)| wanted(o.id().kind)).map(|(at, _)| at).collect();
+                is_empty &= indexes.is_empty();
                 writer.write_selected(&Arc::new(list), &indexes)?;
             }
         }
         writer.finish()?;
+        if is_empty && !self.object_type.is_empty() {
+            tracing::warn!("the result is empty: no object has one of the types that -t gives");
+        }
         Ok(Answer::Done)
     }
 }

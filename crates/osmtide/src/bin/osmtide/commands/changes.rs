@@ -12,7 +12,7 @@ use osmtide_store::{Point, Step, Store};
 
 use crate::Answer;
 use crate::arguments::SinkArguments;
-use crate::selection::view_at;
+use crate::selection::{view_at, warn_of_empty_result};
 use crate::terminal::{Terminal, counted};
 
 /// List what changed between two points of a store: objects, an OsmChange, an augmented diff or tiles
@@ -65,6 +65,9 @@ impl Arguments {
         let (old, new) = (view_at(&store, self.since)?, view_at(&store, self.until)?);
         let step = Step::between(&old, &new)?;
         let changes = filter.of(&step);
+        if changes.misses_all()? {
+            warn_of_empty_result(&filter);
+        }
         if let Form::Osc = form {
             let named = self.output.path().is_some_and(is_named_osc);
             write_osm_change(changes, &self.output.output((!named).then_some("osc"))?)?;

@@ -20,7 +20,8 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let dropped = Store::open(&self.store)?.drop_hold(&self.follower)?;
-        let text = format!("The feed is no longer kept for {} ({}).", dropped.name, dropped.output);
+        let text =
+            format!("The feed is no longer kept for {} ({}), unless it runs again.", dropped.name, dropped.output);
         terminal.result(&dropped, printable(&text)).map(|()| Answer::Done)
     }
 }

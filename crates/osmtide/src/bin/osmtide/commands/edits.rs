@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use osmtide_edits::table::{EditWriter, Format};
-use osmtide_edits::{edits_of_history, edits_of_store};
+use osmtide_edits::{Edit, edits_of_history, edits_of_store};
 use osmtide_history::History;
 use osmtide_model::{Error, Result, Timestamp};
 use osmtide_store::{Point, Step, Store};
 
 use crate::Answer;
 use crate::arguments::{InputArguments, SinkArguments};
-use crate::selection::EditArguments;
+use crate::selection::{EditArguments, warn_of_empty_result};
 use crate::terminal::Terminal;
 
 /// Write a table with a row for each edit, with its geometry and its author, from a history file or a store
@@ -40,16 +40,24 @@ impl Arguments {
         self.output.refuse_source(&self.source)?;
         let format = self.output_format.map_or_else(|| Format::of_path(self.output.path()), Ok)?;
         let mut writer = EditWriter::new(self.output.sink()?, format)?;
+        let mut is_empty = true;
+        let write = |edits: Vec<Edit>| {
+            is_empty &= edits.is_empty();
+            writer.write(&edits)
+        };
         if Store::is_store(&self.source) {
-            self.write_from_store(&mut writer)?;
+            self.read_store(write)?;
         } else {
-            self.write_from_history(&mut writer, terminal)?;
+            self.read_history(terminal, write)?;
         }
         writer.finish()?;
+        if is_empty {
+            warn_of_empty_result(&self.selection.choice(None, None)?.filter);
+        }
         Ok(Answer::Done)
     }
 
-    fn write_from_store(&self, writer: &mut EditWriter) -> Result<()> {
+    fn read_store(&self, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
         let store = Store::open(&self.source)?;
         let Some(since) = self.since else {
             let hint = format!("--since rev:{} gives all that it retains", store.oldest()?.revision);
@@ -61,15 +69,15 @@ impl Arguments {
             return Err(Error::usage("--until is before --since"));
         }
         let choice = self.selection.choice(None, None)?;
-        edits_of_store(&store, &Step::between(&old, &new)?, until, &choice, |edits| writer.write(&edits))
+        edits_of_store(&store, &Step::between(&old, &new)?, until, &choice, each)
     }
 
-    fn write_from_history(&self, writer: &mut EditWriter, terminal: &Terminal) -> Result<()> {
+    fn read_history(&self, terminal: &Terminal, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
         let history = History::open(&self.input.input(&self.source)?, &terminal.progress())?;
         let choice = self.selection.choice(time_of(self.since)?, time_of(self.until)?)?;
-        history.warn_if_before_start(choice.since.unwrap_or_else(|| std::time::UNIX_EPOCH.into()));
+        choice.warn_if_before_start(&history);
         let start = history.header().history_start;
-        edits_of_history(history.dated(), start, &choice, |edits| writer.write(&edits))
+        edits_of_history(history.dated(), start, &choice, each)
     }
 }
 

@@ -13,7 +13,7 @@ use osmtide_model::{ByType, Error, Result};
 
 use crate::Answer;
 use crate::arguments::InputArguments;
-use crate::selection::VersionArguments;
+use crate::selection::{VersionArguments, warn_of_empty_result};
 use crate::terminal::{Terminal, one_line, or_unknown};
 
 /// Count and measure the edits in a history file by user, changeset, month or year, or what existed at each date
@@ -70,6 +70,7 @@ impl Arguments {
             By::Year => (Grouping::Year, "year", ""),
         };
         let name = history.name().to_owned();
+        choice.warn_if_before_start(&history);
         let mut counter = Counter::new(grouping, !self.counts_only);
         if self.counts_only && choice.takes_all() {
             for versions in history {
@@ -78,7 +79,10 @@ impl Arguments {
         } else {
             questions::count(history, choice, &mut counter)?;
         }
-        let rows = counter.finish(&name)?;
+        let mut rows = counter.finish(&name)?.peekable();
+        if rows.peek().is_none() {
+            warn_of_empty_result(&choice.filter);
+        }
         if !terminal.json {
             let measured = |text: String| if self.counts_only { String::new() } else { text };
             let units = measured(format!(" {:>21} {:>21}", "km", "km²"));
@@ -87,7 +91,13 @@ impl Arguments {
             terminal.print(format_args!("{:10} {:>28} {:>28} {:>28}{units}", "", "created", "modified", "deleted"))?;
             terminal.print(format_args!("{first:10}{types}{signs}{last}"))?;
         }
-        rows.into_iter().try_for_each(|row| terminal.result(&row, Line(&row)))
+        rows.try_for_each(|row| terminal.result(&row, Line(&row)))
+    }
+
+    /// The file's name, and the filter.
+    fn title(&self) -> String {
+        let name = self.history.file_name().unwrap_or_default().to_string_lossy();
+        one_line(&format!("{name} {}", self.selection.filter_words().join(" "))).trim().to_owned()
     }
 
     fn print_series(&self, history: History, choice: &Choice, step: Step, terminal: &Terminal) -> Result<()> {
@@ -97,8 +107,11 @@ impl Arguments {
         });
         let image = image.transpose()?;
         let series = questions::series(history, choice, step)?;
+        if series.iter().all(|stock| stock.count == 0) {
+            warn_of_empty_result(&choice.filter);
+        }
         if let Some(mut image) = image {
-            image.write_all(questions::chart(&series).to_string().as_bytes())?;
+            image.write_all(questions::chart(&self.title(), &series).to_string().as_bytes())?;
             image.finish()?;
         }
         if !terminal.json {

@@ -36,7 +36,9 @@ impl Arguments {
         let output = self.output.output()?;
         let history = History::open(&self.input.input(&self.history)?, &terminal.progress())?;
         let header = self.output.header(period.header(history.header()), history.header())?;
-        history.write_periods(vec![(period, Writer::create(&output, &header)?)])?;
+        if history.write_periods(vec![(period, Writer::create(&output, &header)?)])? == [0] {
+            tracing::warn!("the result is empty: no object existed at that time");
+        }
         Ok(Answer::Done)
     }
 }

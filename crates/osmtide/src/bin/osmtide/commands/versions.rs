@@ -10,7 +10,7 @@ use osmtide_model::Result;
 
 use crate::Answer;
 use crate::arguments::InputArguments;
-use crate::selection::VersionArguments;
+use crate::selection::{VersionArguments, warn_of_empty_result};
 use crate::terminal::Terminal;
 
 /// Write a table with a row for each version in a history file, as Parquet or CSV
@@ -38,7 +38,11 @@ impl Arguments {
         let output = self.output.as_deref();
         let format = self.output_format.map_or_else(|| TableFormat::of_path(output), Ok)?;
         let history = History::open(&self.input.input(&self.history)?, &terminal.progress())?;
-        write_versions(history, &self.selection.choice()?, format, Sink::create(output, self.overwrite)?)?;
+        let choice = self.selection.choice()?;
+        choice.warn_if_before_start(&history);
+        if write_versions(history, &choice, format, Sink::create(output, self.overwrite)?)? == 0 {
+            warn_of_empty_result(&choice.filter);
+        }
         Ok(Answer::Done)
     }
 }
