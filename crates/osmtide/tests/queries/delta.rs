@@ -121,7 +121,7 @@ fn tags_become_typed_columns_and_other_options_need_a_rebuild() {
     assert_eq!(python(&site, table), "[('way', None, 16.09344, None), ('node', 12, None, 'Quay')]");
     site.output("delta s.tide -o t --verify");
 
-    site.osmtide("delta s.tide -o t --filter highway").exits(4).says("another --filter");
+    site.osmtide("delta s.tide -o t --filter highway").exits(4).says("--filter differs");
     assert_equals_export(&site, &sync(&site, "--rebuild --filter highway")["version"], "--filter highway");
     site.osmtide("delta s.tide -o u --column Tags").exits(2).says("is taken");
     site.osmtide("delta s.tide -o u --column lanes:int").exits(2).says("integer");
