@@ -233,7 +233,7 @@ impl Column {
             ColumnKind::Jsonb => "jsonb",
             ColumnKind::ObjectType => "char(1)",
             ColumnKind::Geometry(kind, srid) => {
-                &format!("{postgis}.geometry({}, {})", kind.map_or("GEOMETRY", Kind::name), srid as u32)
+                &format!("{postgis}.geometry({}, {})", kind.map_or("GEOMETRY", Kind::name), srid.code())
             }
         };
         self.sql_type.as_deref().unwrap_or(usual).to_owned()

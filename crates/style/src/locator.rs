@@ -65,7 +65,7 @@ fn ask(query: &str, database: &mut Database<'_>) -> Result<Vec<Region>> {
     let mut regions = Vec::new();
     for (name, bytes) in rows {
         let is_area = |shape: &Shape| shape.polygons().count() == shape.members().len();
-        let read = Shape::read_ewkb(&bytes).filter(|(shape, srid)| *srid == Srid::Degrees as u32 && is_area(shape));
+        let read = Shape::read_ewkb(&bytes).filter(|(shape, srid)| *srid == Srid::Degrees.code() && is_area(shape));
         let Some((shape, _)) = read else {
             return Err(Error::input(format_args!("the region {name:?} of {query:?} is not a polygon in SRID 4326")));
         };

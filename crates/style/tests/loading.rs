@@ -58,7 +58,7 @@ fn a_mistake_is_named_with_its_line() {
         ("osm2pgsql.define_expire_output{ table = 't', maxzoom = 21 }".to_owned(), "from 0 to 20"),
         ("osm2pgsql.run_sql{}".to_owned(), "run_sql is not supported"),
         (column("type = 'txet'"), "the column a of the table t: `type` is \"txet\""),
-        (column("type = 'point', projection = 25832"), "the projection 25832 is not supported"),
+        (column("type = 'point', projection = 2056"), "the projection 2056 is not supported"),
         (column("not_null = 'yes'"), "`not_null` must be true or false"),
         (column("expire = osm2pgsql.define_expire_output{ table = 'e' }"), "only a geometry in Web Mercator"),
         (index("column = 'b', method = 'btree'"), "there is no column b"),

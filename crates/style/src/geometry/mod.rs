@@ -5,6 +5,7 @@ mod lines;
 mod measure;
 mod mercator;
 mod pole;
+mod utm;
 mod validity;
 mod wkb;
 
@@ -21,8 +22,9 @@ pub(crate) type Point = [f64; 2];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names say it")]
 pub enum Srid {
-    Degrees = 4326,
-    Mercator = 3857,
+    Degrees,
+    Mercator,
+    Utm(utm::Zone),
 }
 
 /// The kinds of geometry, with their numbers in WKB.
@@ -51,8 +53,29 @@ pub(crate) enum Shape {
 
 impl Srid {
     pub(crate) fn from_code(code: i64) -> Result<Self, String> {
-        let known = [Self::Degrees, Self::Mercator].into_iter().find(|&srid| srid as i64 == code);
-        known.ok_or_else(|| format!("the projection {code} is not supported, only 4326 and 3857 are"))
+        let known = match code {
+            4326 => Some(Self::Degrees),
+            3857 => Some(Self::Mercator),
+            _ => u32::try_from(code).ok().and_then(utm::Zone::from_code).map(Self::Utm),
+        };
+        known.ok_or_else(|| format!("the projection {code} is not supported, only 4326, 3857 and the UTM zones are"))
+    }
+
+    pub(crate) fn code(self) -> u32 {
+        match self {
+            Self::Degrees => 4326,
+            Self::Mercator => 3857,
+            Self::Utm(zone) => zone.code(),
+        }
+    }
+
+    /// A shape in degrees, in these coordinates.
+    pub(crate) fn project(self, shape: &Shape) -> Shape {
+        match self {
+            Self::Degrees => shape.clone(),
+            Self::Mercator => shape.to_mercator(),
+            Self::Utm(zone) => zone.project(shape),
+        }
     }
 }
 

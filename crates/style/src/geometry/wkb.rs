@@ -11,7 +11,7 @@ impl Shape {
     pub(crate) fn write_ewkb(&self, kind: Kind, srid: Srid, out: &mut Vec<u8>) {
         out.push(LITTLE_ENDIAN);
         out.extend((kind as u32 | HAS_SRID).to_le_bytes());
-        out.extend((srid as u32).to_le_bytes());
+        out.extend(srid.code().to_le_bytes());
         if kind == kind.multi() { write_members(self.members(), out) } else { self.write_body(out) }
     }
 

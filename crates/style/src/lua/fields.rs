@@ -164,8 +164,8 @@ impl Tuple {
         if wanted != kind && wanted != kind.multi() {
             return refuse(format_args!("it is for a {}, not a {}", wanted.name(), kind.name()));
         }
-        let shape = if srid == geometry.srid { &geometry.shape } else { &geometry.in_degrees("it")?.to_mercator() };
-        if srid == Srid::Mercator && !shape.survived_projection() {
+        let shape = if srid == geometry.srid { &geometry.shape } else { &srid.project(geometry.in_degrees("it")?) };
+        if srid != Srid::Degrees && (shape.kind().is_none() || !shape.survived_projection()) {
             return Ok(self.null(Field::Invalid));
         }
         let is_text = self.is_text;

@@ -77,7 +77,7 @@ impl Geometry {
 
     fn transform(&self, lua: &Lua, code: i64) -> mlua::Result<AnyUserData> {
         let srid = Srid::from_code(code).or_else(refuse)?;
-        let shape = if srid == self.srid { self.shape.clone() } else { self.in_degrees("transform")?.to_mercator() };
+        let shape = if srid == self.srid { self.shape.clone() } else { srid.project(self.in_degrees("transform")?) };
         self.heap.make(lua, shape, srid)
     }
 
@@ -145,7 +145,7 @@ pub(super) fn install(lua: &Lua, api: &Table, limit: usize) -> mlua::Result<Rc<H
     methods.add("simplify", |this, lua, tolerance: f64| this.with(lua, this.shape.simplify(tolerance)))?;
     methods.add("spherical_area", |this, _, ()| Ok(this.in_degrees("spherical_area")?.spherical_area()))?;
     methods.add("spherical_length", |this, _, ()| Ok(this.in_degrees("spherical_length")?.spherical_length()))?;
-    methods.add("srid", |this, _, ()| Ok(this.srid as u32))?;
+    methods.add("srid", |this, _, ()| Ok(this.srid.code()))?;
     methods.add("transform", Geometry::transform)?;
     lua.register_userdata_type::<Geometry>(|registry| {
         registry.add_meta_field(MetaMethod::Index, methods.table.clone());

@@ -69,6 +69,23 @@ fn every_constructor_and_function_gives_the_right_value() {
 }
 
 #[test]
+fn utm_zones_agree_with_postgis_and_leave_out_what_is_far_away() {
+    let opl = "n1 Ta=b x9.5 y47.1\nn2 Ta=b x-20 y-33.3\nn3 Ta=b x40 y81\nn4 Ta=b x99 y0.5";
+    let style = "local t = osm2pgsql.define_node_table('t', {
+            { column = 'plain', type = 'point', projection = 4326 },
+            { column = 'north', type = 'point', projection = 25832 },
+            { column = 'south', type = 'point', projection = 32731 } })
+        function osm2pgsql.process_node(object)
+            local point = object:as_point()
+            t:insert({ plain = point, north = point, south = point:transform(32731) })
+        end";
+    let styled = Styled::built(opl, style);
+    let gaps = "ST_Distance(north, ST_Transform(plain, 25832)), ST_Distance(south, ST_Transform(plain, 32731))";
+    styled.assert(&format!("SELECT greatest({gaps}) < 0.001 FROM t WHERE node_id < 4"), "t\nt\nt");
+    styled.assert("SELECT node_id FROM t WHERE north IS NULL OR south IS NULL", "4");
+}
+
+#[test]
 fn a_polygon_that_its_projection_makes_invalid_is_left_out() {
     // In Mercator the long edge passes on the other side of node 4.
     let opl = "n1 x0 y0\nn2 x60 y60\nn3 x0 y70\nn4 x30 y31\nw1 Ta=b Nn1,n2,n3,n4,n1\nw2 Ta=b Nn1,n2,n3,n1";
