@@ -10,7 +10,7 @@ use crate::rows::Form;
 const RELATION_OFFSET: i64 = 100_000_000_000_000_000;
 
 /// All that a style has defined by the end of its file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Definition {
     /// The tables, in the order of their definitions.
     pub tables: Vec<Table>,
@@ -19,7 +19,7 @@ pub struct Definition {
 }
 
 /// One table.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Table {
     /// Its schema.
     pub schema: String,
@@ -40,7 +40,7 @@ pub struct Table {
 }
 
 /// How the rows of a table name their objects.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ids {
     /// Which objects they are.
     pub kind: IdKind,
@@ -79,7 +79,7 @@ pub enum IdIndex {
 }
 
 /// One column.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Column {
     /// Its name.
     pub name: String,
@@ -120,7 +120,7 @@ pub enum ColumnKind {
 }
 
 /// One index.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Index {
     /// Its name, unless the database is to choose.
     pub name: Option<String>,
@@ -139,7 +139,7 @@ pub struct Index {
 }
 
 /// What an index is on.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum IndexKey {
     /// Columns, by name.
     Columns(Vec<String>),

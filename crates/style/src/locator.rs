@@ -10,7 +10,7 @@ use crate::geometry::{Envelope, Point, Shape, Srid, encloses, segments, segments
 pub(crate) type Database<'a> = dyn FnMut(&str) -> Result<Vec<(String, Vec<u8>)>> + 'a;
 
 /// Where a style says that regions come from.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Source {
     Box(String, Envelope),
     Query(String),

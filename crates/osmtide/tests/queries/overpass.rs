@@ -49,6 +49,9 @@ fn the_outputs_name_chooses_features_or_objects() {
     assert_eq!(json!(types), json!(["Point", "LineString", "MultiLineString"]));
     assert_eq!(site.python("import pyarrow.parquet as p; print(p.read_table('a.parquet').num_rows)").trim(), "3");
     assert_eq!(ids(&site.osmium("cat -f opl a.osm.pbf").succeeds().stdout), "n1 n2 n3 w1 r1");
+    site.osmtide("query s.tide -o a.xml").arg("node; out count; {{style: node{color:red;}}}").succeeds();
+    assert!(site.read("a.xml").contains("<count"));
+    site.osmtide("query s.tide -o a.csv").arg(query).exits(2).says("[out:csv(");
 }
 
 #[test]

@@ -142,10 +142,18 @@ fn after_blanks(mut text: &str) -> &str {
             text = text.split_once('\n').map_or("", |(_, after)| after);
         } else if let Some((_, after)) = text.strip_prefix("/*").and_then(|comment| comment.split_once("*/")) {
             text = after;
+        } else if let Some(after) = after_map_style(text) {
+            text = after;
         } else {
             return text;
         }
     }
+}
+
+/// Skips overpass turbo's `{{style: …}}`, which only says how to draw the answer.
+fn after_map_style(text: &str) -> Option<&str> {
+    let (_, after) = text.strip_prefix("{{style:")?.split_once("}}")?;
+    Some(after.trim_start_matches('}'))
 }
 
 /// Reads what follows a backslash.

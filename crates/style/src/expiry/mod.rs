@@ -15,7 +15,7 @@ use crate::{Definition, Form, Row};
 pub(crate) const HIGHEST_ZOOM: u8 = 20;
 
 /// A list of expired tiles, in a file, a table or both.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ExpireOutput {
     /// The file that it is appended to.
     pub filename: Option<String>,
@@ -32,7 +32,7 @@ pub struct ExpireOutput {
 }
 
 /// How one column feeds one output.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Expiry {
     pub(crate) output: usize,
     /// A share of a tile's side.

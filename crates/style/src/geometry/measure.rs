@@ -5,7 +5,7 @@ use geographiclib_rs::{Geodesic, InverseGeodesic, PolygonArea, Winding};
 use super::{HALF_WORLD, Kind, Point, Shape, Srid, distance, segments};
 
 /// A box.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Envelope {
     pub(crate) min: Point,
     pub(crate) max: Point,

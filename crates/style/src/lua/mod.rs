@@ -141,7 +141,7 @@ impl Interpreter {
 
         let load_file: Function = lua.globals().get("loadfile")?;
         match load_file.call::<(Option<Function>, Option<String>)>(style.path.to_string_lossy())? {
-            (Some(file), _) => file.call::<()>(())?,
+            (Some(file), _) => run_with_ordered_pairs(&lua, &file, &shared)?,
             (None, message) => return refuse(message.unwrap_or_default()),
         }
         shared.is_loaded.set(true);
@@ -247,6 +247,21 @@ impl Interpreter {
             None => error,
         }
     }
+}
+
+fn run_with_ordered_pairs(lua: &Lua, file: &Function, shared: &Rc<Shared>) -> mlua::Result<()> {
+    let shared = shared.clone();
+    let is_loaded = lua.create_function(move |_, ()| Ok(shared.is_loaded.get()))?;
+    let ordered: Value = lua.load(include_str!("ordered_pairs.lua")).set_name(OWN_CHUNK).call(is_loaded)?;
+    let globals = lua.globals();
+    let plain: Value = globals.raw_get("pairs")?;
+    globals.raw_set("pairs", &ordered)?;
+    file.call::<()>(())?;
+    // Callbacks get the quicker one, unless the style has brought its own.
+    if globals.raw_get::<Value>("pairs")? == ordered {
+        globals.raw_set("pairs", plain)?;
+    }
+    Ok(())
 }
 
 /// What osm2pgsql says of an import that can be updated.

@@ -13,7 +13,15 @@ impl Run {
     pub fn load(&mut self, view: &View, form: Form, sink: &mut dyn Sink, progress: &Progress) -> Result<LeftOut> {
         while self.workers.len() < self.style.threads.get() && !self.callbacks.select {
             let style = Style { print: Print::Nowhere, ..self.style.clone() };
-            self.employ(Worker::start(style, self.mode, self.schema.clone())?)?;
+            let worker = Worker::start(style, self.mode, self.schema.clone())?;
+            // Rows name their tables and columns by position.
+            let loaded = worker.ask(|lua| Ok(lua.loaded())).wait()?;
+            if loaded.definition != *self.definition || loaded.locators != self.locator_sources {
+                tracing::warn!("the style defines other things each time it is loaded, so one thread runs it");
+                self.workers.truncate(1);
+                break;
+            }
+            self.employ(worker)?;
         }
         let mut pass = Pass::new(self, view, form, sink);
         // Knowing them beforehand spares the tables every row that the second stage would replace.

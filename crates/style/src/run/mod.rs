@@ -14,7 +14,7 @@ use osmtide_export::Parts;
 use osmtide_model::{Error, IdSet, ObjectId, ObjectList, ObjectRef, Result};
 
 use self::worker::Worker;
-use crate::locator::{Database, Locator};
+use crate::locator::{Database, Locator, Source};
 use crate::lua::{Callbacks, Loaded};
 use crate::{Definition, LeftOut, Rows, Sources};
 
@@ -115,6 +115,7 @@ pub struct Run {
     definition: Arc<Definition>,
     remarks: Vec<String>,
     callbacks: Callbacks<bool>,
+    locator_sources: Vec<Vec<Source>>,
     locators: Arc<[Locator]>,
     /// The first gets whatever is not shared out.
     workers: Vec<Worker>,
@@ -160,6 +161,7 @@ impl Style {
             remarks,
             callbacks,
             locators: locators.iter().map(|sources| Locator::new(sources, database)).collect::<Result<_>>()?,
+            locator_sources: locators,
             workers: Vec::new(),
         };
         run.employ(worker)?;

@@ -71,6 +71,22 @@ fn a_node_that_enters_or_leaves_a_cache_redoes_its_ways() {
 }
 
 #[test]
+fn threads_agree_on_tables_and_columns_that_a_loop_defines() {
+    let opl = String::from_iter((1..=60_000).map(|id| format!("n{id} v1 Ta=a,b=b x1 y1\n")));
+    let style = "
+        local names, tables, columns = { a = 1, b = 1, c = 1, d = 1, e = 1, f = 1, g = 1, h = 1 }, {}, {}
+        for name in LOOP do columns[#columns + 1] = { column = name, type = 'text' } end
+        for name in LOOP do tables[name] = osm2pgsql.define_node_table(name, columns) end
+        function osm2pgsql.process_node(object) tables.a:insert(object.tags) end";
+    for each_name in ["pairs(names)", "next, names"] {
+        let styled = Styled::new(&opl, &style.replace("LOOP", each_name));
+        let warnings = styled.sync("--style-threads 4").succeeds().stderr;
+        assert!(each_name != "pairs(names)" || !warnings.contains("one thread"), "{warnings}");
+        styled.assert("SELECT count(*) FROM a WHERE a = 'a' AND b = 'b'", "60000");
+    }
+}
+
+#[test]
 fn verify_finds_what_was_tampered_with_and_a_rebuild_mends_it_under_a_view() {
     let styled = Styled::built(TOWN, &example());
     styled.db.sql(

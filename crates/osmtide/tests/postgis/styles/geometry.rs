@@ -79,10 +79,10 @@ fn utm_zones_agree_with_postgis_and_leave_out_what_is_far_away() {
             local point = object:as_point()
             t:insert({ plain = point, north = point, south = point:transform(32731) })
         end";
-    let styled = Styled::built(opl, style);
+    let styled = Styled::new(opl, style);
+    assert_eq!(styled.sync("--json").succeeds().json()["broken"]["invalid_projection"], 1);
     let gaps = "ST_Distance(north, ST_Transform(plain, 25832)), ST_Distance(south, ST_Transform(plain, 32731))";
-    styled.assert(&format!("SELECT greatest({gaps}) < 0.001 FROM t WHERE node_id < 4"), "t\nt\nt");
-    styled.assert("SELECT node_id FROM t WHERE north IS NULL OR south IS NULL", "4");
+    styled.assert(&format!("SELECT greatest({gaps}) < 0.001 FROM t"), "t\nt\nt");
 }
 
 #[test]

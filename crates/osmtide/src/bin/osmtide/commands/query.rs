@@ -54,10 +54,14 @@ impl Arguments {
         let path = self.output.path();
         let is_named_json = has_ending(path, "json");
         let query = if terminal.json || is_named_json { self.query()?.preferring_json() } else { self.query()? };
+        if has_ending(path, "csv") && !query.media_type().starts_with("text/csv") {
+            return Err(Error::usage("the output is named .csv, and the query asks for another format")
+                .with_hint("start it with the columns, as in [out:csv(::id, name)];"));
+        }
         let prepared = query.prepare(&store, view_at(&store, self.point.at)?, &Options::default())?;
 
         let features = path.and_then(FeatureFormat::of_path).filter(|_| !is_named_json);
-        let is_own_xml = has_ending(path, "osm") && query.media_type().ends_with("xml");
+        let is_own_xml = (has_ending(path, "osm") || has_ending(path, "xml")) && query.media_type().ends_with("xml");
         let is_osm_file = path.and_then(Format::of_path).is_some() && !is_own_xml;
         match features {
             _ if self.explain => explain(&prepared, terminal)?,
