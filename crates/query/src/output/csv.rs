@@ -4,6 +4,7 @@ use osmtide_model::Result;
 
 use super::{Counts, Shown, Text};
 use crate::syntax::{Column, Table};
+use crate::value::center_of;
 
 impl Text<'_> {
     fn cell(&mut self, text: &str, table: &Table) -> &mut Self {
@@ -46,7 +47,8 @@ pub(super) fn count(text: &mut Text<'_>, table: &Table, counts: &Counts) {
 
 pub(super) fn element(text: &mut Text<'_>, table: &Table, shown: &Shown<'_>) -> Result<()> {
     let tags = shown.tags();
-    let point = shown.location().or_else(|| shown.center()).or_else(|| shown.figure()?.center().points().next());
+    let point =
+        shown.location().or_else(|| shown.extent().map(center_of)).or_else(|| shown.figure()?.center().points().next());
     for (index, column) in table.columns.iter().enumerate() {
         match (column, point, shown.with_meta()) {
             (Column::Tag(key), ..) => {

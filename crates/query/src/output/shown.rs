@@ -6,6 +6,7 @@ use osmtide_model::{Bounds, Location, ObjectId, ObjectRef, Result};
 
 use crate::data::{Data, Outlines};
 use crate::set::{Class, Element, Set};
+use crate::shape::{box_meets, segments};
 use crate::syntax::{Detail, GeometryDetail, Out};
 use crate::value::{Figure, center_of};
 
@@ -70,29 +71,26 @@ impl<'a> Shown<'a> {
         if matches!(self.out.detail, Detail::Ids | Detail::Skeleton) { Vec::new() } else { self.element.ordered_tags() }
     }
 
-    fn is_within_clip(&self, point: Option<Location>) -> bool {
-        point.is_some_and(|point| self.clip.is_none_or(|clip| clip.iter().any(|part| part.contains(point))))
-    }
-
     /// A node's.
     pub fn location(&self) -> Option<Location> {
         let is_shown = self.has_skeleton() || self.out.geometry != GeometryDetail::None;
-        self.element.object()?.location().filter(|&at| is_shown && self.is_within_clip(Some(at)))
+        self.element.object()?.location().filter(|_| is_shown)
     }
 
-    /// The points of the way or of a member. Of those outside the box of `out`, only the neighbours of one inside stay.
+    /// The points of the way or of a member. With a box in `out`, only the ends of segments that meet it stay.
     pub fn line(&self, id: ObjectId) -> Cow<'a, [Option<Location>]> {
         let line = self.outlines.line(id);
-        if self.clip.is_none() {
-            return line.into();
-        }
+        let Some(clip) = self.clip else { return line.into() };
+        let meets_clip = |ends| clip.iter().any(|&part| box_meets(part, ends));
         let near = |at: usize| &line[at.saturating_sub(1)..line.len().min(at + 2)];
-        (0..line.len())
-            .map(|at| line[at].filter(|_| near(at).iter().any(|&point| self.is_within_clip(point))))
-            .collect()
+        (0..line.len()).map(|at| line[at].filter(|_| segments(near(at)).any(meets_clip))).collect()
     }
 
-    fn extent(&self) -> Option<Bounds> {
+    /// The box of a way or relation, if `out` asks for any geometry.
+    pub fn extent(&self) -> Option<Bounds> {
+        if self.out.geometry == GeometryDetail::None {
+            return None;
+        }
         let object = self.element.object().filter(|_| self.element.class != Class::Node)?;
         let parts = std::iter::once(object.id()).chain(object.members().map(|(id, _)| id));
         parts.filter_map(|id| Bounds::around(self.line(id).iter().flatten().copied())).reduce(Bounds::union)

@@ -17,9 +17,9 @@ impl Text<'_> {
             '"' => Some("&quot;"),
             '<' => Some("&lt;"),
             '>' => Some("&gt;"),
-            '\n' => Some("&#xa;"),
-            '\t' => Some("&#x9;"),
-            '\r' => Some("&#xd;"),
+            '\n' => Some("&#x0a;"),
+            '\t' => Some("&#x09;"),
+            '\r' => Some("&#x0d;"),
             _ => is_forbidden(character).then_some("?"),
         })
     }
@@ -92,8 +92,7 @@ pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
         child(text)?;
         text.put("<center").point(Some(center)).put("/>\n");
     }
-    let has_nodes = shown.element.class == Class::Way && (shown.skeleton().is_some() || shown.has_geometry());
-    if let Some(way) = shown.element.object().filter(|_| has_nodes) {
+    if let Some(way) = shown.skeleton().filter(|_| shown.element.class == Class::Way) {
         let line = shown.line(way.id());
         for (index, node) in way.way_nodes().enumerate() {
             let point = line.get(index).copied().flatten().filter(|_| shown.has_geometry());

@@ -81,7 +81,8 @@ impl Run<'_> {
             polygons.push(polygon);
             Ok(())
         })?;
-        Ok(Shape::Polygons(Polygons::new(polygons, false)))
+        let ways = areas.iter().filter(|area| area.class == Class::Way).map(Element::id);
+        Ok(Shape::Polygons(Polygons::new(polygons, false).drawn_by(ways.collect())))
     }
 
     /// `is_in`: the areas around a point, or else around the nodes of a set.

@@ -80,8 +80,10 @@ impl Run<'_> {
         let mut found = self.parents(Node, set, &Membership::Any, &[Way])?;
         let ways = self.data.sorted(found.iter().copied().filter(|id| id.kind == Way).chain(set.ids(Way)))?;
         found.extend(self.data.gather(&ways, View::relations_of_all)?.iter().copied())?;
+        // Overpass keeps the relations that it was given.
+        found.extend(set.ids(Relation))?;
         if through_relations {
-            let start = found.iter().copied().chain(set.ids(Relation));
+            let start = found.iter().copied();
             let relations = self.closure(start, |relations| self.data.gather(relations, View::relations_of_all))?;
             found.extend(relations.iter())?;
         }

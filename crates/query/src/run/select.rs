@@ -82,12 +82,30 @@ impl TagTest {
     }
 }
 
+impl Selection {
+    /// Overpass runs some filters as statements of their own when they stand alone, and `[bbox:…]` does not reach those.
+    fn escapes_global_box(&self) -> bool {
+        match &self.filters[..] {
+            [Filter::Ids(_)] => self.classes.len() == 1,
+            [Filter::MemberOf(..) | Filter::ParentOf(..) | Filter::WayCount(..) | Filter::WayLinks(..)] => true,
+            [Filter::Box(_) | Filter::AroundSet(..) | Filter::AroundLine(..) | Filter::Polygon(_)] => {
+                self.classes == [Class::Node]
+            }
+            _ => false,
+        }
+    }
+}
+
 impl Run<'_> {
     pub(super) fn select(&self, place: Place, selection: &Selection) -> Result<Set> {
-        let criteria = self.criteria(selection)?;
+        let mut criteria = self.criteria(selection)?;
+        let own_shapes = criteria.shapes.len();
+        let global_box = self.script.settings.bbox.filter(|_| !selection.escapes_global_box());
         let classes = if criteria.wants_areas { &[Class::Way, Class::Area] } else { selection.classes };
         let mut found = Counted::new(self.meter);
         for &class in classes {
+            criteria.shapes.truncate(own_shapes);
+            criteria.shapes.extend(global_box.filter(|_| class != Class::Area).map(|bbox| Shape::Boxes(bbox.parts())));
             let before = found.len();
             let mut how = "an input set".to_owned();
             if let Some(set) = criteria.sets.first() {
@@ -135,10 +153,6 @@ impl Run<'_> {
                 Filter::InAreas(set) => criteria.shapes.push(self.area_shape(self.set(*set))?),
                 Filter::InAreasById(ids) => criteria.shapes.push(self.area_shape(&self.areas_by_id(ids)?)?),
             }
-        }
-        let has_box = selection.filters.iter().any(|filter| matches!(filter, Filter::Box(_)));
-        if let Some(bbox) = self.script.settings.bbox.filter(|_| !has_box && !kinds.is_empty()) {
-            criteria.shapes.push(Shape::Boxes(bbox.parts()));
         }
         Ok(criteria)
     }

@@ -91,7 +91,8 @@ impl Run<'_> {
             for way in ways() {
                 let line = outlines.line(way.id());
                 self.meter.steps(line.len())?;
-                meeting.extend(segments(line).any(|ends| shape.meets_segment(ends)).then(|| way.id()))?;
+                let meets = shape.is_drawn_by(way.id().id) || segments(line).any(|ends| shape.meets_segment(ends));
+                meeting.extend(meets.then(|| way.id()))?;
             }
         }
         Ok(meeting.into_sorted())

@@ -48,6 +48,10 @@ impl Shape {
         }
     }
 
+    pub fn is_drawn_by(&self, way: i64) -> bool {
+        matches!(self, Self::Polygons(polygons) if polygons.ways.binary_search(&way).is_ok())
+    }
+
     pub fn meets_segment(&self, ends: [Location; 2]) -> bool {
         match self {
             Self::Boxes(boxes) => boxes.iter().any(|&own| box_meets(own, ends)),

@@ -96,11 +96,18 @@ pub(crate) struct Polygons {
     pub(super) tree: BoxTree<Rc<Polygon>>,
     /// Whether a line that only touches an outline meets it.
     outline_counts: bool,
+    /// The sorted ids of the closed ways that the polygons are. Each counts as in its own area.
+    pub(super) ways: Vec<i64>,
 }
 
 impl Polygons {
     pub fn new(polygons: Vec<Rc<Polygon>>, outline_counts: bool) -> Self {
-        Self { tree: BoxTree::new(polygons.into_iter().map(|polygon| (polygon.bounds, polygon))), outline_counts }
+        let tree = BoxTree::new(polygons.into_iter().map(|polygon| (polygon.bounds, polygon)));
+        Self { tree, outline_counts, ways: Vec::new() }
+    }
+
+    pub fn drawn_by(self, ways: Vec<i64>) -> Self {
+        Self { ways, ..self }
     }
 
     pub(super) fn verdict(&self, bounds: Bounds) -> Option<bool> {

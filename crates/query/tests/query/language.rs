@@ -62,6 +62,35 @@ fn tags_and_patterns_select() {
 }
 
 #[test]
+fn a_global_box_limits_all_but_some_filters_that_stand_alone() {
+    let within = |query: &str| format!("[bbox:1.03,1.03,1.07,1.07]; {query}");
+    assert_finds(&[
+        (&within("way(1);"), "w1"),
+        (&within("way(1)[highway];"), ""),
+        (&within("way(2); node(w);"), "n2 n4"),
+        (&within("node(2,2,4,4);"), "n9"),
+        (&within("node(1,1,4,4)[amenity];"), "n5"),
+        (&within("way(0.99,0.99,1.02,1.03);"), ""),
+        (&within("area[name];"), "w3 a3600000001"),
+    ]);
+}
+
+#[test]
+fn a_closed_way_is_in_its_own_area_and_going_up_keeps_relations() {
+    assert_finds(&[("way(3); map_to_area; nw(area)[name];", "n5 w3"), ("rel(2); <;", "r2")]);
+}
+
+#[test]
+fn geometry_is_printed_as_overpass_does() {
+    let map = Map::of_opl(TOWN);
+    assert_eq!(map.answer("[out:csv(::lat; false)]; way(3); out geom; out bb;"), "1.0500000\n1.0500000\n");
+    assert!(!map.answer("way(3); out tags geom;").contains("<nd"));
+    // The box is between n1 and n2.
+    let clipped = map.answer("(way(1); node(9);); out skel geom(0.999,1.002,1.001,1.004);");
+    assert_eq!(clipped.matches(" lat=").count(), 3, "{clipped}");
+}
+
+#[test]
 fn places_select() {
     assert_finds(&[
         ("node(0.995,1.005,1.005,1.025);", "n2 n3"),
@@ -168,7 +197,7 @@ fn a_users_text_stays_text_in_each_format() {
     let map = Map::of_opl(TOWN);
     let name = "<\"Far\" & away>\tx";
     assert_eq!(json(&map.answer("[out:json]; node(9); out;"))["elements"][0]["tags"]["name"], name);
-    assert!(map.answer("node(9); out;").contains(r#"v="&lt;&quot;Far&quot; &amp; away&gt;&#x9;x""#));
+    assert!(map.answer("node(9); out;").contains(r#"v="&lt;&quot;Far&quot; &amp; away&gt;&#x09;x""#));
     assert_eq!(map.answer("[out:csv(::id, name)]; node(9); out;"), "@id\tname\n9\t\"<\"\"Far\"\" & away>\tx\"\n");
 }
 

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode;
 
 /// What the OSM API's map call gives: the nodes in the box, their ways whole, and the relations of all those, with
 /// their parents.
-const MAP: &str = "node({{bbox}})->.inside;way(bn.inside)->.ways;(.inside;node(w.ways);)->.nodes;
+const MAP: &str = "[bbox:{{bbox}}];node({{bbox}})->.inside;way(bn.inside)->.ways;(.inside;node(w.ways);)->.nodes;
     (rel(bn.nodes);rel(bw.ways);)->.relations;(.nodes;.ways;.relations;rel(br.relations););out meta;";
 
 pub(super) struct Question {
