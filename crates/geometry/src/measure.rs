@@ -56,7 +56,9 @@ impl InSpace {
         let gradient = |end: Self| scaled_norm(end.0, EQUATOR_RADIUS * EQUATOR_RADIUS, POLE_RADIUS * POLE_RADIUS);
         let bend = scaled_norm(chord, EQUATOR_RADIUS, POLE_RADIUS) / straight;
         let diameter = (gradient(self) + gradient(other)) / (bend * bend);
-        diameter * libm::asin((straight / diameter).min(1.0))
+        let sine = (straight / diameter).min(1.0);
+        // For a segment under a kilometre, the series' next term is below the last digit.
+        diameter * if sine < 1e-4 { sine + sine.powi(3) / 6.0 } else { libm::asin(sine) }
     }
 }
 

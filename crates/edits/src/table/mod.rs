@@ -4,8 +4,11 @@ mod parquet;
 mod text;
 
 use std::io::{BufWriter, IntoInnerError, Write};
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::mpsc::sync_channel;
+use std::thread;
 
 use osmtide_export::GeoColumns;
 use osmtide_formats::Sink;
@@ -92,6 +95,25 @@ impl EditWriter {
                 Ok(pieces.iter().try_for_each(|piece| sink.write_all(piece))?)
             }
         }
+    }
+
+    /// Writes all that `find` gives, on another thread, and completes the table. Gives the number of rows.
+    pub fn write_all(
+        mut self,
+        find: impl FnOnce(&mut dyn FnMut(Vec<Edit>) -> Result<()>) -> Result<()>,
+    ) -> Result<usize> {
+        let (sender, receiver) = sync_channel::<Vec<Edit>>(0);
+        let (found, written) = thread::scope(|scope| {
+            let writing = scope.spawn(|| {
+                receiver.into_iter().try_fold(0, |rows, edits| self.write(&edits).map(|()| rows + edits.len()))
+            });
+            let found = find(&mut move |edits| sender.send(edits).map_err(|_| Error::input("the table has ended")));
+            (found, writing.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        });
+        // A failure of the writer is the cause of the other.
+        let rows = written?;
+        found?;
+        self.finish().map(|()| rows)
     }
 
     /// Completes the table.

@@ -84,8 +84,9 @@ impl<'a> PartsLookup<'a> {
             let index = nodes[from..to].binary_search_by_key(&ObjectId::node(node), |entry| ObjectId::node(entry.0));
             index.ok().map(|index| from + index)
         };
-        let nearby = find(self.last.saturating_sub(NEARBY), nodes.len().min(self.last + NEARBY));
-        let Some(index) = nearby.or_else(|| find(0, nodes.len())) else {
+        let next = Some(self.last + 1).filter(|&next| nodes.get(next).is_some_and(|entry| entry.0 == node));
+        let nearby = || find(self.last.saturating_sub(NEARBY), nodes.len().min(self.last + NEARBY));
+        let Some(index) = next.or_else(nearby).or_else(|| find(0, nodes.len())) else {
             return self.parts.on_ways.get(&node).copied();
         };
         self.last = index;

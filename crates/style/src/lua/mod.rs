@@ -232,12 +232,20 @@ impl Interpreter {
     ) -> Result<Value> {
         self.budget.renew();
         self.shared.fault.set(None);
-        let outcome = prepare().and_then(|(current, arguments)| {
+        let outcome = self.without_memory_limit(prepare).and_then(|(current, arguments)| {
             self.shared.current.replace(current);
             callback.call(arguments)
         });
         self.shared.current.take();
         outcome.map_err(|error| self.explain(&error, callback, object))
+    }
+
+    /// Under a limit each write to a table is a protected call. An object is only as large as the store's.
+    fn without_memory_limit<T>(&self, work: impl FnOnce() -> mlua::Result<T>) -> mlua::Result<T> {
+        let limit = self.lua.set_memory_limit(0)?;
+        let outcome = work();
+        self.lua.set_memory_limit(limit)?;
+        outcome
     }
 
     fn explain(&self, error: &mlua::Error, callback: &Function, object: Option<ObjectId>) -> Error {

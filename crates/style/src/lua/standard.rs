@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::path::Path;
 use std::rc::Rc;
 
+use mlua::state::{GcGenParams, GcMode};
 use mlua::{HookTriggers, Lua, Table, Value, VmState};
 
 use super::{OWN_CHUNK, Shared, refuse};
@@ -44,6 +45,8 @@ impl Budget {
 
 pub(super) fn install(lua: &Lua, style: &Style, shared: &Rc<Shared>, budget: &Rc<Budget>) -> mlua::Result<()> {
     lua.set_memory_limit(style.limits.memory)?;
+    // Nearly all that a callback makes is garbage when it returns.
+    lua.gc_set_mode(GcMode::Generational(GcGenParams::default()));
     let counted = budget.clone();
     lua.set_global_hook(HookTriggers::new().every_nth_instruction(STRIDE), move |lua, _| {
         counted.used.set(counted.used.get() + u64::from(STRIDE));

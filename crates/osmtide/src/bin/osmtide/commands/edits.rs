@@ -39,19 +39,12 @@ impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         self.output.refuse_source(&self.source)?;
         let format = self.output_format.map_or_else(|| Format::of_path(self.output.path()), Ok)?;
-        let mut writer = EditWriter::new(self.output.sink()?, format)?;
-        let mut is_empty = true;
-        let write = |edits: Vec<Edit>| {
-            is_empty &= edits.is_empty();
-            writer.write(&edits)
-        };
-        if Store::is_store(&self.source) {
-            self.read_store(write)?;
-        } else {
-            self.read_history(terminal, write)?;
-        }
-        writer.finish()?;
-        if is_empty {
+        let writer = EditWriter::new(self.output.sink()?, format)?;
+        let rows = writer.write_all(|each| match Store::is_store(&self.source) {
+            true => self.read_store(each),
+            false => self.read_history(terminal, each),
+        })?;
+        if rows == 0 {
             warn_of_empty_result(&self.selection.choice(None, None)?.filter);
         }
         Ok(Answer::Done)
