@@ -47,6 +47,9 @@ const GLANCE: Duration = Duration::from_millis(100);
 const READ_DEADLINE: Duration = Duration::from_secs(10);
 /// How long a client may take no byte of an answer.
 const WRITE_STALL: Duration = Duration::from_secs(60);
+/// The bytes that wait in the kernel for a slow client. Filling megabytes for each would keep a health check waiting.
+#[cfg(target_os = "linux")]
+const MOST_UNSENT: u32 = 32 << 10;
 /// A compressor takes some hundred kilobytes. Answers beyond this many at a time go out as they are.
 const MOST_COMPRESSORS: usize = 32;
 const DISK_THREADS: usize = 8;
@@ -169,6 +172,8 @@ async fn accept(listener: TcpListener, shared: Arc<Shared<impl Routes>>) {
 
 async fn converse(socket: TcpStream, shared: Arc<Shared<impl Routes>>) -> Result<(), BoxError> {
     socket.set_nodelay(true)?;
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&socket).set_tcp_notsent_lowat(MOST_UNSENT)?;
     let address = socket.peer_addr()?.ip();
     let second = shared.routes.answers_queries().then(|| socket.as_fd().try_clone_to_owned()).transpose()?;
     let second = second.map(|descriptor| Arc::new(descriptor.into()));

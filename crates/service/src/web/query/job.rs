@@ -1,10 +1,8 @@
 //! One query, on threads of its own, and its answer on the way to the client.
 
 use std::io::{self, Write};
-use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::thread::available_parallelism;
 use std::time::Duration;
 
 use http_body_util::Channel;
@@ -20,13 +18,12 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 use tower_http::BoxError;
 
+use super::pools::Loan;
 use super::request::Question;
 use super::slots::Slot;
 use super::{Endpoint, error_page, failure};
 use crate::web::server::{Body, Client, boxed};
 
-const MOST_THREADS: usize = 4;
-const STACK_BYTES: usize = 8 << 20;
 /// The pieces of an answer that may wait for the client.
 const PIECES: usize = 4;
 /// How long after its time limit a client may take to read the end of an answer.
@@ -55,8 +52,9 @@ impl Job {
         let outlet = Outlet { runtime: Handle::current(), deadline, media_type: "", head: Some(head), body: None };
         let (is_running, ended) = oneshot::channel::<()>();
         let cancelled = Arc::clone(&options.cancelled);
-        let started = spawn_aside(move || {
-            self.run(&options, outlet);
+        let pools = self.endpoint.pools.clone();
+        let started = pools.spawn(move |loan| {
+            self.run(&options, outlet, loan);
             drop(is_running);
         });
         if let Err(error) = started {
@@ -66,9 +64,10 @@ impl Job {
         first_piece.await.unwrap_or_else(|_| failure(&Error::new(ErrorKind::Io, "its thread crashed")))
     }
 
-    fn run(self, options: &Options, mut outlet: Outlet) {
+    fn run(self, options: &Options, mut outlet: Outlet, loan: Loan) {
         let written = self.write(options, &mut outlet);
         // A client that has its whole answer may ask again at once.
+        drop(loan);
         drop(self.slot);
         match written {
             Ok(Ending::Closed) => outlet.close(),
@@ -104,21 +103,6 @@ enum Ending {
     Closed,
     /// Only HTTP can say that it is not.
     Cut(Error),
-}
-
-/// Runs the work on a pool of its own, so that an update neither waits in line behind it nor shares cores evenly with it.
-fn spawn_aside(work: impl FnOnce() + Send + 'static) -> Result<()> {
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS))
-        .stack_size(STACK_BYTES)
-        .panic_handler(drop)
-        .start_handler(|_| {
-            // Elsewhere a priority is that of the whole process.
-            #[cfg(target_os = "linux")]
-            let _it_may_be_the_lowest_already = rustix::process::nice(10);
-        });
-    pool.build().map_err(io::Error::other)?.spawn(work);
-    Ok(())
 }
 
 /// Where an answer is written. Unless it is closed, the connection breaks off, so that no client takes a part for the whole.

@@ -2,6 +2,7 @@
 
 mod alone;
 mod job;
+mod pools;
 mod request;
 mod slots;
 
@@ -18,6 +19,7 @@ use osmtide_store::{RevisionInfo, Store};
 
 pub use self::alone::serve_queries;
 use self::job::Job;
+use self::pools::Pools;
 use self::request::Question;
 use self::slots::Slots;
 use super::html::Text;
@@ -31,11 +33,12 @@ pub(super) struct Endpoint {
     store: PathBuf,
     settings: QueryArguments,
     slots: Slots,
+    pools: Pools,
 }
 
 impl Endpoint {
     pub(super) fn new(store: &Path, settings: QueryArguments) -> Arc<Self> {
-        Arc::new(Self { store: store.to_owned(), slots: Slots::new(&settings), settings })
+        Arc::new(Self { store: store.to_owned(), slots: Slots::new(&settings), pools: Pools::default(), settings })
     }
 
     pub(super) fn owns(path: &str) -> bool {
