@@ -135,7 +135,7 @@ fn member(text: &mut Text<'_>, shown: &Shown<'_>, id: ObjectId, role: &str) -> R
         (ObjectType::Node, &[Some(location)]) => {
             _ = text.location(",\n      \"lat\": ", ",\n      \"lon\": ", location)
         }
-        (ObjectType::Way, line) if line.iter().any(Option::is_some) => {
+        (ObjectType::Way, line) if line.is_empty() || line.iter().any(Option::is_some) => {
             points(text.put(",\n      \"geometry\": ["), "         ", line)?;
             text.put("\n      ]");
         }

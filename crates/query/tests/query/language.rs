@@ -85,6 +85,8 @@ fn geometry_is_printed_as_overpass_does() {
     let map = Map::of_opl(TOWN);
     assert_eq!(map.answer("[out:csv(::lat; false)]; way(3); out geom; out bb;"), "1.0500000\n1.0500000\n");
     assert!(!map.answer("way(3); out tags geom;").contains("<nd"));
+    let lacking = Map::of_opl("r1 Ta=b Mw1@").answer("[out:json]; rel(1); out geom;");
+    assert_eq!(json(&lacking)["elements"][0]["members"][0]["geometry"].to_string(), "[]");
     // The box is between n1 and n2.
     let clipped = map.answer("(way(1); node(9);); out skel geom(0.999,1.002,1.001,1.004);");
     assert_eq!(clipped.matches(" lat=").count(), 3, "{clipped}");
