@@ -22,5 +22,6 @@ pub use build::{
 };
 pub use geometry::{Geometry, Polygon};
 pub use line_relation::LineRelation;
+pub use measure::{EQUATOR_RADIUS, FLATTENING};
 pub use place::hilbert_place;
 pub use region::Region;

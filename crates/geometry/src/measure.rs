@@ -8,9 +8,10 @@ use osmtide_model::Location;
 
 use crate::{Geometry, Polygon};
 
-/// In metres.
-const EQUATOR_RADIUS: f64 = 6_378_137.0;
-const FLATTENING: f64 = 1.0 / 298.257_223_563;
+/// Of WGS 84, in metres.
+pub const EQUATOR_RADIUS: f64 = 6_378_137.0;
+/// Of WGS 84.
+pub const FLATTENING: f64 = 1.0 / 298.257_223_563;
 const POLE_RADIUS: f64 = EQUATOR_RADIUS * (1.0 - FLATTENING);
 const ECCENTRICITY_SQUARED: f64 = FLATTENING * (2.0 - FLATTENING);
 

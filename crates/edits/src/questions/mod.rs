@@ -22,7 +22,6 @@ fn all_edits(history: History, choice: &Choice, each: impl FnMut(Vec<Edit>) -> R
     let start = history.header().history_start;
     let choice = Choice { takes_untagged: true, ..choice.clone() };
     if choice.since.or(choice.until).is_some() || choice.filter.region.is_some() {
-        choice.since.inspect(|&since| history.warn_if_before_start(since));
         return edits_of_history(history.dated(), start, &choice, each);
     }
     edits_of_history(history, start, &choice, each)

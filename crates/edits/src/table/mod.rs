@@ -84,7 +84,7 @@ impl EditWriter {
     }
 
     /// Adds their rows.
-    pub fn write(&mut self, edits: &[Edit]) -> Result<()> {
+    fn write(&mut self, edits: &[Edit]) -> Result<()> {
         match &mut self.0 {
             Encoder::Parquet { table, columns, geo } => Layout::Whole.rows(edits).iter().try_for_each(|row| {
                 geo.add_packed(columns, row);
@@ -117,7 +117,7 @@ impl EditWriter {
     }
 
     /// Completes the table.
-    pub fn finish(self) -> Result<()> {
+    fn finish(self) -> Result<()> {
         match self.0 {
             Encoder::Parquet { table, geo, .. } => {
                 let sink = table.finish(&[("geo", &geo.metadata()), ("osmtide.format", "edits 1")])?;

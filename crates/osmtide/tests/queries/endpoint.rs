@@ -85,6 +85,7 @@ fn josm_gets_xml_that_osmium_reads() {
         assert!(status == 200 && head.contains("application/osm3s+xml"), "{head}");
         assert_eq!(ids(&Program::osmium("cat -F osm -f opl").stdin(body).succeeds().stdout), expected);
     }
+    assert!(reply(send(&daemon, "GET /api/map?bbox=0.9,0.9,1.0005,1.1", "", "")).2.contains("<bounds minlat=\"0.9"));
     assert_eq!(daemon.get("/api/map").status, 400);
     assert_eq!(daemon.request("DELETE", "/api/interpreter").status, 405);
 }

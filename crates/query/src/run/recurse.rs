@@ -83,8 +83,8 @@ impl Run<'_> {
         // Overpass keeps the relations that it was given.
         found.extend(set.ids(Relation))?;
         if through_relations {
-            let start = found.iter().copied();
-            let relations = self.closure(start, |relations| self.data.gather(relations, View::relations_of_all))?;
+            let relations =
+                self.closure(found.iter().copied(), |relations| self.data.gather(relations, View::relations_of_all))?;
             found.extend(relations.iter())?;
         }
         Ok(found.into_sorted())

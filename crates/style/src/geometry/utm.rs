@@ -1,10 +1,12 @@
 //! Universal Transverse Mercator, by Krüger's series to the fourth order.
+//!
+//! The ellipsoid is that of WGS 84. That of ETRS89 would move no point by more than a fifth of a millimetre.
+
+use libm::{atan2, atanh, cos, cosh, hypot, sin, sinh};
+use osmtide_geometry::{EQUATOR_RADIUS, FLATTENING};
 
 use super::{Point, Shape};
 
-const EQUATOR_RADIUS: f64 = 6_378_137.0;
-/// Of WGS 84. That of ETRS89 moves no point by more than a fifth of a millimetre.
-const FLATTENING: f64 = 1.0 / 298.257_223_563;
 const SCALE: f64 = 0.9996;
 const FALSE_EASTING: f64 = 500_000.0;
 const SOUTHERN_FALSE_NORTHING: f64 = 10_000_000.0;
@@ -36,12 +38,12 @@ impl Zone {
         let meridian = f64::from(self.0 % 100) * 6.0 - 183.0;
         let turn = (longitude - meridian).to_radians();
         let eccentricity = (FLATTENING * (2.0 - FLATTENING)).sqrt();
-        let sine = latitude.to_radians().sin();
-        let conformal_tangent = (sine.atanh() - eccentricity * (eccentricity * sine).atanh()).sinh();
+        let sine = sin(latitude.to_radians());
+        let conformal_tangent = sinh(atanh(sine) - eccentricity * atanh(eccentricity * sine));
 
         // On a sphere first.
-        let north = conformal_tangent.atan2(turn.cos());
-        let east = (turn.sin() / conformal_tangent.hypot(1.0)).atanh();
+        let north = atan2(conformal_tangent, cos(turn));
+        let east = atanh(sin(turn) / hypot(conformal_tangent, 1.0));
         if east.abs() > REACH {
             return None;
         }
@@ -55,8 +57,8 @@ impl Zone {
         ];
         let (mut x, mut y) = (east, north);
         for (weight, order) in weights.into_iter().zip([2.0, 4.0, 6.0, 8.0]) {
-            x += weight * (order * north).cos() * (order * east).sinh();
-            y += weight * (order * north).sin() * (order * east).cosh();
+            x += weight * cos(order * north) * sinh(order * east);
+            y += weight * sin(order * north) * cosh(order * east);
         }
 
         let radius = SCALE * EQUATOR_RADIUS / (1.0 + n) * (1.0 + n.powi(2) / 4.0 + n.powi(4) / 64.0);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use osmtide_edits::table::{EditWriter, Format};
-use osmtide_edits::{Edit, edits_of_history, edits_of_store};
+use osmtide_edits::{Choice, Edit, edits_of_history, edits_of_store};
 use osmtide_history::History;
 use osmtide_model::{Error, Result, Timestamp};
 use osmtide_store::{Point, Step, Store};
@@ -40,17 +40,22 @@ impl Arguments {
         self.output.refuse_source(&self.source)?;
         let format = self.output_format.map_or_else(|| Format::of_path(self.output.path()), Ok)?;
         let writer = EditWriter::new(self.output.sink()?, format)?;
-        let rows = writer.write_all(|each| match Store::is_store(&self.source) {
-            true => self.read_store(each),
-            false => self.read_history(terminal, each),
+        let is_store = Store::is_store(&self.source);
+        let choice = match is_store {
+            true => self.selection.choice(None, None)?,
+            false => self.selection.choice(time_of(self.since)?, time_of(self.until)?)?,
+        };
+        let rows = writer.write_all(|each| match is_store {
+            true => self.read_store(&choice, each),
+            false => self.read_history(&choice, terminal, each),
         })?;
         if rows == 0 {
-            warn_of_empty_result(&self.selection.choice(None, None)?.filter);
+            warn_of_empty_result(&choice.filter);
         }
         Ok(Answer::Done)
     }
 
-    fn read_store(&self, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
+    fn read_store(&self, choice: &Choice, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
         let store = Store::open(&self.source)?;
         let Some(since) = self.since else {
             let hint = format!("--since rev:{} gives all that it retains", store.oldest()?.revision);
@@ -61,16 +66,19 @@ impl Arguments {
         if until.is_some_and(|until| until < old.revision()) {
             return Err(Error::usage("--until is before --since"));
         }
-        let choice = self.selection.choice(None, None)?;
-        edits_of_store(&store, &Step::between(&old, &new)?, until, &choice, each)
+        edits_of_store(&store, &Step::between(&old, &new)?, until, choice, each)
     }
 
-    fn read_history(&self, terminal: &Terminal, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
+    fn read_history(
+        &self,
+        choice: &Choice,
+        terminal: &Terminal,
+        each: impl FnMut(Vec<Edit>) -> Result<()>,
+    ) -> Result<()> {
         let history = History::open(&self.input.input(&self.source)?, &terminal.progress())?;
-        let choice = self.selection.choice(time_of(self.since)?, time_of(self.until)?)?;
         choice.warn_if_before_start(&history);
         let start = history.header().history_start;
-        edits_of_history(history.dated(), start, &choice, each)
+        edits_of_history(history.dated(), start, choice, each)
     }
 }
 
