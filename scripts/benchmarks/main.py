@@ -46,6 +46,7 @@ GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
     "follow": ("large", follow.rows),
     "publish": ("large", publish.rows),
     "routing": ("large", routing.rows),
+    "partitions": ("small", routing.partition_rows),
     "history": ("history", history.rows),
     "postgis": ("small", postgis.rows),
     "style": ("small", style.rows),

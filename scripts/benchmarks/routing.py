@@ -1,5 +1,8 @@
 """`routing classify` against applying the same diff, and an incremental `routing build` against one from scratch."""
 
+import gzip
+import itertools
+import math
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +23,54 @@ class Rebuild(Job):
         super().prepare()
         shutil.copytree(self.earlier, self.output)
         run("sync")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneMove(Job):
+    """A job before which the store takes in the next diff of its stream."""
+
+    update: list[Word]
+    sequences: Iterator[int]
+
+    def prepare(self) -> None:
+        run(*self.update, "--until", next(self.sequences))
+        run("sync")
+
+
+def one_move(bench: Bench, partitions: int) -> OneMove:
+    """A sharded build of a grid with one junction in each tile of zoom 12, and diffs that each move one of them."""
+    store = bench.new_path("grid.tide")
+    folder = store.parent
+    columns = 500 if partitions > 10_000 else 50
+    with (folder / "grid.opl").open("w") as file:
+        for node in range(partitions):
+            row, column = divmod(node, columns)
+            latitude = math.degrees(math.atan(math.sinh((row + 0.5) * 2 * math.pi / 4096)))
+            file.write(f"n{node + 1} v1 x{(column + 0.5) * 360 / 4096:.7f} y{latitude:.7f}\n")
+        for node in range(1, partitions + 1):
+            for way, other in [(2 * node, node + 1 if node % columns else 0), (2 * node + 1, node + columns)]:
+                if 0 < other <= partitions:
+                    file.write(f"w{way} v1 Thighway=primary Nn{node},n{other}\n")
+    (folder / "stream/000/000").mkdir(parents=True)
+    for sequence in range(1, bench.runs + 3):
+        state = f"sequenceNumber={sequence}\ntimestamp=2030-01-01T00\\:{sequence:02}\\:00Z\n"
+        node = f'<node id="1" version="{sequence}" lon="0.04" lat="{0.04 + sequence / 1e5}"/>'
+        diff = f'<osmChange version="0.6"><modify>{node}</modify></osmChange>'
+        (folder / "stream/state.txt").write_text(state)
+        (folder / f"stream/000/000/{sequence:03}.state.txt").write_text(state)
+        (folder / f"stream/000/000/{sequence:03}.osc.gz").write_bytes(gzip.compress(diff.encode()))
+    osmtide = bench.tools.osmtide
+    build: list[Word] = [osmtide, "routing", "build", store, "-o", folder / "graph", "--manifest", "sharded"]
+    run(osmtide, "import", folder / "grid.opl", store)
+    run(osmtide, "update", store, "--server", folder / "stream", "--from", 1, "--until", 1)
+    run(*build)
+    name = f"{partitions:,} partitions"
+    return OneMove(name, build, folder / "graph", update=[osmtide, "update", store], sequences=itertools.count(2))
+
+
+def partition_rows(bench: Bench) -> Iterator[Row]:
+    few, many = bench.race(one_move(bench, 2000), one_move(bench, 200_000))
+    yield no_slower("routing build, sharded, one moved node among 200,000 partitions", many, few, 2)
 
 
 def rows(bench: Bench) -> Iterator[Row]:

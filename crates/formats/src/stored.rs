@@ -37,6 +37,11 @@ pub trait Stored: Serialize + DeserializeOwned {
     const REMEDY: &str;
     /// The kind of that error.
     const UNREADABLE: ErrorKind = ErrorKind::Damage;
+
+    /// The format of this state, for a type that still writes an earlier one where that will do.
+    fn format(&self) -> u32 {
+        Self::FORMAT
+    }
 }
 
 /// One line of JSON with a format version, which is replaced in one durable step. A follower's cursor belongs in it.
@@ -90,7 +95,7 @@ impl<S: Stored> StateFile<S> {
 
     /// Replaces the state.
     pub fn save(&self, state: &S) -> Result<()> {
-        let mut line = serde_json::to_vec(&Versioned { format: S::FORMAT, state }).map_err(io::Error::from)?;
+        let mut line = serde_json::to_vec(&Versioned { format: state.format(), state }).map_err(io::Error::from)?;
         line.push(b'\n');
         Draft::save(Arc::clone(&self.disk), &self.path, &line)
     }

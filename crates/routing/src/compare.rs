@@ -11,8 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::build::artefact::TableFile;
-use crate::build::manifest::Manifest;
+use crate::build::stored::Build;
 use crate::graph::Table;
 use crate::sorted::sorted;
 
@@ -30,6 +29,14 @@ pub struct TableDifferences {
 }
 
 impl TableDifferences {
+    fn add(&mut self, same: u64, others: &[RowDifference]) {
+        let count = |state| others.iter().filter(|row| row.state == state).count() as u64;
+        self.same += same;
+        self.stale += count("stale");
+        self.missing += count("missing");
+        self.different += count("different");
+    }
+
     fn wrong(self) -> u64 {
         self.stale + self.missing + self.different
     }
@@ -38,7 +45,7 @@ impl TableDifferences {
 /// One row that is not the same.
 #[derive(Clone, Debug, Serialize)]
 pub struct RowDifference {
-    /// `edges`, `nodes` or `restrictions`.
+    /// `edges`, `nodes`, `restrictions` or `turns`.
     pub table: &'static str,
     /// `stale`, `missing` or `different`.
     pub state: &'static str,
@@ -56,6 +63,7 @@ pub struct Comparison {
     /// Whether no row differs.
     pub equal: bool,
     /// The rows that are stale, missing or different, in percent of all rows that either build has.
+    /// The turns follow from the other tables, and do not count.
     pub divergence_percent: f64,
     /// The edges.
     pub edges: TableDifferences,
@@ -63,54 +71,56 @@ pub struct Comparison {
     pub nodes: TableDifferences,
     /// The restricted turns.
     pub restrictions: TableDifferences,
+    /// The allowed steps from edge to edge.
+    pub turns: TableDifferences,
     /// The first rows that are not the same.
     pub differences: Vec<RowDifference>,
 }
 
 /// Compares the live builds in two folders, and lists up to `limit` rows. Every file is checked against its hash.
 pub fn compare(build: &Path, reference: &Path, limit: usize) -> Result<Comparison> {
-    let folders = [build, reference];
-    let manifests = [live(build)?, live(reference)?];
-    if manifests[0].partitioning != manifests[1].partitioning {
+    let builds = [Build::open(build)?, Build::open(reference)?];
+    if builds[0].manifest.partitioning != builds[1].manifest.partitioning {
         let message = format!("{} and {} have different partitions", build.display(), reference.display());
         return Err(Error::usage(message).with_hint("edges end at borders, so build both with the same"));
     }
-    let ids = sorted(manifests.iter().flat_map(|manifest| &manifest.partitions).map(|artefact| artefact.id.as_str()));
-    let (mut tables, mut differences) = ([TableDifferences::default(); 3], Vec::new());
+    let contents = [builds[0].contents()?, builds[1].contents()?];
+    let ids = sorted(contents.iter().flat_map(|side| side.partitions.iter()).map(|artefact| artefact.id.as_str()));
+    let mut tables = [TableDifferences::default(); 4];
+    let mut differences = Vec::new();
     for table in Table::ALL {
         for ids in ids.chunks(64) {
-            let files = |id| [0, 1].map(|side| Some((folders[side], manifests[side].artefact(id)?.file(table)?)));
-            let found: Vec<_> = ids.par_iter().map(|&id| compare_files(table, id, files(id))).collect::<Result<_>>()?;
+            let found: Vec<_> = ids.par_iter().map(|&id| compare_files(table, id, &builds)).collect::<Result<_>>()?;
             for (same, rows) in found {
-                let (sum, count) =
-                    (&mut tables[table as usize], |state| rows.iter().filter(|row| row.state == state).count());
-                sum.same += same;
-                sum.stale += count("stale") as u64;
-                sum.missing += count("missing") as u64;
-                sum.different += count("different") as u64;
+                tables[table as usize].add(same, &rows);
                 differences.extend(rows.into_iter().take(limit - differences.len()));
             }
         }
     }
-    let wrong: u64 = tables.iter().map(|table| table.wrong()).sum();
-    let all = wrong + tables.iter().map(|table| table.same).sum::<u64>();
-    let ([edges, nodes, restrictions], divergence_percent) = (tables, 100.0 * wrong as f64 / all.max(1) as f64);
-    Ok(Comparison { equal: wrong == 0, divergence_percent, edges, nodes, restrictions, differences })
-}
-
-fn live(folder: &Path) -> Result<Manifest> {
-    Manifest::read(folder)?.ok_or_else(|| {
-        Error::input(format_args!("{} holds no routing build", folder.display()))
-            .with_hint("make one with `osmtide routing build STORE -o DIR`")
+    let [edges, nodes, restrictions, turns] = tables;
+    let wrong = edges.wrong() + nodes.wrong() + restrictions.wrong();
+    let all = wrong + edges.same + nodes.same + restrictions.same;
+    Ok(Comparison {
+        equal: wrong + turns.wrong() == 0,
+        divergence_percent: 100.0 * wrong as f64 / all.max(1) as f64,
+        edges,
+        nodes,
+        restrictions,
+        turns,
+        differences,
     })
 }
 
 /// The number of rows that are the same, and the others.
-fn compare_files(table: Table, id: &str, files: [Option<(&Path, &TableFile)>; 2]) -> Result<(u64, Vec<RowDifference>)> {
-    let [ours, theirs] = files.map(|file| file.map(|(folder, file)| read(folder, file)).transpose());
-    let (ours, theirs) = (ours?, theirs?);
+fn compare_files(table: Table, id: &str, builds: &[Build; 2]) -> Result<(u64, Vec<RowDifference>)> {
+    let read = |build: &Build| -> Result<_> {
+        let Some(artefact) = build.artefact(id)? else { return Ok((0, None)) };
+        Ok((artefact.rows(table), build.table(&artefact, table)?.map(Bytes::from)))
+    };
+    let (our_rows, ours) = read(&builds[0])?;
+    let (_, theirs) = read(&builds[1])?;
     if ours == theirs {
-        return Ok((files[0].map_or(0, |(_, file)| file.rows.into()), Vec::new()));
+        return Ok((our_rows, Vec::new()));
     }
     // A way that passes the same two junctions twice has two rows of one identity. They pair up in order.
     let mut rows = BTreeMap::<Vec<i64>, [VecDeque<Row>; 2]>::new();
@@ -124,7 +134,8 @@ fn compare_files(table: Table, id: &str, files: [Option<(&Path, &TableFile)>; 2]
             rows.entry(key).or_default()[side].push_back(row);
         }
     }
-    let (mut same, mut found) = (0, Vec::new());
+    let mut same = 0;
+    let mut found = Vec::new();
     for [mut ours, mut theirs] in rows.into_values() {
         loop {
             let (state, columns, row) = match (ours.pop_front(), theirs.pop_front()) {
@@ -155,18 +166,4 @@ fn identity(table: Table, row: &Row) -> impl Iterator<Item = (String, Value)> {
 fn differing_columns(ours: &Row, theirs: &Row) -> Vec<String> {
     let pairs = ours.get_column_iter().zip(theirs.get_column_iter());
     pairs.filter(|(ours, theirs)| ours != theirs && ours.0 != "id").map(|((name, _), _)| name.clone()).collect()
-}
-
-fn read(folder: &Path, file: &TableFile) -> Result<Bytes> {
-    let path = folder.join(&file.path);
-    let damage = |fault| {
-        Error::new(ErrorKind::Damage, format_args!("{} {fault}", path.display()))
-            .with_hint("mend the build with `osmtide routing build --rebuild`")
-    };
-    match std::fs::read(&path) {
-        Ok(bytes) if blake3::hash(&bytes) == file.blake3.0 => Ok(bytes.into()),
-        Ok(_) => Err(damage("is not the file that its manifest names")),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(damage("is missing")),
-        Err(error) => Err(Error::io("read", &path, error)),
-    }
 }

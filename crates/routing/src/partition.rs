@@ -123,6 +123,20 @@ impl Partitions {
         Some(Partition(x.parse().ok()?, y.parse().ok()?))
     }
 
+    /// The ids of the tiles that come within so many degrees of latitude of a point.
+    pub(crate) fn tiles_around(&self, point: Location, degrees: f64) -> Vec<String> {
+        let across = degrees / point.lat().to_radians().cos().max(0.01);
+        let corner = |sign: f64| {
+            let lon = (point.lon() + sign * across).clamp(-180.0, 180.0);
+            let lat = (point.lat() - sign * degrees).clamp(-90.0, 90.0);
+            self.home(Location::from_degrees(lon, lat).ok()?)
+        };
+        let Some((Partition(west, north), Partition(east, south))) = corner(-1.0).zip(corner(1.0)) else {
+            return Vec::new();
+        };
+        (west..=east).flat_map(|x| (north..=south).map(move |y| self.id(Partition(x, y)))).collect()
+    }
+
     /// A box around all points whose home it is.
     pub(crate) fn bounds(&self, Partition(x, y): Partition) -> Bounds {
         let Scheme::Zoom(zoom) = self.scheme else { return self.polygons[x as usize].region.bounds() };

@@ -1,47 +1,81 @@
-//! Turn restrictions: from a relation's members to the junctions that a turn passes.
+//! Turn restrictions: from a relation's members to the segments that a turn passes.
 
 use osmtide_model::{ObjectId, ObjectRef, ObjectType};
 
-use crate::profile::{Profile, Tags};
+use crate::profile::{Direction, Profile, Road, Tags};
 use crate::sorted::sorted;
 
-/// More `from` and `to` pairs than any junction has. It bounds what one relation can cost.
-const MOST_TURNS: usize = 1024;
+/// More pairs of `from` and `to`, times their ways, than any junction has. It bounds what one relation can cost.
+const MOST_STEPS: usize = 1024;
 
 /// What matters of a restriction relation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Restriction {
     pub relation: i64,
     pub tags: Tags,
+    /// A maneuver guides a turn and restricts nothing.
+    is_guidance: bool,
     from: Vec<i64>,
     via: Vec<ObjectId>,
     to: Vec<i64>,
 }
 
-/// One path that a restriction forbids or commands.
+/// A restriction's member that is open to the traveller.
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    way: i64,
+    /// At least two, and none twice in a row.
+    nodes: Vec<i64>,
+    is_open: [bool; 2],
+}
+
+/// The stretch of a way between two of its nodes, in one direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Segment {
+    pub way: i64,
+    /// Counted along the way from 0, whatever the direction.
+    pub number: usize,
+    pub direction: Direction,
+}
+
+/// The passage from one `from` way to one `to` way that a restriction forbids or commands.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Turn {
+pub(crate) struct Passage {
     pub relation: i64,
     pub tags: Tags,
     pub from: i64,
+    /// In the order of travel.
     pub via_ways: Vec<i64>,
-    /// Where each way meets the next. There is at least one, and the first decides the partition.
+    /// Where each way meets the next. There is at least one, and the first decides which partition lists it.
     pub via_nodes: Vec<i64>,
     pub to: i64,
+    /// Every node at which it can bear on a turn.
+    pub nodes: Vec<i64>,
+    /// The last segment of `from`, all of `via_ways`, and the first of `to`. Only a closed way gives more than one.
+    pub paths: Vec<Vec<Segment>>,
+}
+
+/// What becomes of a restriction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    /// Empty if it concerns no road, or is no restriction.
+    Passages(Vec<Passage>),
+    /// `road` is the first of its members that is one. The partition in which that begins tells of it.
+    LeftOut { reason: String, road: i64 },
 }
 
 impl Restriction {
     pub fn of(profile: &Profile, relation: ObjectRef<'_>) -> Option<Self> {
         let tags = profile.restriction_tags(relation)?;
+        let kind = relation.tag("type")?;
         let with_role = |wanted| relation.members().filter(move |(_, role)| *role == wanted).map(|(member, _)| member);
         let ways = |role| sorted(with_role(role).filter(|id| id.kind == ObjectType::Way).map(|way| way.id));
         Some(Self {
             relation: relation.id().id,
             tags,
+            is_guidance: !kind.starts_with("restriction"),
             from: ways("from"),
-            via: with_role("via")
-                .chain(with_role("way").filter(|_| relation.tag("type") == Some("maneuver")))
-                .collect(),
+            via: with_role("via").chain(with_role("way").filter(|_| kind == "maneuver")).collect(),
             to: ways("to"),
         })
     }
@@ -54,36 +88,158 @@ impl Restriction {
         self.via.iter().filter(|member| member.kind == ObjectType::Way).map(|way| way.id)
     }
 
-    /// The turns whose ways are roads that meet end to end. `ends` gives a road's first and last node.
-    pub fn turns(&self, profile: &Profile, ends: impl Fn(i64) -> Option<[i64; 2]>) -> Vec<Turn> {
-        if profile.restriction(&self.tags).is_none() || self.from.len() * self.to.len() > MOST_TURNS {
-            return Vec::new();
+    /// `member` gives those of its ways that are open roads.
+    pub fn resolve(&self, profile: &Profile, member: impl Fn(i64) -> Option<Member>) -> Outcome {
+        let first_road = self.ways().find(|&way| member(way).is_some());
+        let Some(road) = first_road.filter(|_| !self.is_guidance) else { return Outcome::Passages(Vec::new()) };
+        match self.passages(profile, &member) {
+            Ok(passages) => Outcome::Passages(passages),
+            Err(reason) => Outcome::LeftOut { reason, road },
         }
-        let turn = |from, to| {
-            let (first, last) = (ends(from)?, ends(to)?);
-            let mut paths = first.into_iter().filter_map(|start| self.path_from(start, &ends));
-            let via_nodes = paths.find(|path| last.contains(&path[path.len() - 1]))?;
-            let (tags, via_ways) = (self.tags.clone(), self.via_ways().collect());
-            Some(Turn { relation: self.relation, tags, from, via_ways, via_nodes, to })
-        };
-        self.from.iter().flat_map(|&from| self.to.iter().filter_map(move |&to| turn(from, to))).collect()
     }
 
-    fn path_from(&self, start: i64, ends: impl Fn(i64) -> Option<[i64; 2]>) -> Option<Vec<i64>> {
-        let mut path = vec![start];
-        if self.via == [ObjectId::node(start)] {
-            return Some(path);
+    /// At least one passage, or else why there is none.
+    fn passages(&self, profile: &Profile, member: impl Fn(i64) -> Option<Member>) -> Result<Vec<Passage>, String> {
+        let (rule, _) =
+            profile.restriction(&self.tags).ok_or("its rule is none like no_left_turn or only_straight_on")?;
+        for (role, count) in [("from", self.from.len()), ("via", self.via.len()), ("to", self.to.len())] {
+            if count == 0 {
+                return Err(format!("it has no usable member with the role {role}"));
+            }
         }
-        for member in &self.via {
-            let [first, last] = ends(member.id).filter(|_| member.kind == ObjectType::Way)?;
-            let here = path[path.len() - 1];
-            path.push(if here == first { last } else { (here == last).then_some(first)? });
+        if self.from.len() * self.to.len() * self.via.len() > MOST_STEPS {
+            return Err("it has too many members".to_owned());
         }
-        (path.len() > 1).then_some(path)
+        let road = |way| member(way).ok_or_else(|| format!("w{way} is missing, or is no road for this profile"));
+        let vias: Vec<Member> = self.via_ways().map(road).collect::<Result<_, _>>()?;
+        let mut passages = Vec::new();
+        let mut first_fault = None;
+        for &from in &self.from {
+            for &to in &self.to {
+                match road(from).and_then(|from| self.passage(rule, &from, &vias, &road(to)?)) {
+                    Ok(passage) => passages.push(passage),
+                    Err(fault) => _ = first_fault.get_or_insert(fault),
+                }
+            }
+        }
+        first_fault.filter(|_| passages.is_empty()).map_or(Ok(passages), Err)
+    }
+
+    fn passage(&self, rule: &str, from: &Member, vias: &[Member], to: &Member) -> Result<Passage, String> {
+        let may_start_at = |node: &i64| !vias.is_empty() || self.via.iter().all(|via| *via == ObjectId::node(*node));
+        let chains = from.ends().into_iter().filter(may_start_at).filter_map(|start| Chain::join(start, vias));
+        let chains = chains.filter(|chain| to.ends().contains(&chain.end()));
+        // Between two ways that share both ends, the direction that can be travelled is the one that is meant.
+        let chain = chains.min_by_key(|chain| (!chain.can_be_entered(from), !chain.can_be_followed(to)));
+        let chain = chain.ok_or("its members do not meet end to end")?;
+        if is_mandatory(rule) && !chain.can_be_followed(to) {
+            return Err("it commands a turn against a one-way road".to_owned());
+        }
+        let mut paths = Vec::new();
+        for arrival in from.arrivals(chain.junctions[0]) {
+            for departure in to.departures(chain.end()) {
+                paths.push([&[arrival], &chain.segments[..], &[departure]].concat());
+            }
+        }
+        if from.way == to.way && vias.is_empty() && paths.len() > 1 {
+            // On a closed way, only the rule tells turning round from going on.
+            paths.retain(|path| (path[0].direction != path[1].direction) == rule.ends_with("u_turn"));
+        }
+        Ok(Passage {
+            relation: self.relation,
+            tags: self.tags.clone(),
+            from: from.way,
+            via_ways: chain.ways,
+            via_nodes: chain.junctions,
+            to: to.way,
+            nodes: chain.nodes,
+            paths,
+        })
     }
 }
 
-/// A way's first and last node.
-pub(crate) fn ends_of(nodes: &[i64]) -> Option<[i64; 2]> {
-    Some([*nodes.first()?, *nodes.last()?])
+/// Whether a rule commands its turn, and so forbids all others.
+pub(crate) fn is_mandatory(rule: &str) -> bool {
+    rule.starts_with("only_")
+}
+
+impl Member {
+    pub fn of(way: i64, road: &Road, nodes: &[i64]) -> Option<Self> {
+        let mut nodes = nodes.to_vec();
+        nodes.dedup();
+        let is_open = road.speeds.map(|speed| speed.is_some());
+        (road.is_open() && nodes.len() > 1).then_some(Self { way, nodes, is_open })
+    }
+
+    fn ends(&self) -> [i64; 2] {
+        [self.nodes[0], self.nodes[self.nodes.len() - 1]]
+    }
+
+    /// Its segments in the order of travel.
+    fn segments(&self, direction: Direction) -> impl DoubleEndedIterator<Item = Segment> + use<> {
+        let way = self.way;
+        let last = self.nodes.len() - 2;
+        let number = move |step| if direction == Direction::Forward { step } else { last - step };
+        (0..=last).map(move |step| Segment { way, number: number(step), direction })
+    }
+
+    /// The directions in which it starts at this node.
+    fn directions_from(&self, node: i64) -> impl Iterator<Item = Direction> {
+        Direction::BOTH.into_iter().filter(move |&direction| self.ends()[direction as usize] == node)
+    }
+
+    fn departures(&self, node: i64) -> impl Iterator<Item = Segment> {
+        self.directions_from(node).filter_map(|direction| self.segments(direction).next())
+    }
+
+    fn arrivals(&self, node: i64) -> impl Iterator<Item = Segment> {
+        let directions =
+            Direction::BOTH.into_iter().filter(move |&direction| self.ends()[1 - direction as usize] == node);
+        directions.filter_map(|direction| self.segments(direction).next_back())
+    }
+
+    fn allows(&self, segment: Segment) -> bool {
+        self.is_open[segment.direction as usize]
+    }
+}
+
+/// Via ways, put end to end.
+struct Chain {
+    ways: Vec<i64>,
+    junctions: Vec<i64>,
+    nodes: Vec<i64>,
+    segments: Vec<Segment>,
+    is_open: bool,
+}
+
+impl Chain {
+    /// At each junction it takes the first of the remaining ways that ends there, so a right order is kept.
+    fn join(start: i64, vias: &[Member]) -> Option<Self> {
+        let mut chain =
+            Self { ways: Vec::new(), junctions: vec![start], nodes: vec![start], segments: Vec::new(), is_open: true };
+        let mut remaining = Vec::from_iter(vias);
+        while !remaining.is_empty() {
+            let here = chain.end();
+            let via = remaining.remove(remaining.iter().position(|via| via.ends().contains(&here))?);
+            let direction = via.directions_from(here).min_by_key(|&direction| !via.is_open[direction as usize])?;
+            chain.ways.push(via.way);
+            chain.junctions.push(via.ends()[1 - direction as usize]);
+            chain.nodes.extend(&via.nodes);
+            chain.segments.extend(via.segments(direction));
+            chain.is_open &= via.is_open[direction as usize];
+        }
+        Some(chain)
+    }
+
+    fn end(&self) -> i64 {
+        self.junctions[self.junctions.len() - 1]
+    }
+
+    fn can_be_entered(&self, from: &Member) -> bool {
+        from.arrivals(self.junctions[0]).any(|arrival| from.allows(arrival))
+    }
+
+    fn can_be_followed(&self, to: &Member) -> bool {
+        self.is_open && to.departures(self.end()).any(|departure| to.allows(departure))
+    }
 }

@@ -72,6 +72,11 @@ impl<'a> Cells<'a> {
         self.count().map(|_| kinds.map(|kind| self.value(kind)))
     }
 
+    /// The next cell, which is a list of this type. A null has no items.
+    pub fn list(&mut self, kind: Kind) -> Vec<Value<'a>> {
+        (0..self.count().unwrap_or(0)).map(|_| self.value(kind)).collect()
+    }
+
     /// Passes over the next cell.
     pub fn skip(&mut self, column: &Column) {
         for _ in 0..self.count().unwrap_or(0) {

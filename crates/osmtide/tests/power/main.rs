@@ -161,23 +161,41 @@ fn the_cursor_of_a_command() {
 
 #[test]
 fn a_routing_build() {
+    routing_build_survives("--zoom 15");
+}
+
+#[test]
+fn a_sharded_routing_build() {
+    routing_build_survives("--zoom 13 --manifest sharded");
+}
+
+fn routing_build_survives(options: &str) {
+    let build = format!("routing build town.tide {options} -o");
     let scene = Scene::new(0);
     Program::new("cp").arg("-r").arg(repository().join("examples")).arg(scene.path("")).succeeds();
     scene.osmtide("import examples/town.osm.pbf").arg(STORE).succeeds();
     let from_scratch = || {
         let folder = tempfile::TempDir::new().unwrap();
-        scene.osmtide("routing build town.tide --zoom 15 -o").arg(folder.path()).succeeds();
-        fs::read_to_string(folder.path().join("manifest.json")).unwrap()
+        scene.osmtide(&build).arg(folder.path()).succeeds();
+        without_totals(&fs::read_to_string(folder.path().join("manifest.json")).unwrap())
     };
     // `compare` checks each file that the manifest names against its hash.
     let live = || {
         read(&scene, "graph/manifest.json", "routing compare graph graph");
-        fs::read_to_string(scene.path("graph/manifest.json")).unwrap_or_default()
+        without_totals(&fs::read_to_string(scene.path("graph/manifest.json")).unwrap_or_default())
     };
-    let (words, old) = ("routing build town.tide --zoom 15 -o graph", from_scratch());
+    let words = &format!("{build} graph");
+    let old = from_scratch();
     assert_survives(&scene, words, live, &[String::new(), old.clone()]);
     scene.osmtide("update town.tide --server examples/stream").succeeds();
     assert_survives(&scene, words, live, &[old, from_scratch()]);
+}
+
+/// A sharded build counts its nodes only now and then.
+fn without_totals(manifest: &str) -> String {
+    let Ok(serde_json::Value::Object(mut fields)) = serde_json::from_str(manifest) else { return manifest.to_owned() };
+    fields.retain(|key, _| key != "totals" && key != "components_revision");
+    serde_json::Value::Object(fields).to_string()
 }
 
 /// What a client ends with that takes `base` and follows the stream, as far as its root state says.

@@ -20,7 +20,7 @@ fn stale_missing_and_different_rows_are_counted_and_named() {
         found["differences"][0],
         json!({ "table": "edges", "state": "different", "partition": WEST, "row": row, "columns": ["duration_s", "tags"] })
     );
-    assert_eq!(town.osmtide("routing compare old new --limit 1").exits(1).stdout.lines().count(), 5);
+    assert_eq!(town.osmtide("routing compare old new --limit 1").exits(1).stdout.lines().count(), 6);
 }
 
 #[test]

@@ -148,6 +148,11 @@ fn random_edits_for_a_walker_in_large_tiles() {
 }
 
 #[test]
+fn random_edits_for_osrm_in_small_tiles() {
+    follow_random_edits(6, "osrm-car", Some(14));
+}
+
+#[test]
 fn random_edits_for_any_engine_in_polygons() {
     follow_random_edits(5, "any", None);
 }

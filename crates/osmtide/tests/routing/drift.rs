@@ -1,5 +1,8 @@
 //! `routing drift`
 
+use std::path::Path;
+
+use osmtide_testkit::{osmium_opl, shared_data};
 use serde_json::json;
 
 use crate::support::{Town, grid};
@@ -26,4 +29,19 @@ fn mass_retagging_and_unparsable_values_are_flagged() {
     let text = town.osmtide("routing drift base.opl odd.opl").exits(1).stdout;
     assert!(text.contains("maxspeed:forward=fast  UNPARSABLE") && text.ends_with("Flagged: 1.\n"), "{text}");
     assert!(town.osmtide("routing drift odd.opl odd.opl").succeeds().stdout.contains("UNPARSABLE"));
+}
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn five_years_of_mapping_are_no_mass_retagging_and_do_not_hide_one() {
+    let [old, new] = ["2016-01-01", "2021-04-21"].map(|date| shared_data(&format!("snapshots/monaco-{date}.osm.pbf")));
+    let town = Town::new(&grid(2));
+    let drift = |new: &Path| town.osmtide("routing drift --json").arg(&old).arg(new);
+    drift(&new).succeeds();
+    town.write("retagged.opl", osmium_opl(&new).replace("highway=residential", "highway=service"));
+    let found = drift(&town.path("retagged.opl")).exits(1).json();
+    assert_eq!(
+        [&found["tags"][0]["value"], &found["tags"][0]["mass_retagging"]],
+        [&json!("residential"), &json!(true)]
+    );
 }

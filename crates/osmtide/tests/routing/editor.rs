@@ -149,6 +149,7 @@ impl Editor {
         let tags: &[_] = match self.random.u8(..8) {
             0 => &[("route", "ferry"), ("duration", "00:20")],
             1 => &[("highway", "footway")],
+            4 => &[("waterway", "river")],
             2 | 3 => &[("highway", "primary"), ("oneway", "yes")],
             _ => &[("highway", "residential")],
         };
@@ -171,7 +172,13 @@ impl Editor {
         if let [junction] = junctions[..] {
             members.push(member(ObjectId::node(junction), "via"));
         }
-        self.create(&[("type", "restriction"), ("restriction", "no_left_turn")], Body::Relation(members));
+        self.random.shuffle(&mut members);
+        let tags = match self.random.u8(..8) {
+            0 => [("type", "boundary"), ("boundary", "administrative")],
+            1 => [("type", "restriction"), ("restriction", "only_straight_on")],
+            _ => [("type", "restriction"), ("restriction", "no_left_turn")],
+        };
+        self.create(&tags, Body::Relation(members));
     }
 
     fn split(&mut self) {

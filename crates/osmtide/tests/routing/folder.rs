@@ -33,8 +33,7 @@ fn only_a_partition_whose_input_changed_is_built() {
     town.edit("n8 v2 dD");
     assert_eq!(counts(&town), json!([0, 2]));
     assert_eq!(manifest(&town.path("g"))["sequence"], 101);
-    // This marks both sides, but the segment belongs to the west.
-    town.edit("n3 v2 x10.015 y50.010");
+    town.edit("n1 v2 x10.009 y50.010");
     assert_eq!(counts(&town), json!([1, 1]));
     town.osmtide("import base.opl s.tide -O").succeeds();
     assert_eq!(town.build("-o g").succeeds().says("another store").json()["reused"], 1);
@@ -88,7 +87,7 @@ fn lost_and_damaged_files_are_found_and_mended() {
     assert_same_build(&town.path("g"), &town.path("good"), "mended");
 
     let text = manifest(&town.path("g")).to_string();
-    town.write("g/manifest.json", text.replacen("\"format\":1", "\"format\":2", 1));
+    town.write("g/manifest.json", text.replacen("\"format\":1", "\"format\":3", 1));
     town.build("-o g").exits(2).says("upgrade");
     for bad in
         [&text[..100], &text.replacen("edges/", "../", 1), &text.replacen("\"sizes\":[", "\"sizes\":[],\"x\":[", 1)]

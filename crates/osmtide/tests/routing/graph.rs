@@ -35,7 +35,16 @@ fn tags_decide_directions_access_and_speed() {
         ("highway=primary,access=yes,motor_vehicle:forward=no", [0, 65]),
         ("highway=primary,maxspeed=50,maxspeed:backward=25%20%mph,maxspeed:hgv=10", [40, 32]),
         ("highway=primary,maxspeed=fast,surface=gravel", [40, 40]),
-        ("highway=track,tracktype=grade5", [10, 10]),
+        ("highway=track,tracktype=grade5,access=yes", [10, 10]),
+        ("highway=track", [0, 0]),
+        ("highway=primary,access=restricted", [0, 0]),
+        ("highway=primary,motor_vehicle=taxi", [0, 0]),
+        ("highway=primary,construction=yes", [0, 0]),
+        ("highway=primary,construction=minor", [65, 65]),
+        ("highway=primary,status=impassable", [0, 0]),
+        ("highway=primary,width=1.5", [0, 0]),
+        ("highway=primary,maxspeed:type=DE:zone30", [24, 24]),
+        ("highway=primary,maxspeed=50,zone:maxspeed=DE:30", [40, 40]),
         ("highway=primary,maxheight=5'6\"", [0, 0]),
         ("highway=pedestrian,access=yes", [0, 0]),
         ("highway=pedestrian,motor_vehicle=yes", [5, 5]),
@@ -50,6 +59,19 @@ fn tags_decide_directions_access_and_speed() {
         assert_eq!([true, false].map(|way| speed(way).map_or(0, |row| row[2].as_i64().unwrap())), expected, "{tags}");
     }
     assert_eq!(town.query("g", "SELECT DISTINCT access FROM edges WHERE way_id = 5"), json!([["destination"]]));
+}
+
+#[test]
+fn an_unknown_access_value_is_reported_and_counted() {
+    let town = Town::new(
+        "n1 v1 x10 y50\nn2 v1 x10 y50.001\n\
+         w1 v1 Thighway=primary,access=residents Nn1,n2\n\
+         w2 v1 Thighway=primary,access=yes,motorcar=on_tuesdays Nn1,n2\n\
+         w3 v1 Thighway=primary,access=no,motorcar=on_tuesdays Nn1,n2\n",
+    );
+    assert_eq!(town.build("-o g").succeeds().json()["unknown_access"], 2);
+    let found = town.query("g", "SELECT DISTINCT way_id, access FROM edges ORDER BY ALL");
+    assert_eq!(found, json!([[1, "residents"], [2, "on_tuesdays"]]));
 }
 
 #[test]
@@ -78,9 +100,19 @@ fn restrictions_go_via_nodes_and_ways_and_broken_ones_are_left_out() {
          r2 v1 Ttype=restriction,restriction=only_straight_on Mw5@from,w2@via,w1@to\n\
          r3 v1 Ttype=restriction,restriction:conditional=no_entry%20%%40%%20%Su Mw1@from,w2@from,n2@via,w4@to\n\
          r4 v1 Ttype=restriction,restriction=no_left_turn Mw1@from,n3@via,w5@to\n\
-         r5 v1 Ttype=restriction,restriction=no_left_turn Mw3@from,n4@via,w6@to\n"
+         r5 v1 Ttype=restriction,restriction=no_left_turn Mw3@from,n4@via,w6@to\n\
+         r6 v1 Ttype=restriction,restriction=only_u_turn Mw4@from,n5@via,w4@to\n"
     ));
-    town.build("-o g").succeeds();
+    let built = town.build("-o g").succeeds().json();
+    assert_eq!(built["left_out_restrictions"], 3);
+    assert_eq!(
+        built["left_out"],
+        json!([
+            { "relation_id": 4, "reason": "its members do not meet end to end" },
+            { "relation_id": 5, "reason": "w6 is missing, or is no road for this profile" },
+            { "relation_id": 6, "reason": "it commands a turn against a one-way road" },
+        ])
+    );
     assert_eq!(
         town.query("g", "SELECT * EXCLUDE tags FROM restrictions"),
         json!([

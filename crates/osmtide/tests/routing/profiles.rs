@@ -30,6 +30,34 @@ fn each_profile_has_its_own_ways_and_keys() {
 }
 
 #[test]
+fn an_engines_profile_covers_what_the_engine_reads_and_says_whose_graph_it_is() {
+    let town = Town::new(&format!(
+        "{CROSSING}r2 v1 Ttype=boundary,boundary=administrative Mw7@outer\nr3 v1 Ttype=route,route=bicycle Mw1@\n"
+    ));
+    for (profiles, change, expected) in [
+        ("osrm-car any", "w2 v2 Thighway=primary,hov=designated Nn2,n3", "w2 tags_changed"),
+        ("osrm-car any", "w9 v1 Thighway=footway,bridge=movable Nn9,n10", "w9 entered_network"),
+        ("osrm-bicycle any", "w9 v1 Trailway=tram,bicycle=yes Nn9,n10", "w9 entered_network"),
+        ("osrm-foot any", "w9 v1 Tman_made=dyke,foot=yes Nn9,n10", "w9 entered_network"),
+        ("valhalla any", "w9 v1 Thighway=primary,oneway=reversible Nn9,n10", "w9 entered_network"),
+        ("valhalla any", "n10 v2 x10.015 y50.013", "n10 node_moved"),
+        ("valhalla any", "r3 v2 Ttype=route,route=bicycle Mw1@,w2@", "r3 relation_changed"),
+        ("osrm-foot valhalla any", "r9 v1 Ttype=multipolygon,highway=pedestrian Mw7@outer", "r9 relation_changed"),
+        ("car osrm-car osrm-foot", "n10 v2 x10.015 y50.013\nr3 v2 dD", ""),
+    ] {
+        for profile in profiles.split(' ') {
+            assert_eq!(
+                verdicts(&town.classify(change, &format!("--profile {profile}"))).concat(),
+                expected,
+                "{profile}"
+            );
+        }
+    }
+    assert_eq!(town.classify("w6 v2 dD", "")["graph"], "osmtide's own graph");
+    assert_eq!(town.classify("w6 v2 dD", "--profile valhalla")["graph"], "Valhalla's graph");
+}
+
+#[test]
 fn a_file_can_extend_a_profile_and_a_later_build_keeps_it() {
     let mut town = Town::new(CROSSING);
     town.write("Slow.TOML", "\u{feff}extends = 'car'\r\nignore = ['note*']\r\n[speeds.highway]\r\nfootway = 3.6\r\n");

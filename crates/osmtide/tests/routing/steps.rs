@@ -113,13 +113,15 @@ fn a_build_by_hand_holds_its_place_in_the_feed() {
 
 /// `format-1/README.md` says what the fixture is.
 #[test]
-fn a_build_of_the_first_release_goes_on_with_its_ferry_corrected() {
+fn a_build_of_the_first_release_opens_and_says_why_it_is_built_again() {
     let folder = tempfile::tempdir().unwrap();
     let fixture = repository().join("crates/osmtide/tests/routing/format-1/town.tar.gz");
     Program::new("tar").arg("-xzf").arg(fixture).within(&folder).succeeds();
     let osmtide = |words: &str| Program::osmtide(words).within(&folder);
-    let built = osmtide("routing build s.tide -o g --json").succeeds().json();
-    assert_eq!([&built["from_scratch"], &built["built"], &built["reused"]], [&json!(null), &json!(1), &json!(1)]);
+    osmtide("routing compare g g").succeeds();
+    osmtide("routing route g n1 n9").exits(2).says("without turns");
+    let built = osmtide("routing build s.tide -o g --json").succeeds();
+    built.says("without the table of turns").says("the built-in profile car was corrected");
     let ferry = &manifest(&folder.path().join("g"))["partitions"][1];
     assert_eq!(ferry["summary"]["centiseconds"], 2 * 120_000);
 

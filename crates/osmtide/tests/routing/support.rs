@@ -93,6 +93,14 @@ impl Town {
         store
     }
 
+    /// The route in the build `g`, or null.
+    pub fn route(&self, words: &str) -> Value {
+        let outcome = self.osmtide("routing route g --json").args(words).run();
+        let route = outcome.json();
+        assert_eq!(outcome.code, Some(if route["found"] == true { 0 } else { 1 }));
+        if route["found"] == true { route } else { Value::Null }
+    }
+
     /// The rows of a query by DuckDB, in which a build's tables have their names.
     pub fn query(&self, build: &str, sql: &str) -> Value {
         python(&self.path(build), "print(json.dumps(db.sql(sys.argv[1]).fetchall()))", sql)
@@ -104,7 +112,7 @@ pub fn python(build: &Path, code: &str, argument: &str) -> Value {
     let start = "
 import duckdb, json, sys
 db, manifest = duckdb.connect(), json.load(open('manifest.json'))
-for table in ['edges', 'nodes', 'restrictions']:
+for table in ['edges', 'nodes', 'restrictions', 'turns']:
     if paths := [partition[table]['path'] for partition in manifest['partitions'] if partition[table]]:
         db.read_parquet(paths).create_view(table)
 ";
@@ -128,14 +136,19 @@ pub fn manifest(build: &Path) -> Value {
 /// The bytes of each live partition's tables.
 pub fn artefacts(build: &Path) -> BTreeMap<String, Vec<Option<Vec<u8>>>> {
     let read = |file: &Value| Some(fs::read(build.join(file["path"].as_str()?)).unwrap());
-    let tables = |partition: &Value| ["edges", "nodes", "restrictions"].map(|table| read(&partition[table])).into();
-    let manifest = manifest(build);
-    manifest["partitions"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|it| (it["id"].as_str().unwrap().into(), tables(it)))
-        .collect()
+    let tables =
+        |partition: &Value| ["edges", "nodes", "restrictions", "turns"].map(|table| read(&partition[table])).into();
+    partitions(build, &manifest(build)).iter().map(|it| (it["id"].as_str().unwrap().into(), tables(it))).collect()
+}
+
+/// All that a manifest of either form, or a shard, lists.
+pub fn partitions(build: &Path, shard: &Value) -> Vec<Value> {
+    let mut all = shard["partitions"].as_array().cloned().unwrap_or_default();
+    for branch in shard["shards"].as_object().into_iter().flat_map(|branches| branches.values()) {
+        let bytes = fs::read(build.join(branch["path"].as_str().unwrap())).unwrap();
+        all.extend(partitions(build, &serde_json::from_slice(&bytes).unwrap()));
+    }
+    all
 }
 
 #[track_caller]

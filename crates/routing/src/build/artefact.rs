@@ -1,12 +1,15 @@
 //! What a build has of one partition, and the names of its files.
 
+use std::path::Path;
+
 use osmtide_formats::Digest;
+use osmtide_model::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::graph::{Summary, Table};
+use crate::graph::{Extent, LeftOut, Summary, Table};
 
 const ENDING: &str = ".parquet";
-/// The hexadecimal digits of the key in a file's name.
+/// The hexadecimal digits of the hash in a file's name.
 const KEY_DIGITS: usize = 32;
 
 /// The graph of one partition. A table without rows has no file.
@@ -18,6 +21,12 @@ pub(crate) struct Artefact {
     pub edges: Option<TableFile>,
     pub nodes: Option<TableFile>,
     pub restrictions: Option<TableFile>,
+    #[serde(default)]
+    pub turns: Option<TableFile>,
+    #[serde(default)]
+    pub left_out: Vec<LeftOut>,
+    #[serde(default)]
+    pub extent: Option<Extent>,
     pub summary: Summary,
 }
 
@@ -31,7 +40,7 @@ pub(crate) struct TableFile {
 
 impl Artefact {
     pub fn file(&self, table: Table) -> Option<&TableFile> {
-        [&self.edges, &self.nodes, &self.restrictions][table as usize].as_ref()
+        [&self.edges, &self.nodes, &self.restrictions, &self.turns][table as usize].as_ref()
     }
 
     pub fn rows(&self, table: Table) -> u64 {
@@ -43,20 +52,50 @@ impl Artefact {
     }
 }
 
-/// `TABLE/ID.KEY.parquet`. The id is only there for people, so any odd character in it gives way.
+/// Whether those that were read from a file are in order, and can be used without a panic or a stray path.
+pub(super) fn are_sound(artefacts: &[Artefact]) -> bool {
+    let is_sound = |artefact: &Artefact| artefact.summary.is_sound() && artefact.paths().all(is_table);
+    artefacts.is_sorted_by(|a, b| a.id < b.id) && artefacts.iter().all(is_sound)
+}
+
+/// `TABLE/ID.KEY.parquet`.
 pub(super) fn table_path(table: Table, id: &str, key: Digest) -> String {
-    let id: String =
-        id.chars().take(64).map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '-' }).collect();
-    format!("{}/{id}.{}{ENDING}", table.name(), &key.to_string()[..KEY_DIGITS])
+    format!("{}/{}", table.name(), file_name(id, key, ENDING))
+}
+
+/// The label is only there for people, so any odd character in it gives way.
+pub(super) fn file_name(label: &str, hash: Digest, ending: &str) -> String {
+    let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '-' };
+    let label: String = label.chars().take(64).map(plain).collect();
+    format!("{label}.{}{ending}", &hash.to_string()[..KEY_DIGITS])
 }
 
 /// Whether [`table_path`] can have given this. Nothing else is ever read or removed.
 pub(super) fn is_table(path: &str) -> bool {
-    let parts = path.strip_suffix(ENDING).and_then(|rest| rest.split_once('/'));
-    parts.and_then(|(table, name)| Some((table, name.split_once('.')?))).is_some_and(|(table, (id, key))| {
-        Table::ALL.map(Table::name).contains(&table)
-            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-            && key.len() == KEY_DIGITS
-            && key.bytes().all(|byte| byte.is_ascii_hexdigit())
+    let is_table_folder = |folder| Table::ALL.map(Table::name).contains(&folder);
+    path.split_once('/').is_some_and(|(folder, name)| is_table_folder(folder) && is_file_name(name, ENDING))
+}
+
+pub(super) fn is_file_name(name: &str, ending: &str) -> bool {
+    name.strip_suffix(ending).and_then(|stem| stem.split_once('.')).is_some_and(|(label, hash)| {
+        label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            && hash.len() == KEY_DIGITS
+            && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
     })
+}
+
+/// The bytes of a file of the build in `folder`, which must have this hash.
+pub(super) fn read_checked(folder: &Path, path: &str, hash: Digest) -> Result<Vec<u8>> {
+    let path = folder.join(path);
+    match std::fs::read(&path) {
+        Ok(bytes) if blake3::hash(&bytes) == hash.0 => Ok(bytes),
+        Ok(_) => Err(damage(&path, "is not the file that its manifest names")),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(damage(&path, "is missing")),
+        Err(error) => Err(Error::io("read", &path, error)),
+    }
+}
+
+pub(super) fn damage(path: &Path, fault: &str) -> Error {
+    Error::new(ErrorKind::Damage, format_args!("{} {fault}", path.display()))
+        .with_hint("mend the build with `osmtide routing build --rebuild`")
 }

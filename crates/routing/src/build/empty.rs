@@ -11,7 +11,7 @@ pub(super) fn likely_cause(Classifier { profile, partitions }: Classifier<'_>, v
     for list in view.scan_type(ObjectType::Way) {
         for way in list?.iter().filter(|&way| profile.knows(way)) {
             let id = way.id();
-            if profile.road(way).is_none() {
+            if !profile.road(way).is_some_and(|road| road.is_open()) {
                 closed.get_or_insert(id);
                 continue;
             }

@@ -26,6 +26,8 @@ pub struct Gates {
     pub max_restriction_drop: f64,
     /// The most by which it may rise.
     pub max_restriction_rise: f64,
+    /// The most by which the length or the time of a canary's route may rise.
+    pub max_canary_growth: f64,
     /// A change of up to this many edges or vertices, or a fifth as many restrictions, passes whatever its share.
     pub slack: u64,
 }
@@ -41,6 +43,7 @@ impl Default for Gates {
             max_edge_rise: 200.0,
             max_restriction_drop: 30.0,
             max_restriction_rise: 500.0,
+            max_canary_growth: 20.0,
             slack: 25,
         }
     }
@@ -49,7 +52,9 @@ impl Default for Gates {
 impl Gates {
     /// A line for each gate that fails. `live` is there only if it has the same profile.
     pub(super) fn failures(&self, new: &Totals, live: Option<&Totals>) -> Vec<String> {
-        let (mut failures, slack, share) = (Vec::new(), self.slack, new.component_percent());
+        let mut failures = Vec::new();
+        let slack = self.slack;
+        let share = new.component_percent();
         if share < self.min_component {
             let least = self.min_component;
             failures.push(format!("the largest component has {share:.1}% of the nodes (min-component is {least}%)"));

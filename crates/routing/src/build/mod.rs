@@ -1,10 +1,14 @@
 //! Keeping a folder of partitioned graphs in step with a store.
 
 pub(crate) mod artefact;
+mod builder;
+mod canaries;
 mod empty;
 mod folder;
 mod gates;
 pub(crate) mod manifest;
+mod shards;
+pub(crate) mod stored;
 mod totals;
 mod work;
 
@@ -13,21 +17,24 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashSet;
 use osmtide_formats::{Disk, RealDisk};
-use osmtide_model::{Error, ErrorKind, Progress, Result};
-use osmtide_store::{Cursor, Follower, Holder, RebuildReason, Revision, Step, Store, SyncOptions, View};
+use osmtide_model::{Error, Progress, Result, warn_once};
+use osmtide_store::{Holder, Revision, Store, SyncOptions};
 use serde::Serialize;
 
-use self::artefact::Artefact;
+use self::builder::Builder;
+pub use self::canaries::Canary;
 use self::folder::Folder;
 pub use self::gates::Gates;
-use self::manifest::{BUILDER, CLOCK_ONLY_BUILDER, Manifest};
+use self::manifest::Manifest;
+pub use self::manifest::ManifestForm;
+use self::stored::Build;
 pub use self::totals::Totals;
-use self::work::{Job, Workshop};
-use crate::partition::{Partition, Scheme};
-use crate::sorted::sorted;
-use crate::{Classification, Classifier, Detail, Partitions, Profile};
+use crate::partition::Scheme;
+use crate::{Classification, Classifier, LeftOut, Partitions, Profile};
+
+/// From here on, a single manifest costs more than a small change does.
+const MANY_PARTITIONS: u64 = 10_000;
 
 /// The choices for one [`build`].
 #[derive(Clone, Debug)]
@@ -36,8 +43,14 @@ pub struct BuildOptions {
     pub profile: Option<Profile>,
     /// By default the live build's tiles, or else the default ones.
     pub partitions: Option<Partitions>,
+    /// By default the live build's, or else a single file.
+    pub manifest: Option<ManifestForm>,
+    /// How often a sharded build counts its components and looks at all its files.
+    pub components_every: Duration,
     /// What a build must pass.
     pub gates: Gates,
+    /// Routes that it must have.
+    pub canaries: Vec<Canary>,
     /// Promote the build even if a gate fails.
     pub accept: bool,
     /// Build every partition anew.
@@ -59,7 +72,10 @@ impl Default for BuildOptions {
         Self {
             profile: None,
             partitions: None,
+            manifest: None,
+            components_every: Duration::from_hours(1),
             gates: Gates::default(),
+            canaries: Vec::new(),
             accept: false,
             rebuild: false,
             until: None,
@@ -87,13 +103,17 @@ pub struct Built {
     /// The measures of the live build.
     #[serde(flatten)]
     pub totals: Totals,
+    /// The revision at which its nodes and its largest component were counted.
+    pub components_revision: Revision,
+    /// The restrictions that the partitions which were built anew leave out.
+    pub left_out: Vec<LeftOut>,
 }
 
 type Observer<'a> = dyn FnMut(&Classification) + 'a;
 
 /// Brings the build in `folder` up to the store's newest revision, or makes the first.
 ///
-/// `observe` is told the classifier's counts, even if a gate then fails with [`ErrorKind::Gate`].
+/// `observe` is told the classifier's counts, even if a gate then fails.
 pub fn build(
     store: &Store,
     folder: &Path,
@@ -101,24 +121,16 @@ pub fn build(
     observe: Option<&mut Observer<'_>>,
 ) -> Result<Built> {
     let folder = Folder::open(folder, Arc::clone(&options.disk))?;
-    let live = Manifest::read(folder.path())?;
-    let profile = match (&options.profile, &live) {
+    let live = Build::read(folder.path())?;
+    let manifest = live.as_ref().map(|live| &live.manifest);
+    let profile = match (&options.profile, manifest) {
         (Some(profile), _) => profile.clone(),
-        (None, Some(live)) => Profile::new(live.profile.clone())?,
+        (None, Some(manifest)) => manifest.profile()?,
         (None, None) => Profile::default(),
     };
-    let partitions = match (&options.partitions, live.as_ref().map(|live| live.partitioning)) {
-        (Some(partitions), _) => partitions.clone(),
-        (None, Some(Scheme::Zoom(zoom))) => Partitions::tiles(zoom)?,
-        (None, Some(Scheme::Polygons(_))) => {
-            return Err(Error::usage(format_args!("the build in {} is cut by polygons", folder.path().display()))
-                .with_hint("give their file with --partitions again, or --zoom to change to tiles"));
-        }
-        (None, None) => Partitions::default(),
-    };
+    let partitions = options.partitions.clone().map_or_else(|| partitions_of(manifest, folder.path()), Ok)?;
     let rules = Classifier { profile: &profile, partitions: &partitions };
-    let mut builder =
-        Builder { rules, folder: &folder, options, observe, live, has_promoted: false, built: 0, from_scratch: None };
+    let mut builder = Builder::new(store, rules, &folder, live, options, observe)?;
     let mut sync = SyncOptions::default();
     sync.until = options.until;
     sync.rebuild = options.rebuild || builder.other_settings().is_some();
@@ -133,163 +145,25 @@ pub fn build(
         return Err(Error::usage(format_args!("--until rev:{until} is behind the build, which is at rev:{revision}"))
             .with_hint("give --rebuild to go back"));
     }
-    if !builder.has_promoted && (builder.incomplete().next().is_some() || builder.may_misread_ferries()) {
-        builder.replace(&store.view(revision)?, Vec::new())?;
+    let (built, form) = builder.finish(revision)?;
+    if form == ManifestForm::Single && built.partitions >= MANY_PARTITIONS {
+        warn_once(format!(
+            "each build in {} reads and writes a manifest of {MANY_PARTITIONS} partitions or more; \
+             with --manifest sharded it costs only what changed",
+            folder.path().display()
+        ));
     }
-    let Builder { live, built, from_scratch, .. } = builder;
-    let live = live.expect("a follower has output after a sync");
-    let partitions = live.partitions.len() as u64;
-    Ok(Built { revision, from_scratch, partitions, built, reused: partitions - built, totals: live.totals })
+    Ok(built)
 }
 
-struct Builder<'a, 'o> {
-    rules: Classifier<'a>,
-    folder: &'a Folder,
-    options: &'a BuildOptions,
-    observe: Option<&'a mut Observer<'o>>,
-    live: Option<Manifest>,
-    has_promoted: bool,
-    built: u64,
-    from_scratch: Option<String>,
-}
-
-impl Builder<'_, '_> {
-    /// What keeps the live build from being carried on.
-    fn other_settings(&self) -> Option<&'static str> {
-        let live = self.live.as_ref()?;
-        let differences = [
-            (live.profile_blake3 != self.rules.profile.digest(), "the profile changed"),
-            (live.partitioning != self.rules.partitions.scheme, "the partitions changed"),
-            (![BUILDER, CLOCK_ONLY_BUILDER].contains(&live.builder), "another version of osmtide built it"),
-        ];
-        differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
-    }
-
-    fn may_misread_ferries(&self) -> bool {
-        self.live.as_ref().is_some_and(|live| live.builder == CLOCK_ONLY_BUILDER)
-    }
-
-    fn artefacts(&self) -> &[Artefact] {
-        self.live.as_ref().map_or(&[], |live| &live.partitions)
-    }
-
-    /// The partitions of the live build that lacked a file at the start.
-    fn incomplete(&self) -> impl Iterator<Item = Partition> {
-        let incomplete = self.artefacts().iter().filter(|artefact| !artefact.paths().all(|path| self.folder.has(path)));
-        incomplete.filter_map(|artefact| self.rules.partitions.find(&artefact.id))
-    }
-
-    /// Promotes the live build with these partitions, and any incomplete ones, as they are in `view`.
-    fn replace(&mut self, view: &View, mut marked: Vec<Partition>) -> Result<()> {
-        if self.may_misread_ferries() {
-            let ferries = work::survey(self.rules, view, |way| way.tag("duration").is_some())?;
-            marked.extend(ferries.into_iter().map(|(partition, _)| partition));
+/// Those of the live build, or else the default ones.
+fn partitions_of(live: Option<&Manifest>, folder: &Path) -> Result<Partitions> {
+    match live.map(|live| live.partitioning) {
+        Some(Scheme::Zoom(zoom)) => Partitions::tiles(zoom),
+        Some(Scheme::Polygons(_)) => {
+            Err(Error::usage(format_args!("the build in {} is cut by polygons", folder.display()))
+                .with_hint("give their file with --partitions again, or --zoom to change to tiles"))
         }
-        let incomplete: Vec<_> = self.incomplete().collect();
-        if !incomplete.is_empty() {
-            tracing::warn!("files of {} partitions are missing, and are built again", incomplete.len());
-        }
-        let marked = sorted(marked.into_iter().chain(incomplete));
-        let ids: HashSet<String> = marked.iter().map(|&partition| self.rules.partitions.id(partition)).collect();
-        let kept = self.artefacts().iter().filter(|artefact| !ids.contains(&artefact.id)).cloned().collect();
-        self.promote(view, &Vec::from_iter(marked.into_iter().map(|partition| (partition, None))), kept)
-    }
-
-    /// Promotes a build of all of `view`. A partition whose input is the same keeps its files.
-    fn replace_all(&mut self, view: &View) -> Result<()> {
-        let jobs = work::survey(self.rules, view, |way| self.rules.profile.knows(way))?;
-        self.promote(view, &jobs, Vec::new())
-    }
-
-    fn promote(&mut self, view: &View, jobs: &[Job], kept: Vec<Artefact>) -> Result<()> {
-        let manifest = self.propose(view, jobs, kept).inspect_err(|_| self.folder.discard())?;
-        self.folder.promote(&manifest, self.live.as_ref(), self.options.keep)?;
-        (self.live, self.has_promoted) = (Some(manifest), true);
-        Ok(())
-    }
-
-    /// Does the jobs, and gives the manifest of `partitions` with their results if it passes the gates.
-    fn propose(&mut self, view: &View, jobs: &[Job], mut partitions: Vec<Artefact>) -> Result<Manifest> {
-        let (rules, folder, options) = (self.rules, self.folder, self.options);
-        let reusable = self.live.as_ref().filter(|_| !options.rebuild);
-        for (artefact, is_new) in (Workshop { rules, folder, reusable, progress: &options.progress }).run(view, jobs)? {
-            partitions.push(artefact);
-            self.built += u64::from(is_new);
-        }
-        partitions.sort_by(|a, b| a.id.cmp(&b.id));
-        let totals = Totals::of(&partitions);
-        self.check(view, &totals, &partitions)?;
-        Ok(Manifest {
-            builder: BUILDER,
-            cursor: view.cursor(),
-            sequence: view.info().sequence,
-            timestamp: view.info().timestamp,
-            profile: rules.profile.rules().clone(),
-            profile_blake3: rules.profile.digest(),
-            partitioning: rules.partitions.scheme,
-            totals,
-            partitions,
-        })
-    }
-
-    fn check(&self, view: &View, totals: &Totals, partitions: &[Artefact]) -> Result<()> {
-        let comparable = self.live.as_ref().filter(|live| {
-            live.profile_blake3 == self.rules.profile.digest() && live.partitioning == self.rules.partitions.scheme
-        });
-        let mut lines = self.options.gates.failures(totals, comparable.map(|live| &live.totals));
-        if totals.edges == 0 && comparable.is_none() {
-            let empty =
-                format!("no road of the profile lies in any partition: {}", empty::likely_cause(self.rules, view)?);
-            match self.live.as_ref().is_some_and(|live| live.totals.edges > 0) {
-                true => lines.push(empty),
-                false => tracing::warn!("{empty}"),
-            }
-        }
-        if lines.is_empty() || self.options.accept {
-            lines.iter().for_each(|failure| tracing::warn!("accepted although {failure}"));
-            return Ok(());
-        }
-        lines.extend(comparable.map(|live| gates::most_changed(&live.partitions, partitions)).unwrap_or_default());
-        let (stays, look) = match self.live.as_ref().map(|live| live.cursor.revision()) {
-            Some(live) => (
-                format!("the build of rev:{live} stays live"),
-                format!("`osmtide routing classify STORE --since rev:{live}` lists the edits; "),
-            ),
-            None => ("nothing is promoted".to_owned(), String::new()),
-        };
-        let message =
-            format!("the build of rev:{} fails a gate, so {stays}:\n  {}", view.revision(), lines.join("\n  "));
-        Err(Error::new(ErrorKind::Gate, message)
-            .with_hint(format_args!("{look}if the data is right, run `osmtide routing build` with --accept")))
-    }
-}
-
-impl Follower for Builder<'_, '_> {
-    fn cursor(&mut self) -> Result<Option<Cursor>> {
-        Ok(self.live.as_ref().map(|live| live.cursor))
-    }
-
-    fn rebuild(&mut self, view: &View, reason: RebuildReason) -> Result<()> {
-        let why = self.other_settings().map_or_else(|| reason.to_string(), String::from);
-        if self.live.is_some() && !self.options.rebuild {
-            tracing::warn!("rebuilding the graph in {}: {why}", self.folder.path().display());
-        }
-        self.from_scratch = Some(why);
-        self.replace_all(view)
-    }
-
-    fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
-        // Then comparing each partition's input costs less than finding out which to compare.
-        if step.is_large() {
-            if let Some(observe) = &mut self.observe {
-                observe(&self.rules.step(step, Detail::Counts)?);
-            }
-            return self.replace_all(step.new);
-        }
-        let found = self.rules.step(step, Detail::Partitions)?;
-        if let Some(observe) = &mut self.observe {
-            observe(&found);
-        }
-        self.replace(step.new, found.marked)
+        None => Ok(Partitions::default()),
     }
 }

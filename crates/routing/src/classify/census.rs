@@ -6,27 +6,35 @@ use osmtide_store::View;
 use super::edit::Edit;
 use super::judge;
 use super::report::Classification;
-use super::scene::{Node, Way};
+use super::scene::{Node, Relation, Way, outline_ways};
 use crate::Profile;
-use crate::restriction::Restriction;
 use crate::sorted::sorted;
 
 /// `views` has the old one first.
 pub(super) fn count(profile: &Profile, views: [&View; 2]) -> Result<Classification> {
     let mut found = Classification::of_nothing();
+    let mut in_outline = IdSet::default();
+    each_object(views, ObjectType::Relation, |edit| {
+        in_outline.extend(outline_ways(profile, edit));
+        if edit.differs() {
+            let states = edit.map(|relation| Relation::of(profile, relation));
+            found.count(edit.id.kind, judge::relation(edit.id.id, &states).as_ref());
+        }
+    })?;
     // The nodes that one road has on both sides, and all that an edited way has as a road on either.
     let mut on_same_road = IdSet::default();
     let mut on_edited_road = IdSet::default();
     each_object(views, ObjectType::Way, |edit| {
+        let is_in_outline = in_outline.contains(edit.id);
         if let [Some(way), _] = edit.states
             && !edit.differs()
         {
-            if profile.road(way).is_some() {
+            if is_in_outline || profile.road(way).is_some() {
                 on_same_road.extend(way.way_nodes().map(ObjectId::node));
             }
             return;
         }
-        let states = edit.map(|way| Way::of(profile, way));
+        let states = edit.map(|way| if is_in_outline { Way::in_outline(profile, way) } else { Way::of(profile, way) });
         let [old, new] = states.each_ref().map(|way| sorted(way.iter().flat_map(|way| &way.nodes).copied()));
         on_same_road.extend(old.iter().copied().filter(|node| new.binary_search(node).is_ok()).map(ObjectId::node));
         on_edited_road.extend(old.into_iter().chain(new).map(ObjectId::node));
@@ -38,12 +46,6 @@ pub(super) fn count(profile: &Profile, views: [&View; 2]) -> Result<Classificati
             let stays_on_road = on_same_road.contains(edit.id);
             let verdict = judge::node(edit.id.id, &node, stays_on_road);
             found.count(edit.id.kind, verdict.filter(|_| stays_on_road || on_edited_road.contains(edit.id)).as_ref());
-        }
-    })?;
-    each_object(views, ObjectType::Relation, |edit| {
-        if edit.differs() {
-            let states = edit.map(|relation| Restriction::of(profile, relation));
-            found.count(edit.id.kind, judge::restriction(edit.id.id, &states).as_ref());
         }
     })?;
     Ok(found)

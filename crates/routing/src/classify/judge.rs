@@ -8,10 +8,11 @@ use osmtide_model::ObjectId;
 
 use super::edit::Both;
 use super::reason::{Reason, Relevant};
-use super::scene::{Node, Scene, Way};
+use super::scene::{Node, Relation, Scene, Way};
 use crate::partition::{Partition, Partitions};
 use crate::profile::{Profile, Tags};
-use crate::restriction::Restriction;
+use crate::restriction::Outcome;
+use crate::sorted::sorted;
 
 #[derive(Default)]
 pub(super) struct Verdicts {
@@ -23,7 +24,8 @@ pub(super) struct Verdicts {
 pub(super) fn verdicts(profile: &Profile, partitions: Option<&Partitions>, scene: &Scene) -> Verdicts {
     let mut verdicts = Verdicts::default();
     let home = |node, side| partitions?.home(scene.location(node, side)?);
-    let (mut on_road, mut stays_on_road) = (HashSet::default(), HashSet::default());
+    let mut on_road = HashSet::default();
+    let mut stays_on_road = HashSet::default();
     for (&id, states) in &scene.ways {
         let touched = if partitions.is_some() { scene.touched_nodes(states) } else { Vec::new() };
         verdicts.marked.extend(touched.iter().flat_map(|&node| [home(node, 0), home(node, 1)]).flatten());
@@ -40,22 +42,45 @@ pub(super) fn verdicts(profile: &Profile, partitions: Option<&Partitions>, scene
         stays_on_road.extend(old.intersection(&new).copied());
     }
     verdicts.objects.extend(on_road.iter().filter_map(|id| node(*id, &scene.nodes[id], stays_on_road.contains(id))));
-    for (&id, states) in &scene.restrictions {
-        let placed = [0, 1].map(|side| {
-            let turns = states[side].iter().flat_map(|state| state.turns(profile, |way| scene.ends(way, side)));
-            turns.map(|turn| (home(turn.via_nodes[0], side), turn)).collect::<Vec<_>>()
-        });
-        if placed[0] != placed[1] {
-            verdicts.marked.extend(placed.iter().flatten().filter_map(|(home, _)| *home));
+    for (&id, states) in &scene.relations {
+        let outcomes =
+            [0, 1].map(|side| Some(scene.resolve(profile, states[side].as_ref()?.restriction.as_ref()?, side)));
+        let homes = [0, 1].map(|side| homes(scene, outcomes[side].as_ref(), side, |node| home(node, side)));
+        // A node that moves marks its own homes. Only where a restriction is told of can it move further than that.
+        let is_left_out = outcomes.iter().any(|outcome| matches!(outcome, Some(Outcome::LeftOut { .. })));
+        if outcomes[0] != outcomes[1] || (is_left_out && homes[0] != homes[1]) {
+            verdicts.marked.extend(homes.into_iter().flatten());
         }
-        let place = [1, 0].into_iter().find_map(|side| scene.location(placed[side].first()?.1.via_nodes[0], side));
         if scene.edited.contains(&ObjectId::relation(id)) {
+            let place = [1, 0].into_iter().find_map(|side| match outcomes[side].as_ref()? {
+                Outcome::Passages(passages) => scene.location(passages.first()?.via_nodes[0], side),
+                Outcome::LeftOut { .. } => None,
+            });
             let geometry = place.map(Geometry::Point);
-            verdicts.objects.extend(restriction(id, states).map(|verdict| Relevant { geometry, ..verdict }));
+            verdicts.objects.extend(relation(id, states).map(|verdict| Relevant { geometry, ..verdict }));
         }
     }
     verdicts.objects.sort_by_key(|object| object.id);
     verdicts
+}
+
+/// The partitions that have a restriction, or that tell why they lack it.
+fn homes(
+    scene: &Scene,
+    outcome: Option<&Outcome>,
+    side: usize,
+    home: impl Fn(i64) -> Option<Partition>,
+) -> Vec<Partition> {
+    match outcome {
+        Some(Outcome::Passages(passages)) => {
+            passages.iter().flat_map(|passage| &passage.nodes).filter_map(|&node| home(node)).collect()
+        }
+        Some(Outcome::LeftOut { road, .. }) => {
+            let mut nodes = scene.way(*road, side).into_iter().flat_map(|way| &way.nodes);
+            nodes.find_map(|&node| home(node)).into_iter().collect()
+        }
+        None => Vec::new(),
+    }
 }
 
 pub(super) fn way(id: i64, states: &Both<Way>) -> Option<Relevant> {
@@ -90,14 +115,19 @@ pub(super) fn node(id: i64, node: &Node, stays_on_road: bool) -> Option<Relevant
     Some(Relevant { id: ObjectId::node(id), reasons, keys, geometry })
 }
 
-pub(super) fn restriction(id: i64, states: &Both<Restriction>) -> Option<Relevant> {
-    let reason = match states {
-        [None, None] => return None,
-        [None, _] => Reason::RestrictionCreated,
-        [_, None] => Reason::RestrictionDeleted,
-        [old, new] => (old != new).then_some(Reason::RestrictionChanged)?,
+pub(super) fn relation(id: i64, states: &Both<Relation>) -> Option<Relevant> {
+    if states[0] == states[1] {
+        return None;
+    }
+    let reason = match states.each_ref().map(|state| state.as_ref().is_some_and(|state| state.restricts)) {
+        [false, false] => Reason::RelationChanged,
+        [false, true] => Reason::RestrictionCreated,
+        [true, false] => Reason::RestrictionDeleted,
+        [true, true] => Reason::RestrictionChanged,
     };
-    let keys = differing_keys(states.each_ref().map(|state| Some(&state.as_ref()?.tags)));
+    let for_graph = differing_keys(states.each_ref().map(|state| Some(&state.as_ref()?.restriction.as_ref()?.tags)));
+    let for_engine = differing_keys(states.each_ref().map(|state| Some(&state.as_ref()?.reading.as_ref()?.tags)));
+    let keys = sorted(for_graph.into_iter().chain(for_engine));
     Some(Relevant { id: ObjectId::relation(id), reasons: vec![reason], keys, geometry: None })
 }
 

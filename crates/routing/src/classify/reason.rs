@@ -25,10 +25,12 @@ pub enum Reason {
     RestrictionChanged,
     /// A restriction no longer binds the traveller.
     RestrictionDeleted,
+    /// Another relation that the engine reads came, changed or went: a route, a boundary or a square.
+    RelationChanged,
 }
 
 impl Reason {
-    pub(super) const NAMED: [(Self, &str); 9] = [
+    pub(super) const NAMED: [(Self, &str); 10] = [
         (Self::EnteredNetwork, "entered_network"),
         (Self::LeftNetwork, "left_network"),
         (Self::TagsChanged, "tags_changed"),
@@ -38,6 +40,7 @@ impl Reason {
         (Self::RestrictionCreated, "restriction_created"),
         (Self::RestrictionChanged, "restriction_changed"),
         (Self::RestrictionDeleted, "restriction_deleted"),
+        (Self::RelationChanged, "relation_changed"),
     ];
 
     /// Its name in reports and metrics.

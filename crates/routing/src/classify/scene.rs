@@ -7,8 +7,8 @@ use osmtide_model::{Location, ObjectId, ObjectRef, ObjectType, Result};
 
 use super::base::Base;
 use super::edit::{Both, Edit};
-use crate::profile::{Control, Profile, Road};
-use crate::restriction::{Restriction, ends_of};
+use crate::profile::{Control, Profile, Reading, Road, Tags};
+use crate::restriction::{Member, Outcome, Restriction};
 use crate::sorted::sorted;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,39 @@ impl Way {
     pub fn of(profile: &Profile, way: ObjectRef<'_>) -> Option<Self> {
         Some(Self { road: profile.road(way)?, nodes: way.way_nodes().collect() })
     }
+
+    /// A member of an outline is in the network for its shape, whatever its tags.
+    pub fn in_outline(profile: &Profile, way: ObjectRef<'_>) -> Option<Self> {
+        let road = profile.road(way).unwrap_or_else(|| Road::closed(Tags::default()));
+        Some(Self { road, nodes: way.way_nodes().collect() })
+    }
+}
+
+/// A relation that restricts the traveller, or that the engine reads.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Relation {
+    pub restriction: Option<Restriction>,
+    pub reading: Option<Reading>,
+    /// Whether it is a restriction for anyone.
+    pub restricts: bool,
+}
+
+impl Relation {
+    pub fn of(profile: &Profile, relation: ObjectRef<'_>) -> Option<Self> {
+        let restriction = Restriction::of(profile, relation);
+        let reading = profile.reading(relation);
+        if restriction.is_none() && reading.is_none() {
+            return None;
+        }
+        let restricts = restriction.is_some() || relation.tags().any(|(key, _)| key.starts_with("restriction"));
+        Some(Self { restriction, reading, restricts })
+    }
+}
+
+/// The ways whose shapes the engine needs for the sake of this relation, before or after the changes.
+pub(super) fn outline_ways<'a>(profile: &Profile, edit: Edit<'a>) -> impl Iterator<Item = ObjectId> {
+    let outlines = edit.states.into_iter().flatten().filter(|&relation| profile.engine().is_outline(relation));
+    outlines.flat_map(ObjectRef::member_ids).map(|(id, _)| id).filter(|id| id.kind == ObjectType::Way)
 }
 
 /// A node whose location or whose tags that matter differ.
@@ -44,10 +77,10 @@ pub(super) struct Scene {
     /// The ways and relations to judge. The others are there for their sake.
     pub edited: HashSet<ObjectId>,
     pub nodes: HashMap<i64, Node>,
-    /// Roads that were edited, that have one of `nodes`, or that are in one of `restrictions`.
+    /// Roads that were edited, that have one of `nodes`, or that are in a restriction among `relations`.
     pub ways: BTreeMap<i64, Both<Way>>,
-    /// Restrictions that were edited, or that have a road whose ends may differ.
-    pub restrictions: BTreeMap<i64, Both<Restriction>>,
+    /// Relations that were edited, and the restrictions on the other `ways`.
+    pub relations: BTreeMap<i64, Both<Relation>>,
     /// Of other nodes, wherever a verdict may ask.
     locations: HashMap<i64, Both<Location>>,
 }
@@ -56,31 +89,65 @@ impl Scene {
     /// The edited objects and the roads of the nodes among them. That is enough to tell which are relevant.
     pub fn gather(profile: &Profile, base: &impl Base, edits: &[Edit<'_>]) -> Result<Self> {
         let mut scene = Self::default();
+        // Until the relations are known, any way may prove to be in an outline.
+        let mut shapes = BTreeMap::new();
+        let mut add_way = |ways: &mut BTreeMap<_, _>, edit: Edit<'_>| {
+            let roads = edit.map(|way| Way::of(profile, way));
+            if profile.engine().reads_outlines() && roads.iter().any(Option::is_none) {
+                shapes.insert(edit.id, edit.map(|way| Way::in_outline(profile, way)));
+            }
+            keep(ways, edit.id, roads);
+        };
         for &edit in edits {
             match edit.id.kind {
                 ObjectType::Node => scene.add_node(profile, edit),
-                ObjectType::Way => scene.add_way(profile, edit),
-                ObjectType::Relation => scene.add_relation(profile, edit),
+                ObjectType::Way => add_way(&mut scene.ways, edit),
+                ObjectType::Relation => keep(&mut scene.relations, edit.id, edit.map(|it| Relation::of(profile, it))),
             }
         }
         scene.edited = edits.iter().map(|edit| edit.id).filter(|id| id.kind != ObjectType::Node).collect();
         let nodes = sorted(scene.nodes.keys().copied().map(ObjectId::node));
-        base.parents(&nodes, ObjectType::Way, &mut |parent| scene.add_way(profile, parent))?;
+        base.parents(&nodes, ObjectType::Way, &mut |parent| {
+            if !scene.edited.contains(&parent.id) {
+                add_way(&mut scene.ways, parent);
+            }
+        })?;
+        scene.add_outlines(profile, base, edits, shapes)?;
         Ok(scene)
+    }
+
+    /// Adds those of `shapes`, which are no roads on one side at least, that are members of an outline.
+    fn add_outlines(
+        &mut self,
+        profile: &Profile,
+        base: &impl Base,
+        edits: &[Edit<'_>],
+        mut shapes: BTreeMap<ObjectId, Both<Way>>,
+    ) -> Result<()> {
+        let candidates = Vec::from_iter(shapes.keys().copied());
+        let mut add_members = |relation: Edit<'_>| {
+            for way in outline_ways(profile, relation) {
+                self.ways.extend(shapes.remove(&way).map(|states| (way.id, states)));
+            }
+        };
+        edits.iter().copied().filter(|edit| edit.id.kind == ObjectType::Relation).for_each(&mut add_members);
+        base.parents(&candidates, ObjectType::Relation, &mut add_members)
     }
 
     /// Adds what it takes to tell where they are: the restrictions around the roads, and locations.
     pub fn locate(&mut self, profile: &Profile, base: &impl Base) -> Result<()> {
-        let reshaped = self.ways.iter().filter(|(_, states)| self.ends_differ(states));
-        let reshaped = sorted(reshaped.map(|(&id, _)| ObjectId::way(id)));
-        base.parents(&reshaped, ObjectType::Relation, &mut |parent| self.add_relation(profile, parent))?;
+        let touched = self.ways.iter().filter(|(_, states)| !self.touched_nodes(states).is_empty());
+        let touched = sorted(touched.map(|(&id, _)| ObjectId::way(id)));
+        base.parents(&touched, ObjectType::Relation, &mut |parent| self.add_restriction(profile, parent))?;
 
-        let members = sorted(self.restrictions.values().flatten().flatten().flat_map(Restriction::ways));
+        let restrictions = self.relations.values().flatten().flatten().filter_map(|it| it.restriction.as_ref());
+        let members = sorted(restrictions.flat_map(Restriction::ways));
         let unseen = members.iter().filter(|way| !self.ways.contains_key(way)).map(|&way| ObjectId::way(way));
         base.objects(&sorted(unseen), &mut |member| self.add_way(profile, member))?;
 
         let mut wanted: Vec<i64> = self.ways.values().flat_map(|states| self.touched_nodes(states)).collect();
-        wanted.extend(members.iter().flat_map(|&way| [0, 1].map(|side| self.ends(way, side))).flatten().flatten());
+        let member_states = members.iter().filter_map(|way| self.ways.get(way)).flatten().flatten();
+        wanted.extend(member_states.flat_map(|way| &way.nodes));
         wanted.retain(|node| !self.nodes.contains_key(node));
         base.objects(&sorted(wanted.into_iter().map(ObjectId::node)), &mut |node| {
             self.locations.insert(node.id.id, locations(node));
@@ -100,9 +167,11 @@ impl Scene {
         }
     }
 
-    fn add_relation(&mut self, profile: &Profile, edit: Edit<'_>) {
+    fn add_restriction(&mut self, profile: &Profile, edit: Edit<'_>) {
         if !self.edited.contains(&edit.id) {
-            keep(&mut self.restrictions, edit.id, edit.map(|relation| Restriction::of(profile, relation)));
+            let restriction = |relation| Restriction::of(profile, relation);
+            let alone = |restriction| Relation { restriction: Some(restriction), reading: None, restricts: true };
+            keep(&mut self.relations, edit.id, edit.map(|relation| restriction(relation).map(alone)));
         }
     }
 
@@ -126,13 +195,12 @@ impl Scene {
         self.nodes.get(&node).map(|node| &node.locations).or_else(|| self.locations.get(&node))?[side]
     }
 
-    pub fn ends(&self, way: i64, side: usize) -> Option<[i64; 2]> {
-        ends_of(&self.ways.get(&way)?[side].as_ref()?.nodes)
+    pub fn way(&self, way: i64, side: usize) -> Option<&Way> {
+        self.ways.get(&way)?[side].as_ref()
     }
 
-    fn ends_differ(&self, states: &Both<Way>) -> bool {
-        let [old, new] = states.each_ref().map(|way| ends_of(&way.as_ref()?.nodes));
-        old != new || new.iter().flatten().any(|end| self.nodes.get(end).is_some_and(Node::has_moved))
+    pub fn resolve(&self, profile: &Profile, restriction: &Restriction, side: usize) -> Outcome {
+        restriction.resolve(profile, |id| self.way(id, side).and_then(|way| Member::of(id, &way.road, &way.nodes)))
     }
 }
 

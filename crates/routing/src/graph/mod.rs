@@ -1,12 +1,16 @@
-//! The graph of one partition: its input, its edges and vertices, their tables and their summary.
+//! The graph of one partition: its input, its edges, vertices and turns, their tables and their summary.
 
 mod components;
 mod edges;
 mod input;
+mod rows;
 mod summary;
 mod tables;
+mod turns;
 
 pub(crate) use self::edges::Graph;
-pub(crate) use self::input::Input;
-pub(crate) use self::summary::{Summary, largest_component};
+pub use self::input::LeftOut;
+pub(crate) use self::input::{EARTH_RADIUS, Input, metres};
+pub(crate) use self::rows::{EdgeRow, TurnRow};
+pub(crate) use self::summary::{Extent, Summary, largest_component};
 pub(crate) use self::tables::Table;

@@ -6,6 +6,9 @@ use osmtide_model::ObjectRef;
 use super::rules::Rules;
 use crate::sorted::sorted;
 
+/// The keys that give a speed limit. The later ones count only for a zone like `DE:zone30`, where the first is missing.
+pub(super) const SPEED_LIMITS: [&str; 3] = ["maxspeed", "maxspeed:type", "zone:maxspeed"];
+
 /// The tags of an object that matter, sorted by key. Of a repeated key only the first counts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tags(Vec<(String, String)>);
@@ -47,12 +50,18 @@ pub(super) struct Keys {
 
 impl Keys {
     pub fn new(rules: &Rules) -> Self {
-        let numbers = [&rules.speeds, &rules.permitted, &rules.caps].into_iter().flat_map(|table| table.keys());
-        let lists = rules.excluded.keys().chain(rules.contraflow.keys()).chain(rules.size.keys());
-        let mut named: HashSet<String> =
-            numbers.chain(lists).chain(&rules.keys).chain(&rules.vehicles).cloned().collect();
+        let mut named = HashSet::default();
+        for table in [&rules.speeds, &rules.by_access, &rules.permitted, &rules.caps, &rules.entry_costs] {
+            named.extend(table.keys().cloned());
+        }
+        for list in [&rules.excluded, &rules.contraflow, &rules.passable] {
+            named.extend(list.keys().cloned());
+        }
+        named.extend(rules.size.keys().chain(&rules.keys).chain(&rules.vehicles).cloned());
         named.extend(["access", "barrier", "duration", "locked"].map(String::from));
-        named.extend(rules.maxspeed_share.map(|_| "maxspeed".to_owned()));
+        if rules.maxspeed_share.is_some() {
+            named.extend(SPEED_LIMITS.map(String::from));
+        }
         if rules.oneways {
             named.extend(["oneway", "junction"].map(String::from));
         } else {
@@ -79,6 +88,7 @@ impl Keys {
     }
 }
 
-fn matches(pattern: &str, key: &str) -> bool {
+/// A `*` at the end of the pattern stands for any rest.
+pub(super) fn matches(pattern: &str, key: &str) -> bool {
     pattern.strip_suffix('*').map_or(pattern == key, |start| key.starts_with(start))
 }

@@ -11,12 +11,16 @@ use super::rules::{self, Rules};
 use super::spelling;
 use super::verdicts::Profile;
 
-const BUILT_IN: [(&str, &str); 5] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("car", include_str!("../../profiles/car.toml")),
     ("truck", include_str!("../../profiles/truck.toml")),
     ("bicycle", include_str!("../../profiles/bicycle.toml")),
     ("foot", include_str!("../../profiles/foot.toml")),
     ("any", include_str!("../../profiles/any.toml")),
+    ("osrm-car", include_str!("../../profiles/osrm-car.toml")),
+    ("osrm-bicycle", include_str!("../../profiles/osrm-bicycle.toml")),
+    ("osrm-foot", include_str!("../../profiles/osrm-foot.toml")),
+    ("valhalla", include_str!("../../profiles/valhalla.toml")),
 ];
 
 impl Profile {
@@ -26,13 +30,14 @@ impl Profile {
     /// The built-in profile of this name, or else the TOML file at this path, which is relative to `folder`.
     pub fn load(name: &Path, folder: &Path) -> Result<Self> {
         let path = folder.join(name);
-        let text = match name.to_str().and_then(built_in) {
+        let built_in = name.to_str().and_then(built_in);
+        let text = match built_in {
             Some(text) => text.to_owned(),
             None if path.exists() => text_file::read(&path, 1)?,
             None => return Err(unknown(&name.display().to_string()).with_hint(names() + ", or give a TOML file")),
         };
         let rules = resolve(&text).and_then(|rules| serde_json::from_value(rules).map_err(Error::input));
-        rules.and_then(Self::new).map_err(|error| error.at(path.display()))
+        rules.and_then(|rules| Self::new(rules, built_in.is_some())).map_err(|error| error.at(path.display()))
     }
 }
 

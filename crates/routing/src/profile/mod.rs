@@ -3,6 +3,9 @@
 //! Every verdict is drawn from an object's [`Tags`], which hold only the keys that matter. So an edit that leaves
 //! them alone cannot change a graph.
 
+mod access;
+mod engine;
+mod forms;
 mod keys;
 mod load;
 mod rules;
@@ -10,6 +13,8 @@ mod spelling;
 mod values;
 mod verdicts;
 
+pub(crate) use self::access::Access;
+pub(crate) use self::engine::Reading;
 pub(crate) use self::keys::Tags;
 pub(crate) use self::rules::Rules;
 pub use self::verdicts::Profile;

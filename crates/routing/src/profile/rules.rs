@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use osmtide_model::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::engine::EngineRules;
+
 pub(super) const FORMAT: u32 = 1;
 /// Keeps every travel time finite, and their sums within 64 bits.
 const NUMBERS: std::ops::RangeInclusive<f64> = 0.01..=1e6;
@@ -38,6 +40,17 @@ pub(crate) struct Rules {
     pub delays: ByTag,
     pub excluded: TagList,
     pub contraflow: TagList,
+    // These are left out while they are unused, so that a profile from before them keeps its hash.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub by_access: ByTag,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub entry_costs: ByTag,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub passable: TagList,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub u_turn: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub engine: Option<EngineRules>,
 }
 
 impl Default for Rules {
@@ -63,17 +76,29 @@ impl Default for Rules {
             delays: ByTag::new(),
             excluded: TagList::new(),
             contraflow: TagList::new(),
+            by_access: ByTag::new(),
+            entry_costs: ByTag::new(),
+            passable: TagList::new(),
+            u_turn: None,
+            engine: None,
         }
     }
 }
 
 impl Rules {
-    fn number_tables(&self) -> [(&'static str, &ByTag); 4] {
-        [("speeds", &self.speeds), ("permitted", &self.permitted), ("caps", &self.caps), ("delays", &self.delays)]
+    fn number_tables(&self) -> [(&'static str, &ByTag); 6] {
+        [
+            ("speeds", &self.speeds),
+            ("by_access", &self.by_access),
+            ("permitted", &self.permitted),
+            ("caps", &self.caps),
+            ("delays", &self.delays),
+            ("entry_costs", &self.entry_costs),
+        ]
     }
 
-    fn lists(&self) -> [(&'static str, &TagList); 2] {
-        [("excluded", &self.excluded), ("contraflow", &self.contraflow)]
+    fn lists(&self) -> [(&'static str, &TagList); 3] {
+        [("excluded", &self.excluded), ("contraflow", &self.contraflow), ("passable", &self.passable)]
     }
 
     /// Each tag that a table names: the table, the key and the value.
@@ -100,13 +125,16 @@ impl Rules {
         };
         for (table, keys) in self.number_tables() {
             for (key, values) in keys {
-                values.iter().try_for_each(|(value, &number)| check(format!("{table}.{key}.{value}"), number))?;
+                // A profile that extends another takes a cost away by setting it to nothing.
+                let mut numbers = values.iter().filter(|(_, number)| table != "entry_costs" || **number != 0.0);
+                numbers.try_for_each(|(value, &number)| check(format!("{table}.{key}.{value}"), number))?;
             }
         }
         self.size.iter().try_for_each(|(key, &number)| check(format!("size.{key}"), number))?;
         if let Some(share) = self.maxspeed_share.filter(|&share| share > 2.0) {
             return Err(Error::input(format_args!("maxspeed_share is {share}, and must be a factor like 0.8")));
         }
+        self.u_turn.filter(|&seconds| seconds != 0.0).map_or(Ok(()), |number| check("u_turn".to_owned(), number))?;
         self.top_speed.map_or(Ok(()), |number| check("top_speed".to_owned(), number))?;
         self.maxspeed_share.map_or(Ok(()), |number| check("maxspeed_share".to_owned(), number))
     }

@@ -12,7 +12,7 @@ use super::rules::Rules;
 /// The limits that a vehicle's `size` can be held against.
 const LIMITS: &str = "maxheight maxheight:physical maxheight:legal maxwidth maxwidth:physical maxlength \
     maxlength:physical maxweight maxweightrating maxaxleload maxaxles maxbogieweight maxgcweight maxgcweightrating \
-    maxunladenweight maxemptyweight maxdraft maxdraught maxtrailerweight maxwheelload";
+    maxunladenweight maxemptyweight maxdraft maxdraught maxtrailerweight maxwheelload width";
 /// Well-known keys beyond those of the built-in profiles.
 const KEYS: &str = "access aerialway aeroway barrier busway construction crossing footway horse incline junction lanes \
     maxspeed moped motorcycle oneway sidewalk traffic_calming waterway";

@@ -14,13 +14,19 @@ pub(super) enum SpeedLimit {
     Implied,
 }
 
+/// The km/h in a zone like `DE:zone30`, or `DE:30` as the key `zone:maxspeed` has it.
+pub(super) fn zone_limit(text: &str) -> Option<f64> {
+    let (country, zone) = text.split_once(':')?;
+    let number = zone.strip_prefix("zone").unwrap_or(zone).trim_start_matches(':');
+    let speed = number.parse::<u8>().ok().filter(|&speed| speed > 0)?;
+    let factor = if matches!(country, "GB" | "UK" | "US") { KILOMETRES_PER_MILE } else { 1.0 };
+    Some(f64::from(speed) * factor)
+}
+
 pub(super) fn speed_limit(text: &str) -> Option<SpeedLimit> {
     let country = text.split_once(':').map(|(country, _)| country);
-    if let Some(speed) =
-        text.split_once(":zone").and_then(|(_, speed)| speed.trim_start_matches(':').parse::<u8>().ok())
-    {
-        let factor = if matches!(country, Some("GB" | "UK" | "US")) { KILOMETRES_PER_MILE } else { 1.0 };
-        return (speed > 0).then(|| SpeedLimit::Posted(f64::from(speed) * factor));
+    if let Some(speed) = zone_limit(text) {
+        return Some(SpeedLimit::Posted(speed));
     }
     if ["none", "signals", "variable"].contains(&text)
         || country.is_some_and(|code| code.len() >= 2 && code.bytes().take(2).all(|byte| byte.is_ascii_uppercase()))

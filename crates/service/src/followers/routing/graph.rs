@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use osmtide_model::{Error, ErrorKind, Result};
-use osmtide_routing::{BuildOptions, Built, Classification, Gates, build, compare};
+use osmtide_routing::{BuildOptions, Built, Canary, Classification, Gates, ManifestForm, build, compare};
 use osmtide_store::{Revision, Store};
 
 use super::shared::{PartitionArguments, ProfileArguments, record};
@@ -25,8 +25,22 @@ pub struct GraphArguments {
     /// How long a file stays after it has left the live build. Those of the previous build always stay
     #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = duration)]
     keep: Duration,
+    /// How the partitions are listed [default: single]
+    #[arg(long, value_name = "FORM")]
+    manifest: Option<Form>,
+    /// How often a sharded build counts its components, and removes old files
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
+    components_every: Duration,
     #[command(flatten)]
     gates: GateArguments,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// All in manifest.json
+    Single,
+    /// In a tree of small files, so that a build costs only what changed
+    Sharded,
 }
 
 #[derive(clap::Args)]
@@ -56,6 +70,12 @@ struct GateArguments {
     /// The most by which it may rise
     #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_restriction_rise)]
     max_restriction_rise: f64,
+    /// Routes that must exist: lines of FROM TO [NAME], each place a point like 9.52,47.14 or a node like n12
+    #[arg(long, value_name = "FILE")]
+    canaries: Option<PathBuf>,
+    /// The most by which the length or the time of such a route may rise
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = Gates::default().max_canary_growth)]
+    max_canary_growth: f64,
     /// A change of up to N edges or nodes, or N/5 restrictions, passes whatever its share
     #[arg(long, value_name = "N", default_value_t = Gates::default().slack)]
     slack: u64,
@@ -65,9 +85,16 @@ impl GraphArguments {
     /// The choices for a build. A profile's file is looked for in `folder`.
     pub fn options(&self, folder: &Path) -> Checked<BuildOptions> {
         let given = &self.gates;
+        let canaries = given.canaries.as_deref().map(Canary::read_all).transpose();
         Ok(BuildOptions {
             profile: self.profile.load(folder).map_err(Mistake::of("profile"))?,
             partitions: self.partitions.load().map_err(Mistake::of(self.partitions.key()))?,
+            manifest: self.manifest.map(|form| match form {
+                Form::Single => ManifestForm::Single,
+                Form::Sharded => ManifestForm::Sharded,
+            }),
+            components_every: self.components_every,
+            canaries: canaries.map_err(Mistake::of("canaries"))?.unwrap_or_default(),
             gates: Gates {
                 min_component: given.min_component,
                 max_component_drop: given.max_component_drop,
@@ -77,6 +104,7 @@ impl GraphArguments {
                 max_edge_rise: given.max_edge_rise,
                 max_restriction_drop: given.max_restriction_drop,
                 max_restriction_rise: given.max_restriction_rise,
+                max_canary_growth: given.max_canary_growth,
                 slack: given.slack,
             },
             keep: self.keep,
@@ -107,6 +135,7 @@ pub(in crate::followers) fn task(keys: Keys, folder: &Path) -> Checked<Task> {
     // A config says all: taking a key out of it goes back to the default, not to the folder's last value.
     options.profile.get_or_insert_default();
     options.partitions.get_or_insert_default();
+    options.manifest.get_or_insert_default();
     let mut graph = Graph { output: keys.graph.output.clone(), options, check_every: keys.check_every, counted: None };
     Ok(Task::new(move |turn| graph.run(turn)).publishing(&keys.graph.output).like("osmtide routing build"))
 }
@@ -143,8 +172,8 @@ impl Graph {
         let reference = self.output.join(".check");
         let anew = BuildOptions { rebuild: true, until: Some(revision), ..self.options.clone() };
         let _only_a_killed_check_leaves_it = fs::remove_dir_all(&reference);
-        let compared = build(store, &reference, &BuildOptions { accept: true, name: None, ..anew.clone() }, None)
-            .map(|_| compare(&self.output, &reference, 0));
+        let ungated = BuildOptions { accept: true, name: None, canaries: Vec::new(), ..anew.clone() };
+        let compared = build(store, &reference, &ungated, None).map(|_| compare(&self.output, &reference, 0));
         let _the_next_check_tries_again = fs::remove_dir_all(&reference);
         let fault = match compared? {
             Ok(comparison) => {
@@ -173,6 +202,10 @@ fn measure(turn: &Turn, Built { built, totals, .. }: &Built) {
     turn.count("routing_partitions_built_total", "Partitions that were built anew.", &[], *built);
     turn.gauge("routing_edges", "Directed edges in the live graph.", &[], totals.edges as f64);
     turn.gauge("routing_restrictions", "Restricted turns in the live graph.", &[], totals.restrictions as f64);
+    let help = "Restrictions on its roads that the live graph does not have.";
+    turn.gauge("routing_left_out_restrictions", help, &[], totals.left_out_restrictions as f64);
+    let help = "Edges with an access value that the profile does not know.";
+    turn.gauge("routing_unknown_access_edges", help, &[], totals.unknown_access as f64);
     let help = "The share of the nodes in the largest strongly connected component.";
     turn.gauge("routing_largest_component_ratio", help, &[], totals.component_percent() / 100.0);
 }

@@ -11,7 +11,7 @@ use crate::task::Turn;
 /// Which vehicle.
 #[derive(clap::Args)]
 pub struct ProfileArguments {
-    /// car (the default), truck, bicycle, foot, any, or a TOML file
+    /// car (the default), truck, bicycle, foot; for an engine osrm-car, osrm-bicycle, osrm-foot, valhalla, any; or a TOML file
     #[arg(long, value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
     profile: Option<String>,
 }

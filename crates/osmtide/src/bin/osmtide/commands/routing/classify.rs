@@ -16,6 +16,7 @@ use crate::terminal::{Terminal, counted, one_line};
 
 /// The objects and partitions that the text names.
 const SHOWN: usize = 20;
+const OWN_GRAPH: &str = "osmtide's own graph";
 
 /// Tell which changes can alter a route, and in which partitions
 #[derive(clap::Args)]
@@ -50,14 +51,16 @@ pub struct Arguments {
 struct Report<'a> {
     rebuild: bool,
     profile: &'a str,
+    /// Whose graph the verdict is for.
+    graph: &'a str,
     #[serde(flatten)]
     found: &'a Classification,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let (profile, partitions) =
-            (self.profile.load(Path::new(""))?.unwrap_or_default(), self.partitions.load()?.unwrap_or_default());
+        let profile = self.profile.load(Path::new(""))?.unwrap_or_default();
+        let partitions = self.partitions.load()?.unwrap_or_default();
         let sources = [&self.base].into_iter().chain(&self.changes).chain(&self.partitions.partitions);
         sources.into_iter().try_for_each(|source| refuse_source(self.geojson.as_deref(), source))?;
         refuse_second_stdin(&self.changes)?;
@@ -68,7 +71,12 @@ impl Arguments {
             map.finish()?;
         }
         if self.geojson.as_ref().is_none_or(|path| path.as_os_str() != "-") {
-            let report = Report { rebuild: found.relevant >= self.threshold, profile: profile.name(), found: &found };
+            let report = Report {
+                rebuild: found.relevant >= self.threshold,
+                profile: profile.name(),
+                graph: profile.engine_graph().unwrap_or(OWN_GRAPH),
+                found: &found,
+            };
             terminal.result(&report, describe(&report))?;
         }
         Ok(Answer::Done)
@@ -87,10 +95,17 @@ impl Arguments {
     }
 }
 
-fn describe(Report { rebuild, profile, found }: &Report<'_>) -> String {
-    let (total, verdict) = (counted(found.total, "changed object"), if *rebuild { "A" } else { "No" });
-    let mut lines =
-        vec![format!("{} of {total} can alter a route for {profile}. {verdict} rebuild is due.", found.relevant)];
+fn describe(Report { rebuild, profile, graph, found }: &Report<'_>) -> String {
+    let total = counted(found.total, "changed object");
+    let verdict = if *rebuild { "A" } else { "No" };
+    let others = match *graph == OWN_GRAPH {
+        true => ". For an engine's, give --profile osrm-car, osrm-bicycle, osrm-foot, valhalla or any",
+        false => "",
+    };
+    let mut lines = vec![
+        format!("{} of {total} can alter a route for {profile}. {verdict} rebuild is due.", found.relevant),
+        format!("That holds for {graph}{others}."),
+    ];
     if found.relevant > 0 {
         let types =
             found.by_type.iter().map(|(kind, it)| format!("{} of {}", it.relevant, counted(it.total, kind.name())));

@@ -35,8 +35,12 @@ fn describe(comparison: &Comparison) -> String {
         let columns = if it.columns.is_empty() { String::new() } else { format!(" ({})", it.columns.join(", ")) };
         one_line(&format!("{:9} {} {} {row}{columns}", it.state, it.partition, it.table))
     });
-    let tables =
-        [("Edges:", comparison.edges), ("Nodes:", comparison.nodes), ("Restrictions:", comparison.restrictions)];
+    let tables = [
+        ("Edges:", comparison.edges),
+        ("Nodes:", comparison.nodes),
+        ("Restrictions:", comparison.restrictions),
+        ("Turns:", comparison.turns),
+    ];
     let counts = tables.map(|(name, TableDifferences { same, stale, missing, different })| {
         format!("{name:13} {same} same, {stale} stale, {missing} missing, {different} different")
     });

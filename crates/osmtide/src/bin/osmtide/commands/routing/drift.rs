@@ -27,11 +27,18 @@ pub struct Arguments {
     /// and by at least this share of the old count
     #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = DriftOptions::default().min_percent)]
     min_percent: f64,
+    /// beyond what ordinary mapping does: it may raise a count by this share of all roads each year
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, default_value_t = DriftOptions::default().yearly_percent)]
+    yearly_percent: f64,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let options = DriftOptions { min_count: self.min_count, min_percent: self.min_percent };
+        let options = DriftOptions {
+            min_count: self.min_count,
+            min_percent: self.min_percent,
+            yearly_percent: self.yearly_percent,
+        };
         let profile = self.profile.load(Path::new(""))?.unwrap_or_default();
         let drift = drift([&self.old, &self.new], &profile, options, &terminal.progress())?;
         terminal.result(&drift, describe(&drift))?;
@@ -39,7 +46,7 @@ impl Arguments {
     }
 }
 
-fn describe(Drift { flagged, tags }: &Drift) -> String {
+fn describe(Drift { flagged, tags, years, growth }: &Drift) -> String {
     let shown = tags.iter().enumerate().filter(|(at, tag)| *at < *flagged as usize + SHOWN || tag.unparsable);
     let rows = shown.map(|(_, tag)| {
         let notes = [(tag.mass_retagging, "  MASS RETAGGING"), (tag.unparsable, "  UNPARSABLE")];
@@ -55,6 +62,7 @@ fn describe(Drift { flagged, tags }: &Drift) -> String {
     });
     let heading = (!tags.is_empty()).then(|| format!("{:>9} {:>9} {:>9}  {:8} tag", "old", "new", "change", "type"));
     let moved = tags.iter().filter(|tag| tag.old != tag.new).count();
-    let summary = format!("Counts that moved: {moved}. Flagged: {flagged}.");
+    let allowed = format!("Allowing for {years:.1} years, in which the roads went to {growth:.2} times their number.");
+    let summary = format!("{allowed}\nCounts that moved: {moved}. Flagged: {flagged}.");
     Vec::from_iter(heading.into_iter().chain(rows).chain([summary])).join("\n")
 }

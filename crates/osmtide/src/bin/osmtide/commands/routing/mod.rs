@@ -4,6 +4,8 @@ mod build;
 mod classify;
 mod compare;
 mod drift;
+mod export;
+mod route;
 
 use osmtide_model::Result;
 use osmtide_service::arguments::percentage;
@@ -17,6 +19,8 @@ use crate::terminal::Terminal;
 pub enum Command {
     Classify(classify::Arguments),
     Build(build::Arguments),
+    Route(route::Arguments),
+    Export(export::Arguments),
     Compare(compare::Arguments),
     Drift(drift::Arguments),
 }
@@ -26,6 +30,8 @@ impl Command {
         match self {
             Self::Classify(arguments) => arguments.run(terminal),
             Self::Build(arguments) => arguments.run(terminal),
+            Self::Route(arguments) => arguments.run(terminal),
+            Self::Export(arguments) => arguments.run(terminal),
             Self::Compare(arguments) => arguments.run(terminal),
             Self::Drift(arguments) => arguments.run(terminal),
         }
