@@ -54,8 +54,8 @@ def one_move(bench: Bench, partitions: int) -> OneMove:
     (folder / "stream/000/000").mkdir(parents=True)
     for sequence in range(1, bench.runs + 3):
         state = f"sequenceNumber={sequence}\ntimestamp=2030-01-01T00\\:{sequence:02}\\:00Z\n"
-        node = f'<node id="1" version="{sequence}" lon="0.04" lat="{0.04 + sequence / 1e5}"/>'
-        diff = f'<osmChange version="0.6"><modify>{node}</modify></osmChange>'
+        moved = f'<node id="1" version="{sequence}" lon="0.04" lat="{0.04 + sequence / 1e5}"/>'
+        diff = f'<osmChange version="0.6"><modify>{moved}</modify></osmChange>'
         (folder / "stream/state.txt").write_text(state)
         (folder / f"stream/000/000/{sequence:03}.state.txt").write_text(state)
         (folder / f"stream/000/000/{sequence:03}.osc.gz").write_bytes(gzip.compress(diff.encode()))

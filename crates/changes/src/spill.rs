@@ -78,7 +78,8 @@ impl Spill {
 }
 
 fn cannot_spill(folder: &Path, error: std::io::Error) -> Error {
-    Error::io("write a temporary file in", folder, error).with_hint("name another folder with --temp-dir")
+    Error::io("write a temporary file in", folder, error)
+        .with_hints("check the free space there", "name another folder with --temp-dir")
 }
 
 fn encode(out: &mut Vec<u8>, &Record { id, file, object }: &Record<'_>) {

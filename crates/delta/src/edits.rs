@@ -100,7 +100,7 @@ impl<'a, 'f> Appender<'a, 'f> {
 
 /// The retained revisions up to `newest` from which on the store knows every edit. There is at least one.
 pub(crate) fn usable_revisions(store: &Store, newest: &View) -> Result<Vec<RevisionInfo>> {
-    let migration = store.setting("migrated_at")?.and_then(|number| number.parse().ok()).unwrap_or(0);
+    let migration = store.first_complete_revision()?.0;
     let mut revisions = store.revisions()?;
     revisions.retain(|info| (migration..newest.revision().0).contains(&info.revision.0));
     revisions.push(newest.info().clone());

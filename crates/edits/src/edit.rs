@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use osmtide_export::ChangeFilter;
 use osmtide_geometry::{Geometry, Outcome, Region};
 use osmtide_history::Author;
-use osmtide_model::{ObjectList, ObjectRef, Timestamp};
+use osmtide_model::{ObjectList, ObjectRef, TagFilter, Timestamp};
 use osmtide_store::Action;
 
 use crate::Cause;
 
 /// A version of an object, or a change of its shape through its nodes or members.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Edit {
     /// What became of the object.
     pub action: Action,
@@ -124,12 +124,10 @@ impl State {
         self.feature()?.area_m2
     }
 
-    /// Whether it exists, and has the tags and the place that the filter asks for.
-    pub fn fits(&self, filter: &ChangeFilter) -> bool {
+    /// Whether it exists, and has these tags and a point in this region.
+    pub fn fits(&self, tags: Option<&TagFilter>, region: Option<&Region>) -> bool {
         let is_in = |region: &Region| self.outline().is_some_and(|outline| region.intersects(outline));
-        self.object().meta().visible
-            && filter.tags.as_ref().is_none_or(|tags| tags.matches(self.object()))
-            && filter.region.as_ref().is_none_or(is_in)
+        self.object().meta().visible && tags.is_none_or(|tags| tags.matches(self.object())) && region.is_none_or(is_in)
     }
 
     fn feature(&self) -> Option<&Shape> {

@@ -200,7 +200,7 @@ fn state_at(moment: &Moment, list: &Arc<ObjectList>, parts: &Parts, choice: &Cho
     let build = || Shape::of(list.get(moment.index), parts.at(moment.stamp.time), choice.places());
     let shape = moment.needs_shape.then(build).transpose()?.map(Arc::new);
     let state = State { list: Arc::clone(list), index: moment.index, shape, is_chosen: false };
-    Ok(State { is_chosen: state.fits(&choice.filter), ..state })
+    Ok(State { is_chosen: state.fits(choice.filter.tags.as_ref(), choice.filter.region.as_ref()), ..state })
 }
 
 /// Makes edits of consecutive states.

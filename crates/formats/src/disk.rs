@@ -185,9 +185,8 @@ pub fn require_free_disk(folder: &Path, needed: u64) -> Result<()> {
 /// Refuses an output that exists.
 pub fn refuse_existing(path: &Path) -> Result<()> {
     if path.symlink_metadata().is_ok() {
-        return Err(
-            Error::usage(format_args!("{} exists", path.display())).with_hint("give -O or --overwrite to replace it")
-        );
+        return Err(Error::usage(format_args!("{} exists", path.display()))
+            .with_hints("allow it to be overwritten, or choose another name", "give -O or --overwrite to replace it"));
     }
     Ok(())
 }

@@ -233,7 +233,10 @@ impl Format {
             Some("geojson" | "geojsonseq" | "parquet") if flag == "-f" => {
                 error.with_hint("`osmtide export` writes that format")
             }
-            _ => error.with_hint(format_args!("give {flag} pbf, osm, osh, osc or opl; text may add .gz or .bz2")),
+            _ => {
+                let formats = "pbf, osm, osh, osc or opl; text may add .gz or .bz2";
+                error.with_hints(format_args!("the formats are {formats}"), format_args!("give {flag} {formats}"))
+            }
         })?;
         for part in parts {
             let (key, value) = part.split_once('=').unwrap_or((part, "true"));

@@ -20,6 +20,7 @@ mod opl;
 mod order;
 mod ordered;
 mod output_folder;
+#[cfg(feature = "parquet")]
 pub mod parquet;
 mod pbf;
 mod pipeline;

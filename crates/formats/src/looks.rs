@@ -79,7 +79,9 @@ impl Looks {
         let (what, hint) = match self {
             Self::Osm(encoding) => {
                 let ending = encoding.ending();
-                (encoding.name(), format!("end its name in .{ending}, or give its format as with -F {ending}"))
+                let hint = format!("end its name in .{ending}, or give its format");
+                let error = Error::input(format_args!("this is {}, not {wanted}", encoding.name()));
+                return error.with_hints(&hint, format_args!("{hint} as with -F {ending}"));
             }
             Self::Packed(Compression::Bzip2) => ("packed with bzip2", UNPACK.to_owned()),
             Self::Packed(_) => ("packed with gzip", UNPACK.to_owned()),

@@ -93,13 +93,15 @@ impl OrderCheck {
 
     #[cold]
     fn out_of_order(&self, (previous, old): (ObjectId, u32), (id, new): (ObjectId, u32)) -> Error {
-        let (sort, once) = ("sort it with `osmtide sort`", "keep it once with `osmtide sort --unique`");
+        let sort = "sort it with `osmtide sort`";
+        let once =
+            |error: Error| error.with_hints("keep each object once", "keep it once with `osmtide sort --unique`");
         match self.keep {
             _ if previous != id => {
                 Error::input(format_args!("not sorted: {id} comes after {previous}")).with_hint(sort)
             }
-            _ if old == 0 || new == 0 => Error::input(format_args!("{id} is there twice")).with_hint(once),
-            _ if old == new => Error::input(format_args!("{id} version {new} is there twice")).with_hint(once),
+            _ if old == 0 || new == 0 => once(Error::input(format_args!("{id} is there twice"))),
+            _ if old == new => once(Error::input(format_args!("{id} version {new} is there twice"))),
             Keep::Current => several_versions(id),
             Keep::History => {
                 Error::input(format_args!("not sorted: {id} has version {new} after {old}")).with_hint(sort)

@@ -155,6 +155,9 @@ impl Iterator for Reader {
     type Item = Result<ObjectList>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        if let Err(cancelled) = self.progress.cancellation().check() {
+            return self.lists.take().map(|_| Err(cancelled));
+        }
         let list = self.lists.as_mut()?.find(|list| !list.as_ref().is_ok_and(ObjectList::is_empty));
         if list.is_none() {
             self.remarks.warn(&self.name);

@@ -6,6 +6,7 @@ use osmtide_model::Location;
 
 /// The first fault found in an object's geometry. It is a fact about the data, and stops nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Broken {
     /// The node with this id is not in the data, or has no location.
     MissingNode(i64),

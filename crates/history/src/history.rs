@@ -186,7 +186,8 @@ pub(crate) fn require_history(input: &Input, header: &Header) -> Result<()> {
         (Content::Snapshot, Encoding::Pbf) => ("its header lacks HistoricalInformation", START_A_HISTORY),
         (Content::Snapshot, _) => ("it is not named .osh", "if it holds every version, give -F osh or -F osh.opl"),
     };
-    Err(Error::input(format_args!("{} is not a history file: {reason}", input.name())).with_hint(hint))
+    Err(Error::input(format_args!("{} is not a history file: {reason}", input.name()))
+        .with_hints("use a full-history file, named like region.osh.pbf", hint))
 }
 
 const START_A_HISTORY: &str =

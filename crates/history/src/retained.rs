@@ -13,6 +13,7 @@ const LONGEST_DELAY: Duration = Duration::from_hours(24);
 /// Why a change has no author.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Cause {
     /// The object left a regional stream, or entered it.
     Regional,

@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display};
 use std::io;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The result of anything in osmtide that can fail.
@@ -48,6 +50,8 @@ pub enum ErrorKind {
     Replace,
     /// A build failed a check that it must pass to be promoted.
     Gate,
+    /// The caller's [`Cancellation`](crate::Cancellation) stopped the work.
+    Cancelled,
 }
 
 impl ErrorKind {
@@ -58,7 +62,7 @@ impl ErrorKind {
 
     /// Whether the data or the stream is in a state on which someone has to decide.
     pub fn needs_person(self) -> bool {
-        !self.is_temporary() && !matches!(self, Self::Usage | Self::Input | Self::Limit | Self::Io)
+        !self.is_temporary() && !matches!(self, Self::Usage | Self::Input | Self::Limit | Self::Io | Self::Cancelled)
     }
 }
 
@@ -71,14 +75,20 @@ struct Details {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    command_hint: Option<String>,
     retry_after: Option<Duration>,
+    source: Option<Arc<Cause>>,
 }
+
+/// It is only ever read, so an error stays as safe to unwind past as its texts are.
+type Cause = AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>;
 
 impl Error {
     /// An error of any kind.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), hint: None, retry_after: None }))
+        let message = message.to_string();
+        Self(Box::new(Details { kind, message, hint: None, command_hint: None, retry_after: None, source: None }))
     }
 
     /// An error of kind [`ErrorKind::Input`].
@@ -100,7 +110,8 @@ impl Error {
         if let Some(error) = Self::url_for_file(path) {
             return error;
         }
-        let error = Self::new(ErrorKind::Io, format_args!("cannot {verb} {}: {cause}", path.display()));
+        let error =
+            Self::new(ErrorKind::Io, format_args!("cannot {verb} {}: {cause}", path.display())).with_source(cause);
         if is_absent && path.starts_with("~") {
             return error.with_hint("the shell leaves ~ alone inside quotes and after =; write $HOME instead");
         }
@@ -121,6 +132,23 @@ impl Error {
     #[must_use]
     pub fn with_hint(mut self, hint: impl Display) -> Self {
         self.0.hint = Some(hint.to_string());
+        self.0.command_hint = None;
+        self
+    }
+
+    /// Says what to do next, and the same for someone at the command line, who has flags to do it with.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_hints(self, hint: impl Display, command_hint: impl Display) -> Self {
+        let mut error = self.with_hint(hint);
+        error.0.command_hint = Some(command_hint.to_string());
+        error
+    }
+
+    /// Keeps the error that led to this one, as its [`source`](std::error::Error::source).
+    #[must_use]
+    pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.source = Some(Arc::new(AssertUnwindSafe(Box::new(source))));
         self
     }
 
@@ -159,6 +187,12 @@ impl Error {
     pub fn hint(&self) -> Option<&str> {
         self.0.hint.as_deref()
     }
+
+    /// The same for the command line.
+    #[doc(hidden)]
+    pub fn command_hint(&self) -> Option<&str> {
+        self.0.command_hint.as_deref().or(self.hint())
+    }
 }
 
 impl Display for Error {
@@ -167,12 +201,19 @@ impl Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.0.source.as_ref()?.0)
+    }
+}
 
 /// Recovers an [`Error`] that travelled through `Read` or `Write` inside [`io::Error::other`].
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        Self::from(&error)
+        match error.get_ref().is_some_and(|inner| inner.is::<Self>()) {
+            true => Self::from(&error),
+            false => Self::from(&error).with_source(error),
+        }
     }
 }
 

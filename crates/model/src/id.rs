@@ -95,14 +95,12 @@ impl ObjectId {
     }
 
     /// A number that sorts as the id does within its type. A positive id is its own key.
-    #[doc(hidden)]
     #[inline]
     pub fn key(self) -> i64 {
         if self.id > 0 { self.id } else { i64::MIN.wrapping_sub(self.id) }
     }
 
     /// The inverse of [`Self::key`].
-    #[doc(hidden)]
     #[inline]
     pub fn from_key(kind: ObjectType, key: i64) -> Self {
         // The mapping happens to be its own inverse.

@@ -37,7 +37,7 @@ pub use list::{ObjectList, ObjectRef, StringId, WayNodes};
 pub use location::{Bounds, Coordinate, Location};
 pub use object::{Body, Member, Meta, Object};
 pub use position::{Position, Sequence, StreamUrl};
-pub use progress::Progress;
+pub use progress::{Cancellation, Progress};
 pub use redact::redact;
 pub use replace::ReplaceCheck;
 pub use tag_type::{TagType, TagValue};

@@ -1,7 +1,7 @@
 //! The Replace rule: the merge rule cannot lower a version, so an OsmChange cannot express every step.
 
 use crate::merge::supersedes;
-use crate::{Difference, Error, ErrorKind, Meta, ObjectId, ObjectList, ObjectRef, Result, StringId};
+use crate::{Difference, Error, ErrorKind, Meta, ObjectId, ObjectList, ObjectRef, Result};
 
 /// The most objects that one error names.
 const NAMED: usize = 20;
@@ -51,13 +51,12 @@ impl ReplaceCheck {
     }
 }
 
-#[doc(hidden)]
 impl ObjectList {
     /// Adds the record that deletes `object` when the real delete is not known. It has only the object's id, version
     /// and timestamp, as in osmium's and Geofabrik's diffs, and wins by being the later record.
     pub fn push_delete(&mut self, object: ObjectRef<'_>) {
         let Meta { version, timestamp, .. } = *object.meta();
         let meta = Meta { version, timestamp, visible: false, ..Meta::default() };
-        self.finish_object(object.id(), meta, StringId::EMPTY, None);
+        self.push_empty(object.id(), meta);
     }
 }

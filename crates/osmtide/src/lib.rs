@@ -3,16 +3,47 @@
 //! This crate is the library's one public face. The `osmtide-*` crates behind it are internal, and may change.
 //! So may any method that these pages do not show.
 //!
+//! | To | Use |
+//! |---|---|
+//! | Make a store, and keep it or a PBF current | [`Import`], [`Update`], with [`Progress`] and [`Cancellation`] |
+//! | See where a replica stands, and what went into it | [`Replica`] |
+//! | Read a store | [`Store`], [`View`], [`Query`] |
+//! | Read and write files | [`Reader`], [`Writer`] |
+//! | Get points, lines and areas | [`geometry`], [`Features`], with [`TagFilter`] and [`Region`] |
+//! | List who changed what | `Edits` |
+//! | Keep something of your own in step | [`Follower`], [`Store::follow`], [`OutputFolder`] |
+//!
+//! With `default-features = false` all of that but `Edits` is there, and nothing of PostgreSQL, Lua, Parquet, the HTTP
+//! server or clap. The feature `edits` adds `Edits`, and `cli`, which is the default, the program.
+//!
+//! Warnings go to [`tracing`](https://docs.rs/tracing), so install a subscriber. While a store is open, nothing else in
+//! the process may open and close its file, since POSIX would then drop SQLite's locks.
+//!
+//! # Keeping a store current
+//!
+//! ```
+//! use osmtide::{Import, Progress, Update};
+//! # let folder = tempfile::tempdir()?;
+//! # let examples = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples"));
+//!
+//! let store = Import::of(examples.join("town.osm.pbf")).run(folder.path().join("town.tide"))?;
+//! let updated = Update::of(store.path())
+//!     .server(examples.join("stream").to_string_lossy())
+//!     .progress(Progress::new(|step, done, total| eprintln!("{step}: {done} of {total}")))
+//!     .run()?;
+//! assert!(updated.diffs > 0 && store.latest()?.info().sequence == updated.sequence);
+//! # Ok::<(), osmtide::Error>(())
+//! ```
+//!
 //! # Reading a store
 //!
-//! `osmtide import` makes a [`Store`], and `osmtide update` keeps it current. A [`View`] is the store as of one
-//! revision, whatever is committed meanwhile.
+//! A [`View`] is a [`Store`] as of one revision, whatever is committed meanwhile.
 //!
 //! ```
 //! use osmtide::{Bounds, Location, ObjectId, Store};
 //! # let folder = tempfile::tempdir()?;
-//! # let (town, path) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/town.osm"), folder.path().join("a.tide"));
-//! # osmtide_store::import(town.as_ref(), &path, &Default::default())?;
+//! # let path = folder.path().join("town.tide");
+//! # osmtide::Import::of(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/town.osm")).run(&path)?;
 //!
 //! let view = Store::open(path)?.latest()?;
 //! let cafe = view.get(ObjectId::node(21))?.expect("the example town has a café");
@@ -32,8 +63,8 @@
 //! ```
 //! use osmtide::{Action, Change, Cursor, Follower, RebuildReason, Result, Store, SyncOptions, View};
 //! # let folder = tempfile::tempdir()?;
-//! # let (town, path) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/town.osm"), folder.path().join("a.tide"));
-//! # osmtide_store::import(town.as_ref(), &path, &Default::default())?;
+//! # let path = folder.path().join("town.tide");
+//! # osmtide::Import::of(concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/town.osm")).run(&path)?;
 //!
 //! #[derive(Default)]
 //! struct Census {
@@ -66,11 +97,42 @@
 //! # Ok::<(), osmtide::Error>(())
 //! ```
 
+#[cfg(feature = "cli")]
+mod cli;
+#[cfg(feature = "edits")]
+mod edits;
+mod features;
+mod files;
+mod import;
+mod output_folder;
+mod query;
+mod replica;
+mod update;
+
+#[cfg(feature = "edits")]
+pub use osmtide_edits::{Cause, Edit, State as EditState};
+pub use osmtide_export::Feature;
+pub use osmtide_geometry::{Broken, Geometry, Outcome, Polygon, Region};
+#[cfg(feature = "edits")]
+pub use osmtide_history::Author;
 pub use osmtide_model::{
-    Body, Bounds, Error, ErrorKind, Location, Member, Meta, Object, ObjectId, ObjectList, ObjectRef, ObjectType,
-    Position, Result, Sequence, StreamUrl, Timestamp, WayNodes,
+    Body, Bounds, Cancellation, Error, ErrorKind, IdSet, Location, Member, Meta, Object, ObjectId, ObjectList,
+    ObjectRef, ObjectType, Position, Progress, Result, Sequence, StreamUrl, TagFilter, Timestamp, WayNodes,
 };
+pub use osmtide_query::Answered;
 pub use osmtide_store::{
-    Action, Change, Cursor, Follower, Holder, Point, RebuildReason, Retention, Revision, RevisionInfo, Standing, Step,
-    Store, StoreId, SyncOptions, Synced, View,
+    Action, Change, Cursor, Follower, Hold, Holder, Point, RebuildReason, Retention, Revision, RevisionInfo, Standing,
+    Step, Store, StoreId, SyncOptions, Synced, View,
 };
+
+#[cfg(feature = "cli")]
+pub use self::cli::run_command;
+#[cfg(feature = "edits")]
+pub use self::edits::Edits;
+pub use self::features::{Features, geometry, read_region};
+pub use self::files::{Header, Reader, Writer};
+pub use self::import::Import;
+pub use self::output_folder::OutputFolder;
+pub use self::query::Query;
+pub use self::replica::{LedgerEntry, Replica, Status};
+pub use self::update::{Update, Updated};

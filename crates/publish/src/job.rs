@@ -145,7 +145,7 @@ impl<'a> Job<'a> {
         if !self.folder.latest_path().exists() {
             return Err(damage(format_args!("{why}, and it has no latest.osm.pbf to compare with the store")));
         }
-        self.waiting = is_behind(&view.claim(), &record.source);
+        self.waiting = is_behind(&view.info().into(), &record.source);
         if self.waiting {
             return Ok(());
         }

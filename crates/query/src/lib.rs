@@ -107,7 +107,9 @@ fn view_at(store: &Store, present: &View, time: Timestamp) -> Result<View> {
             let start =
                 store.oldest()?.timestamp.map(|oldest| format!(", which start at {oldest}")).unwrap_or_default();
             let message = format_args!("{time} is before the retained revisions{start}");
-            Err(Error::new(ErrorKind::Expired, message).with_hint(error.hint().unwrap_or("choose a later time")))
+            let [hint, command_hint] =
+                [error.hint(), error.command_hint()].map(|hint| hint.unwrap_or("choose a later time"));
+            Err(Error::new(ErrorKind::Expired, message).with_hints(hint, command_hint))
         }
         Err(error) => Err(error),
     }

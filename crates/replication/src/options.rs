@@ -101,7 +101,10 @@ impl UpdateOptions {
         };
         if region.is_some() && replica.keep() == Keep::History {
             let message = format!("{} is a history, which cannot be kept to a region", replica.path().display());
-            return Err(Error::usage(message).with_hint("leave out -b and -p; --no-region forgets a remembered one"));
+            return Err(Error::usage(message).with_hints(
+                "update it without a region",
+                "leave out -b and -p; --no-region forgets a remembered one",
+            ));
         }
         if let (RegionChoice::To(clip), Some(bounds)) = (&self.region, replica.bounds()?)
             && !clip.region()?.bounds().intersects(bounds)

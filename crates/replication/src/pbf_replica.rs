@@ -88,7 +88,7 @@ impl PbfReplica {
                 "{} is not a PBF, so it cannot be updated in place",
                 path.display()
             ))
-            .with_hint("give -o OUT.osm.pbf"));
+            .with_hints("convert it to a sorted PBF, or import it into a store", "give -o OUT.osm.pbf"));
         }
         let lock = (!options.read_only).then(|| lock(&target)).transpose()?;
 
@@ -318,8 +318,10 @@ fn is_changed_in_place(path: &Path, claim: &Claim, ledger: &LedgerFile, rebase: 
     if rebase {
         return Ok(true);
     }
-    Err(Error::new(ErrorKind::Damage, format_args!("{} and its ledger disagree: {what}", path.display()))
-        .with_hint("restore it from a backup or, if the change was meant, accept it with --rebase"))
+    Err(Error::new(ErrorKind::Damage, format_args!("{} and its ledger disagree: {what}", path.display())).with_hints(
+        "restore it from a backup or, if the change was meant, accept it with a rebase",
+        "restore it from a backup or, if the change was meant, accept it with --rebase",
+    ))
 }
 
 /// A malformed file that has a ledger was whole once.

@@ -7,7 +7,7 @@ use osmtide_model::{Error, ErrorKind, Result, Sequence, Timestamp, format_durati
 
 use crate::ledger::{Check, Event, Origin, Start};
 use crate::position_check::{ASSUMED_STEP, PositionCheck};
-use crate::stream::EXPIRED_HINT;
+use crate::stream::{EXPIRED_HINT, START_AFRESH};
 use crate::{Mark, Replica, Stream, UpdateOptions};
 
 /// A stream has gone quiet when it has published nothing for this long, and for this many of its usual steps.
@@ -80,7 +80,7 @@ pub(crate) fn data_time(replica: &mut dyn Replica, options: &UpdateOptions) -> R
         (_, None) => {
             let time = replica.newest_object(&options.progress)?.ok_or_else(|| {
                 Error::usage(format_args!("{} has neither a position nor any timestamp", replica.path().display()))
-                    .with_hint("say where the data stands with --from")
+                    .with_hints("say where the data stands", "say where the data stands with --from")
             })?;
             Ok((time, Origin::NewestObject, Check::Searched))
         }
@@ -119,7 +119,7 @@ impl Plan {
     pub(crate) fn refuse_short_of(&self, until: Option<Mark>) -> Result<()> {
         let Some(until) = until.filter(|_| self.short_of_until) else { return Ok(()) };
         let State { sequence, timestamp } = self.head;
-        let message = format!("--until {until} is beyond the stream's head, sequence {sequence} ({timestamp})");
+        let message = format!("the end, {until}, is beyond the stream's head, sequence {sequence} ({timestamp})");
         Err(Error::new(ErrorKind::StreamBehind, message).with_hint("try again later"))
     }
 
@@ -142,11 +142,14 @@ fn start_from_time(stream: &Stream, head: State, time: Timestamp, margin: Durati
         let (url, margin) = (stream.url(), format_duration(margin));
         let message =
             format!("the diffs needed have expired: {url} does not reach back to {time} less the margin of {margin}");
-        let hint = match around.at_or_before {
-            Some(_) => "if no upload took that long, give a smaller --wind-back; otherwise start from a fresh snapshot",
-            None => EXPIRED_HINT,
-        };
-        return Err(Error::new(ErrorKind::Expired, message).with_hint(hint));
+        let error = Error::new(ErrorKind::Expired, message);
+        return Err(match around.at_or_before {
+            Some(_) => error.with_hints(
+                "if no upload took that long, wind back less; otherwise start from a fresh snapshot",
+                "if no upload took that long, give a smaller --wind-back; otherwise start from a fresh snapshot",
+            ),
+            None => error.with_hints(START_AFRESH, EXPIRED_HINT),
+        });
     };
     Ok((start, (end.sequence > start.sequence).then_some(end)))
 }
@@ -161,10 +164,10 @@ fn last_diff(stream: &Stream, head: State, earliest: State, until: Option<Mark>)
             let found = stream.search(until, head)?.at_or_before;
             Ok((found.map_or(sequence, |state| state.sequence.max(sequence)), until > head.timestamp))
         }
-        Some(until) => {
-            Err(Error::usage(format_args!("--until {until} is behind the position, sequence {sequence} ({timestamp})"))
-                .with_hint("a replica never goes back"))
-        }
+        Some(until) => Err(Error::usage(format_args!(
+            "the end, {until}, is behind the position, sequence {sequence} ({timestamp})"
+        ))
+        .with_hint("a replica never goes back")),
     }
 }
 

@@ -18,7 +18,7 @@ const MIRROR_SAMPLES: usize = 3;
 /// A stream's newest diffs are read to learn where its region lies: up to this many, until they had this many nodes.
 const REGION_SAMPLE: (usize, usize) = (31, 50);
 /// For a stream with which `--from` cannot help: it has other data, or starts after the replica's time.
-const OWN_STREAM_HINT: &str = "give the stream of the replica's own region with --server";
+const OWN_STREAM_HINT: &str = "give the stream of the replica's own region";
 
 /// The claim of one replica, held against one stream.
 pub(crate) struct PositionCheck<'a> {
@@ -42,13 +42,15 @@ impl PositionCheck<'_> {
             ));
         }
         let mut hint = "a stale cache or mirror catches up; try again later".to_owned();
+        let mut flag = "";
         if self.claim.server.as_ref() != Some(url) {
             self.refuse_other_region(last, bounds)?;
             hint = format!("{hint}, or {OWN_STREAM_HINT}");
+            flag = " with --server";
         }
         let message =
             format!("{} is at sequence {last}, and {url} only at {sequence} ({timestamp})", self.path.display());
-        Err(Error::new(ErrorKind::StreamBehind, message).with_hint(hint))
+        Err(Error::new(ErrorKind::StreamBehind, message).with_hints(&hint, format_args!("{hint}{flag}")))
     }
 
     /// The state of the replica's own sequence, which must have the replica's time.
@@ -139,7 +141,9 @@ impl PositionCheck<'_> {
         if horizon.step().is_some() && step.saturating_mul(sequence.0.saturating_sub(last.0)) > (gap + step) * FEW_STEPS
         {
             let why = format!("it starts at {sequence} ({timestamp}), too many diffs later for so short a time");
-            return Err(self.misfit(last, why).with_hint(OWN_STREAM_HINT));
+            return Err(self
+                .misfit(last, why)
+                .with_hints(OWN_STREAM_HINT, format_args!("{OWN_STREAM_HINT} with --server")));
         }
         Err(expired)
     }
@@ -149,7 +153,9 @@ impl PositionCheck<'_> {
             && let Some(theirs) = self.area_of_newest_diffs().filter(|theirs| !theirs.intersects(ours))
         {
             let why = format!("its newest edits lie in {theirs}, and the replica in {ours}");
-            return Err(self.misfit(last, why).with_hint(OWN_STREAM_HINT));
+            return Err(self
+                .misfit(last, why)
+                .with_hints(OWN_STREAM_HINT, format_args!("{OWN_STREAM_HINT} with --server")));
         }
         Ok(())
     }
@@ -202,7 +208,9 @@ impl PositionCheck<'_> {
         let from = self.claim.timestamp.map_or_else(|| last.to_string(), String::from);
         let command =
             shlex::try_join(["osmtide", "update", &path, "--server", url, "--from", &from]).unwrap_or_default();
-        Error::new(ErrorKind::Position, message)
-            .with_hint(format_args!("if this stream carries the same data, run: {command}"))
+        Error::new(ErrorKind::Position, message).with_hints(
+            format_args!("if this stream carries the same data, say that the replica stands at {from}"),
+            format_args!("if this stream carries the same data, run: {command}"),
+        )
     }
 }

@@ -61,7 +61,10 @@ pub fn route(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions
         (Err(error), _) if error.kind() != ErrorKind::Expired || !may_go_by_time => return Err(error.clone()),
         (Ok(plan), Some(Mark::Sequence(_))) => (plan.start.timestamp, Origin::FromTime, Check::Overridden),
         (Err(error), Some(Mark::Sequence(_))) => {
-            return Err(error.clone().with_hint("to catch up from a coarser stream, give --from as the data's time"));
+            return Err(error.clone().with_hints(
+                "to catch up from a coarser stream, say where the data stands as a time",
+                "to catch up from a coarser stream, give --from as the data's time",
+            ));
         }
         (Ok(plan), None) if claim.sequence.is_some() => (plan.start.timestamp, Origin::OwnTime, Check::Searched),
         _ => data_time(replica, options)?,
@@ -128,8 +131,10 @@ fn goal(stream: &Stream, head: State, until: Option<Mark>) -> Result<Timestamp> 
         Some(until @ Mark::Time(time)) => (until, stream.search(time, head)?.at_or_before),
     };
     state.map(|state| state.timestamp).ok_or_else(|| {
-        Error::new(ErrorKind::Expired, format_args!("{} has no state at --until {until}", stream.url()))
-            .with_hint("with --catch-up, --until names a place in the final stream")
+        Error::new(ErrorKind::Expired, format_args!("{} has no state at {until}", stream.url())).with_hints(
+            "in a catch-up, the end names a place in the final stream",
+            "with --catch-up, --until names a place in the final stream",
+        )
     })
 }
 

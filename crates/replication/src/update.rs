@@ -202,13 +202,14 @@ impl<'a> Update<'a> {
         self.replica.discard()?;
         batch.truncate(good);
         self.apply(batch, plan)?;
-        Err(Error::new(ErrorKind::VersionJump, format_args!("diff {sequence} has a version jump: {jump}")).with_hint(
-            if is_history && !self.options.strict {
-                "this stream does not carry every version; give --accept-gaps to keep a history with gaps"
-            } else {
-                "edits may have been lost, or the version was redacted; without --strict, jumps are only counted"
-            },
-        ))
+        let (cause, flag) = match is_history && !self.options.strict {
+            true => ("this stream does not carry every version", "give --accept-gaps to keep a history with gaps"),
+            false => {
+                ("edits may have been lost, or the version was redacted", "without --strict, jumps are only counted")
+            }
+        };
+        let error = Error::new(ErrorKind::VersionJump, format_args!("diff {sequence} has a version jump: {jump}"));
+        Err(error.with_hints(cause, format_args!("{cause}; {flag}")))
     }
 
     /// Drops diffs from the end until the last has a state: a commit is only ever at a state that was read.
@@ -244,6 +245,7 @@ impl<'a> Update<'a> {
     }
 
     fn stage(&mut self, batch: Batch<'_>) -> Result<Vec<AppliedDiff>> {
+        self.options.progress.cancellation().check()?;
         self.options.watcher.as_ref().map_or(Ok(()), |watcher| watcher.staging())?;
         let cut = self.clipper.as_ref().zip(self.replica.holdings());
         let cut = cut.map(|(clipper, holdings)| clipper.cut(holdings, batch.diffs)).transpose()?;
@@ -311,5 +313,5 @@ pub(crate) fn missing_state(sequence: Sequence) -> Error {
         ErrorKind::Missing,
         format_args!("the state of sequence {sequence} is missing, so the replica cannot stand there"),
     )
-    .with_hint("try again later, or with another --until")
+    .with_hints("try again later, or stop elsewhere", "try again later, or with another --until")
 }

@@ -78,6 +78,8 @@ fn was_replaced(path: &Path, file: &File) -> bool {
 
 fn disagreement(path: &Path) -> Error {
     let message = format!("{} and its ledger disagree: no commit at its end has the file's hash", path.display());
-    Error::new(ErrorKind::Damage, message)
-        .with_hint("restore both from a backup or, if the change was meant, run `osmtide update --rebase`")
+    Error::new(ErrorKind::Damage, message).with_hints(
+        "restore both from a backup or, if the change was meant, update it with a rebase",
+        "restore both from a backup or, if the change was meant, run `osmtide update --rebase`",
+    )
 }

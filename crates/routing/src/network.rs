@@ -36,7 +36,7 @@ fn outline_ways(view: &View, profile: &Profile) -> Result<IdSet> {
     let mut ways = IdSet::default();
     for list in view.scan_type(ObjectType::Relation) {
         for outline in list?.iter().filter(|&relation| profile.engine().is_outline(relation)) {
-            ways.extend(outline.member_ids().map(|(id, _)| id).filter(|id| id.kind == ObjectType::Way));
+            ways.extend(outline.members().map(|(id, _)| id).filter(|id| id.kind == ObjectType::Way));
         }
     }
     Ok(ways)

@@ -81,7 +81,7 @@ impl Mending {
             Some(_) if self.is_downloading(source) => "a fresh snapshot is being downloaded, to repair it".to_owned(),
             Some(next) => format!("a repair is tried by itself at most once a day, next at {next}"),
         };
-        let hint = error.hint().map_or_else(|| what.clone(), |hint| format!("{what}. By hand: {hint}"));
+        let hint = error.command_hint().map_or_else(|| what.clone(), |hint| format!("{what}. By hand: {hint}"));
         error.with_hint(hint)
     }
 

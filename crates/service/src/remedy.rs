@@ -52,7 +52,7 @@ impl Remedies {
 
     /// Like [`Self::fit`], for a command that only looks at the replica, and so lacks the flags of `update`.
     pub fn fit_for_reader(&self, error: Error) -> Error {
-        if error.hint() != Some(EXPIRED_HINT) {
+        if error.command_hint() != Some(EXPIRED_HINT) {
             return error;
         }
         let catch_up = format!("osmtide update {} --catch-up URL", self.quoted());
@@ -61,7 +61,7 @@ impl Remedies {
     }
 
     fn hint(&self, error: &Error) -> Option<String> {
-        let general = error.hint().unwrap_or(TRY_AGAIN);
+        let general = error.command_hint().unwrap_or(TRY_AGAIN);
         let is_service = self.start.is_service;
         let meanwhile =
             if is_service { general.replace(TRY_AGAIN, "the service keeps trying") } else { general.into() };
@@ -106,7 +106,7 @@ impl Remedies {
                 format!("{}; change the config{}", as_keys(general), self.start.restart())
             }
             _ if names_flags(general) => format!("{general}; change the flags{}", self.start.restart()),
-            _ => error.hint().map(|_| meanwhile)?,
+            _ => error.command_hint().map(|_| meanwhile)?,
         })
     }
 
@@ -137,7 +137,7 @@ pub(crate) fn is_history(replica: &Path) -> bool {
 
 /// A follower's hints are written for the command that does its work `by_hand`, and name flags that a config lacks.
 pub(crate) fn for_follower(error: &Error, by_hand: Option<&str>) -> Error {
-    match error.hint().filter(|hint| names_flags(hint)).zip(by_hand) {
+    match error.command_hint().filter(|hint| names_flags(hint)).zip(by_hand) {
         Some((hint, command)) if !hint.contains(command) => error.clone().with_hint(format_args!(
             "{hint} (run `{command}` by hand for that, with this follower's keys as its flags; the service can stay up)"
         )),

@@ -151,7 +151,7 @@ impl Runner {
         tracing::warn!(
             follower = self.turn.name(),
             kind = label(error.kind()),
-            hint = error.hint(),
+            hint = error.command_hint(),
             retry_in = format_duration(wait),
             "follower failed: {error}"
         );

@@ -34,8 +34,8 @@ SystemCallErrorNumber=EPERM
 /// What the units need to know beyond the config.
 #[derive(Clone, Debug)]
 pub struct UnitOptions {
-    /// The osmtide binary.
-    pub program: PathBuf,
+    /// The words that start osmtide. The first is an absolute path.
+    pub launcher: Vec<PathBuf>,
     /// The config file.
     pub config: PathBuf,
     /// The name of the units, without an ending.
@@ -70,7 +70,8 @@ pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
     folders.extend(jar.as_deref().and_then(Path::parent).map(Path::to_owned));
     folders.extend(config.followers.iter().flat_map(|(_, task)| task.writes.clone()));
 
-    let (program, file) = (quoted(&options.program)?, quoted(&config_file)?.replace('$', "$$"));
+    let program = options.launcher.iter().map(|word| quoted(word)).collect::<Result<Vec<_>>>()?.join(" ");
+    let file = quoted(&config_file)?.replace('$', "$$");
     let mut text = format!(
         "[Unit]\nDescription=Keep an OpenStreetMap replica current ({name})\n\
          Wants=network-online.target\nAfter=network-online.target\n\n[Service]\n"
@@ -99,7 +100,7 @@ pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
     for folder in BTreeSet::from_iter(existing) {
         text += &format!("ReadWritePaths={}\n", quoted(folder)?);
     }
-    let mut needed = folders.iter().chain([&options.program, &config_file]);
+    let mut needed = folders.iter().chain(&options.launcher).chain([&config_file]);
     // A command may meet another program there, as `osrm-datastore` meets `osrm-routed`.
     let shares_tmp = config.followers.iter().any(|(_, task)| task.runs_command)
         || needed.any(|path| path.starts_with("/tmp") || path.starts_with("/var/tmp"));

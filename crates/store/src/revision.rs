@@ -96,6 +96,12 @@ pub struct RevisionInfo {
     pub(crate) feed_end: i64,
 }
 
+impl From<&RevisionInfo> for Claim {
+    fn from(info: &RevisionInfo) -> Self {
+        info.claim()
+    }
+}
+
 impl RevisionInfo {
     pub(crate) fn new(revision: Revision, claim: Claim, applied_at: Timestamp, chain: Chain, feed_end: i64) -> Self {
         let Claim { server, sequence, timestamp } = claim;
@@ -230,8 +236,10 @@ fn why_not_found(database: &Database, point: Point) -> Result<Error> {
     };
     let retained = format!("it has the revisions from ({}) to ({})", describe(&first), describe(&last));
     Ok(if is_before {
-        Error::new(ErrorKind::Expired, format_args!("{point} is before what {path} retains: {retained}"))
-            .with_hint("choose a later point; `osmtide update --retain` keeps more from now on")
+        Error::new(ErrorKind::Expired, format_args!("{point} is before what {path} retains: {retained}")).with_hints(
+            "choose a later point; a longer retention keeps more from now on",
+            "choose a later point; `osmtide update --retain` keeps more from now on",
+        )
     } else {
         Error::usage(format_args!("{path} has no revision at {point}: {retained}"))
     })

@@ -99,7 +99,6 @@ impl Store {
     }
 
     /// The retained revisions that are later than `revision`, oldest first.
-    #[doc(hidden)]
     pub fn revisions_after(&self, revision: Revision) -> Result<Vec<RevisionInfo>> {
         revision::select(&self.database(), "WHERE revision > ? ORDER BY revision", [revision.row()])
     }
@@ -157,6 +156,12 @@ impl Store {
     #[doc(hidden)]
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
         self.database().setting(name)
+    }
+
+    /// The first revision after which the feed knows [every record](crate::Step::replaced_records) of every diff.
+    /// It is 0 unless the store was migrated from format 1.
+    pub fn first_complete_revision(&self) -> Result<Revision> {
+        Ok(crate::migration::first_of_format_2(&self.database())?.unwrap_or(Revision(0)))
     }
 
     /// Checks the ledger's whole chain, and gives each entry to `visit`, oldest first.

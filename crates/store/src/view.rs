@@ -77,13 +77,11 @@ impl View {
     }
 
     /// The bytes that a reader of this view should hold in each of its own buffers.
-    #[doc(hidden)]
     pub fn buffer_size(&self) -> usize {
         self.pages.budget.buffer()
     }
 
     /// The objects that a reader of this view should work on at a time.
-    #[doc(hidden)]
     pub fn chunk_length(&self) -> usize {
         self.pages.budget.chunk()
     }
@@ -134,13 +132,11 @@ impl View {
     }
 
     /// Each reference to one of the sorted `ids`, as the member and its parent.
-    #[doc(hidden)]
     pub fn references(&self, ids: &[ObjectId]) -> Result<Vec<(ObjectId, ObjectId)>> {
         Ok(self.pages.references(ids)?.into_iter().map(|reference| (reference.member, reference.parent)).collect())
     }
 
     /// A box around each of the sorted ways and relations that has anything located. It may be larger than need be.
-    #[doc(hidden)]
     pub fn loose_bounds(&self, ids: &[ObjectId]) -> Result<Vec<Option<Bounds>>> {
         Ok(self.pages.places(ids)?.into_iter().map(|place| place.map(|place| place.bounds())).collect())
     }
@@ -154,7 +150,6 @@ impl View {
     }
 
     /// [`Self::in_box`] in little memory, for a box of any size.
-    #[doc(hidden)]
     pub fn ids_in_box(&self, bounds: Bounds) -> Result<IdSet> {
         self.pages.in_box(bounds)
     }

@@ -65,9 +65,9 @@ fn actions(mut pairs: &[Pair<'_>], parts: &[Parts; 2], most_lines: usize, out: &
 fn lines(object: Option<ObjectRef<'_>>, parts: &Parts) -> usize {
     let Some(object) = object else { return 0 };
     let lookup = parts.lookup();
-    let ways = object.member_ids().filter(|(member, _)| member.kind == ObjectType::Way);
+    let ways = object.members().filter(|(member, _)| member.kind == ObjectType::Way);
     let points: usize = ways.filter_map(|(way, _)| lookup.way(way.id)).map(|way| way.way_nodes().count()).sum();
-    4 + object.tags().len() + object.way_nodes().count() + object.member_ids().len() + points
+    4 + object.tags().len() + object.way_nodes().count() + object.members().len() + points
 }
 
 fn write_actions(pairs: &[Pair<'_>], parts: &[Parts; 2], out: &mut dyn Write) -> Result<()> {
@@ -155,7 +155,7 @@ impl Xml<'_> {
         self.open(object.id());
         location(&mut self.text, LAT_LON, object.location());
         metadata(&mut self.text, object, Attributes::ALL)?;
-        if object.tags().len() + object.members().len() + object.way_nodes().packed().len() == 0 {
+        if object.tags().len() + object.members().len() + object.way_nodes().take(1).count() == 0 {
             return self.end("/>");
         }
         self.end(">")?;
@@ -204,7 +204,7 @@ impl Xml<'_> {
 
 /// Whether the element of an object shows the same places with either parts.
 fn has_same_points(object: ObjectRef<'_>, old: &mut PartsLookup<'_>, new: &mut PartsLookup<'_>) -> bool {
-    let members = BTreeSet::from_iter(object.member_ids().map(|(member, _)| member));
+    let members = BTreeSet::from_iter(object.members().map(|(member, _)| member));
     let mut parts = object.way_nodes().map(ObjectId::node).chain(members);
     parts.all(|ObjectId { kind, id }| match kind {
         ObjectType::Node => old.locate(id) == new.locate(id),

@@ -127,7 +127,7 @@ fn meets(region: &Region, object: Option<ObjectRef<'_>>, parts: &mut PartsLookup
         return Ok(region.intersects(&geometry));
     }
     Ok(line_meets(region, object, parts)
-        || object.member_ids().any(|(member, _)| match member.kind {
+        || object.members().any(|(member, _)| match member.kind {
             ObjectType::Node => parts.locate(member.id).is_some_and(|point| region.contains(point)),
             ObjectType::Way => parts.way(member.id).is_some_and(|way| line_meets(region, way, parts)),
             ObjectType::Relation => false,

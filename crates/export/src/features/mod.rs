@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 mod export;
 mod geojson;
+#[cfg(feature = "parquet")]
 mod geoparquet;
 mod layout;
 mod parts;
@@ -12,6 +13,7 @@ mod writer;
 
 pub use self::batch::{Batch, Feature, for_each_batch, for_each_batch_with_lines, has_lines, is_feature};
 pub use self::export::{Export, FeatureRules, GeometryType, Remarks};
+#[cfg(feature = "parquet")]
 pub use self::geoparquet::GeoColumns;
 pub use self::layout::{Attribute, Layout, UniqueId};
 pub use self::parts::{Parts, PartsLookup};

@@ -11,6 +11,7 @@ use osmtide_model::{Error, ObjectId, ObjectRef, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
+#[cfg(feature = "parquet")]
 use super::geoparquet::GeoParquet;
 use super::layout::{Layout, Row};
 use super::{geojson, pg};
@@ -79,7 +80,8 @@ fn is_zero(count: &u64) -> bool {
 }
 
 impl Exported {
-    fn count(&mut self, feature: &Feature<'_>) {
+    /// Takes note of one, and warns if it is among the first that are broken.
+    pub fn count(&mut self, feature: &Feature<'_>) {
         match feature.outcome {
             Outcome::Valid(Geometry::Point(_)) => self.points += 1,
             Outcome::Valid(Geometry::Line(_)) => self.lines += 1,
@@ -104,7 +106,8 @@ impl Exported {
         self.points + self.lines + self.multilines + self.areas
     }
 
-    fn broken_total(&self) -> u64 {
+    /// The number of objects that are broken.
+    pub fn broken_total(&self) -> u64 {
         self.broken.values().sum()
     }
 }
@@ -117,7 +120,13 @@ pub struct FeatureWriter {
 }
 
 enum Encoder {
-    Text { sink: Sink, format: FeatureFormat, rows: u64, without_geometry: bool },
+    Text {
+        sink: Sink,
+        format: FeatureFormat,
+        rows: u64,
+        without_geometry: bool,
+    },
+    #[cfg(feature = "parquet")]
     Table(Box<GeoParquet>),
 }
 
@@ -137,7 +146,10 @@ impl FeatureWriter {
             sink.write_all(br#"{"type":"FeatureCollection","features":["#)?;
         }
         let encoder = match format {
+            #[cfg(feature = "parquet")]
             FeatureFormat::GeoParquet => Encoder::Table(Box::new(GeoParquet::new(sink, layout.metadata)?)),
+            #[cfg(not(feature = "parquet"))]
+            FeatureFormat::GeoParquet => return Err(Error::usage("this build has no Parquet")),
             _ => Encoder::Text { sink, format, rows: 0, without_geometry: false },
         };
         Ok(Self { encoder, layout, exported: Exported::default() })
@@ -146,8 +158,10 @@ impl FeatureWriter {
     /// Has GeoJSON show broken and shapeless objects too, with a null geometry.
     #[must_use]
     pub fn with_null_geometries(mut self) -> Self {
-        if let Encoder::Text { without_geometry, .. } = &mut self.encoder {
-            *without_geometry = true;
+        match &mut self.encoder {
+            Encoder::Text { without_geometry, .. } => *without_geometry = true,
+            #[cfg(feature = "parquet")]
+            Encoder::Table(_) => {}
         }
         self
     }
@@ -157,6 +171,7 @@ impl FeatureWriter {
         features.iter().for_each(|feature| self.exported.count(feature));
         let layout = &self.layout;
         let (sink, format, written, without_geometry) = match &mut self.encoder {
+            #[cfg(feature = "parquet")]
             Encoder::Table(table) => {
                 let mut valid = features.iter().filter_map(valid);
                 return valid.try_for_each(|(object, geometry)| table.write(object, geometry, layout));
@@ -182,6 +197,7 @@ impl FeatureWriter {
                 sink.finish()?;
             }
             Encoder::Text { sink, .. } => sink.finish()?,
+            #[cfg(feature = "parquet")]
             Encoder::Table(table) => table.finish()?,
         }
         if self.exported.broken_total() > WARNINGS {

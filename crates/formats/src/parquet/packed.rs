@@ -86,13 +86,15 @@ impl<'a> Cells<'a> {
         }
     }
 
+    /// Starts the next cell, and gives the number of its items, or `None` for a null. Their values must be read next.
     #[inline]
-    pub(super) fn count(&mut self) -> Option<usize> {
+    pub fn count(&mut self) -> Option<usize> {
         (self.number() as usize).checked_sub(1)
     }
 
+    /// The next value within a cell.
     #[inline]
-    pub(super) fn value(&mut self, kind: Kind) -> Value<'a> {
+    pub fn value(&mut self, kind: Kind) -> Value<'a> {
         match kind {
             Kind::Bool => Value::Bool(self.number() == 1),
             Kind::Int32 => Value::Int32(varint::unzigzag(self.number()) as i32),

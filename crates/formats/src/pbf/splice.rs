@@ -103,6 +103,7 @@ impl PbfFile {
                 Part::Check(index) => self.copy(*index..index + 1, &mut buffer, out)?,
                 Part::Rewrite(rewrite) => out.write_all(&done.frames).map(|()| rewrite.blocks.end)?,
             };
+            progress.cancellation().check()?;
             progress.report("writing", end as u64, self.block_count() as u64);
         }
         let mut unportable = Unportable::default();

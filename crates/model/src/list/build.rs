@@ -6,6 +6,36 @@
 use super::{ObjectList, ObjectRef, Record, Shape, Span, StringId};
 use crate::{Body, Location, Meta, Object, ObjectId, ObjectType, varint};
 
+impl ObjectList {
+    /// Copies an object from another list.
+    pub fn push(&mut self, object: ObjectRef<'_>) {
+        self.add_tags(object.tags());
+        self.add_packed_way_nodes(object.way_nodes().packed());
+        self.add_way_locations(object.way_locations().to_vec());
+        self.add_members(object.members());
+        let user = self.add_user(object.user());
+        self.finish_object(object.id(), *object.meta(), user, object.location());
+    }
+
+    /// Copies an object that owns its parts.
+    pub fn push_owned(&mut self, object: &Object) {
+        self.add_tags(object.tags.iter().map(|(key, value)| (key.as_str(), value.as_str())));
+        let mut location = None;
+        match &object.body {
+            Body::Node(known) => location = *known,
+            Body::Way(nodes) => nodes.iter().for_each(|&node| self.add_way_node(node)),
+            Body::Relation(members) => self.add_members(members.iter().map(|member| (member.id, member.role.as_str()))),
+        }
+        let user = self.add_user(&object.user);
+        self.finish_object(object.object_id(), object.meta, user, location);
+    }
+
+    /// Adds an object that has nothing but its id and `meta`, as the record of a delete does.
+    pub fn push_empty(&mut self, id: ObjectId, meta: Meta) {
+        self.finish_object(id, meta, StringId::EMPTY, None);
+    }
+}
+
 #[doc(hidden)]
 impl ObjectList {
     /// Makes room for this many more objects.
@@ -89,29 +119,6 @@ impl ObjectList {
     fn finish(&mut self, id: i64, meta: Meta, user: StringId, shape: Shape) {
         let tags = Span::close(&mut self.open.tags, self.tags.len());
         self.records.push(Record { id, meta, user, tags, shape });
-    }
-
-    /// Copies an object from another list.
-    pub fn push(&mut self, object: ObjectRef<'_>) {
-        self.add_tags(object.tags());
-        self.add_packed_way_nodes(object.way_nodes().packed());
-        self.add_way_locations(object.way_locations().to_vec());
-        self.add_members(object.members());
-        let user = self.add_user(object.user());
-        self.finish_object(object.id(), *object.meta(), user, object.location());
-    }
-
-    /// Copies an object that owns its parts.
-    pub fn push_owned(&mut self, object: &Object) {
-        self.add_tags(object.tags.iter().map(|(key, value)| (key.as_str(), value.as_str())));
-        let mut location = None;
-        match &object.body {
-            Body::Node(known) => location = *known,
-            Body::Way(nodes) => nodes.iter().for_each(|&node| self.add_way_node(node)),
-            Body::Relation(members) => self.add_members(members.iter().map(|member| (member.id, member.role.as_str()))),
-        }
-        let user = self.add_user(&object.user);
-        self.finish_object(object.object_id(), object.meta, user, location);
     }
 
     /// Adds a user's name, sharing it with the previous object where that has the same one.

@@ -120,11 +120,7 @@ impl ObjectList {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = ObjectRef<'_>> + DoubleEndedIterator + Clone {
         self.records.iter().map(|record| ObjectRef { list: self, record })
     }
-}
 
-// The layout is not part of the library's promise.
-#[doc(hidden)]
-impl ObjectList {
     /// In a sorted list, the index of the first object at or after `id`.
     pub fn lower_bound(&self, id: ObjectId) -> usize {
         self.records.partition_point(|record| ObjectRef { list: self, record }.id() < id)
@@ -139,7 +135,11 @@ impl ObjectList {
             + self.way_nodes.len()
             + size_of_val(&self.members[..])
     }
+}
 
+// The layout is not part of the library's promise.
+#[doc(hidden)]
+impl ObjectList {
     /// The text of one of this list's strings.
     #[inline]
     pub fn string(&self, id: StringId) -> &str {

@@ -79,7 +79,7 @@ impl Database {
                     count -= 1;
                     wait = wait.saturating_mul(2).min(LONGEST_WAIT);
                 }
-                Err(error) if error.kind() == ErrorKind::Network && error.hint().is_none() => {
+                Err(error) if error.kind() == ErrorKind::Network && error.command_hint().is_none() => {
                     return Err(error.with_hint("check that the server is up and at this address, and try again"));
                 }
                 outcome => return outcome,

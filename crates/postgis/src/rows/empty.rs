@@ -12,7 +12,7 @@ pub(crate) fn likely_cause(view: &View, table: &Table) -> Result<String> {
     let mut excluded = None;
     let mut of_another_type = None;
     for list in view.scan() {
-        for object in list?.iter().filter(|&object| !object.tag_ids().is_empty() && table.passes_filter(object)) {
+        for object in list?.iter().filter(|&object| object.tags().len() > 0 && table.passes_filter(object)) {
             let id = object.id();
             if table.wants(object) {
                 return wrong_shape(view, table, object);

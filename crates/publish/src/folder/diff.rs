@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use osmtide_formats::{Content, Header, Output, Writer};
 use osmtide_model::merge::supersedes;
-use osmtide_model::{Meta, ObjectList, ObjectRef, ReplaceCheck, Result, StringId};
+use osmtide_model::{Meta, ObjectList, ObjectRef, ReplaceCheck, Result};
 
 use super::Record;
 use super::departed::Departures;
@@ -67,7 +67,7 @@ impl Diff {
     fn delete(&mut self, old: ObjectRef<'_>) -> Result<()> {
         let timestamp = self.next.linger.as_mut().map(|linger| linger.delete(old)).or(old.meta().timestamp);
         let meta = Meta { version: old.meta().version, timestamp, visible: false, ..Meta::default() };
-        self.records.finish_object(old.id(), meta, StringId::EMPTY, None);
+        self.records.push_empty(old.id(), meta);
         self.departures.add(old.id(), meta, self.next.sequence)
     }
 

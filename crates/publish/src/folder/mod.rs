@@ -104,7 +104,7 @@ impl<'a> Folder<'a> {
             selection: self.target.selection,
             any_node: true,
             cursor: view.cursor(),
-            source: view.claim(),
+            source: view.info().into(),
             base: sequence,
             sequence,
             timestamp: rising(self.time_of(view)?, last_time),
@@ -122,7 +122,7 @@ impl<'a> Folder<'a> {
 
     /// Starts the diff that leads from `last` to `view`.
     pub fn begin_diff(&self, last: &Record, view: &View) -> Result<Diff> {
-        let source = view.claim();
+        let source: Claim = view.info().into();
         let next = Record {
             any_node: true,
             cursor: view.cursor(),

@@ -42,7 +42,7 @@ impl<'a> Objects<'a> {
     pub fn members(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> {
         let members = |object| {
             let nodes = ObjectRef::way_nodes(object).map(ObjectId::node);
-            nodes.chain(ObjectRef::member_ids(object).map(|(member, _)| member))
+            nodes.chain(ObjectRef::members(object).map(|(member, _)| member))
         };
         self.get(id).into_iter().flat_map(members)
     }

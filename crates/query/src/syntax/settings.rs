@@ -164,7 +164,10 @@ impl Parser<'_> {
 
     fn given_box(&self) -> Result<BoundingBox> {
         let bounds = self.given_box.ok_or_else(|| {
-            self.text.place().error("the query needs a box, and none was given").with_hint("give -b W,S,E,N")
+            self.text
+                .place()
+                .error("the query needs a box, and none was given")
+                .with_hints("give one beside the query", "give -b W,S,E,N")
         })?;
         Ok(BoundingBox { south_west: bounds.min, north_east: bounds.max })
     }

@@ -35,7 +35,7 @@ impl NodesOutside {
         (outside >= ENOUGH && outside * 2 > total).then(|| {
             format!(
                 "{outside} of the {total} nodes in these diffs lie outside the header's bounding box, so the replica \
-                 grows beyond its region; give -b or -p to keep it to one"
+                 grows beyond its region; give a box or a polygon to keep it to one"
             )
         })
     }

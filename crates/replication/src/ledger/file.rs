@@ -216,8 +216,10 @@ pub fn read_copy(path: &Path) -> Result<Vec<Entry>> {
         match chain.accept(text) {
             Ok(entry) => entries.push(entry),
             Err(_) if entries.is_empty() && !text.starts_with(br#"{"format":"#) => {
-                return Err(Error::input(format_args!("{} is not a ledger", path.display()))
-                    .with_hint("give a replica, a PBF's .ledger file, or the output of `osmtide ledger --json`"));
+                return Err(Error::input(format_args!("{} is not a ledger", path.display())).with_hints(
+                    "give a replica, or a PBF's .ledger file",
+                    "give a replica, a PBF's .ledger file, or the output of `osmtide ledger --json`",
+                ));
             }
             Err(_) if is_torn(&line) && lines.fill_buf().map_err(failed)?.is_empty() => break,
             Err(error) => return Err(error.at(path.display())),

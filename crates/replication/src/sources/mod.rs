@@ -273,23 +273,24 @@ fn refuse_what_is_for_one(replica: &dyn Replica, server: Option<&str>, options: 
     }
     let is_for_one = server.is_some() || options.from.is_some() || matches!(options.until, Some(Mark::Sequence(_)));
     if is_for_one && options.source.is_none() {
-        let message = format!("{name} has several sources, and --server, --from or a sequence fits only one of them");
-        return Err(Error::usage(message).with_hint("say which with --source NAME, or give --until a time"));
+        let message = format!("{name} has several sources, and a server, a start or a sequence fits only one of them");
+        return Err(Error::usage(message)
+            .with_hints("name the source, or stop at a time", "say which with --source NAME, or give --until a time"));
     }
     Ok(())
 }
 
 fn no_stream(replica: &dyn Replica, source: &SourceInfo) -> Error {
     let command = format!("osmtide update {} --source {} --server URL", replica.path().display(), source.name);
-    Error::usage("it names no stream").with_hint(format_args!("name it once: {command}"))
+    Error::usage("it names no stream")
+        .with_hints("update that source alone once, and name its stream", format_args!("name it once: {command}"))
 }
 
 fn first_jump(applied: &[AppliedDiff]) -> Option<Error> {
     let (sequence, jump) = applied.iter().find_map(|diff| Some((diff.sequence, diff.tally.first_jump?)))?;
     let error = Error::new(ErrorKind::VersionJump, format_args!("diff {sequence} has a version jump: {jump}"));
-    Some(
-        error.with_hint(
-            "edits may have been lost, or the version was redacted; without --strict, jumps are only counted",
-        ),
-    )
+    Some(error.with_hints(
+        "edits may have been lost, or the version was redacted",
+        "edits may have been lost, or the version was redacted; without --strict, jumps are only counted",
+    ))
 }

@@ -141,8 +141,8 @@ impl Http {
             request = request.header("Authorization", authorization);
         }
         let response = request.call().map_err(|error| match error {
-            ureq::Error::Timeout(_) => Error::new(ErrorKind::Network, stalled(self.timeout)),
-            error => Error::new(ErrorKind::Network, error),
+            ureq::Error::Timeout(_) => Error::new(ErrorKind::Network, stalled(self.timeout)).with_source(error),
+            error => Error::new(ErrorKind::Network, &error).with_source(error),
         })?;
         if let Some((jar, sent)) = jar.zip(cookies).filter(|_| response.status().is_success()) {
             let renewals = response.headers().get_all("set-cookie").iter().filter_map(|value| value.to_str().ok());
@@ -238,7 +238,8 @@ fn login_page(url: &Url) -> Fault {
 
 fn denied(reason: impl std::fmt::Display) -> Fault {
     let error = Error::new(ErrorKind::Authentication, format_args!("authentication failed: {reason}"));
-    error.with_hint("give a fresh cookie jar with --cookie, or user:password@ in the --server URL").into()
+    let hint = "give a fresh cookie jar, or user:password@ in the stream's URL";
+    error.with_hints(hint, "give a fresh cookie jar with --cookie, or user:password@ in the --server URL").into()
 }
 
 fn retry_after(response: &Response<Body>) -> Option<Duration> {

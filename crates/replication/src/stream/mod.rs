@@ -19,7 +19,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use osmtide_formats::{Digest, StartOfDiff, State, limits, read_start_of_diff};
-use osmtide_model::{Diff, Error, ErrorKind, Position, Result, Sequence, StreamUrl, Timestamp};
+use osmtide_model::{Cancellation, Diff, Error, ErrorKind, Position, Result, Sequence, StreamUrl, Timestamp};
 use sha2::{Digest as _, Sha256};
 use url::Url;
 
@@ -35,6 +35,9 @@ use crate::{Clock, SystemClock, Watcher};
 
 const NO_STREAM_HINT: &str = "a stream's URL names the folder that holds state.txt";
 /// What to do when the diffs that a replica needs are gone.
+pub(crate) const START_AFRESH: &str =
+    "start from a fresh snapshot, or catch up from a coarser stream that reaches further back";
+/// The same at the command line.
 pub const EXPIRED_HINT: &str = "download a fresh snapshot, and run `osmtide repair REPLICA --from SNAPSHOT`; or run \
     `osmtide update REPLICA --catch-up URL` with a coarser stream that reaches further back";
 const ROOT_STATE: &str = "state.txt";
@@ -59,12 +62,22 @@ pub struct StreamOptions {
     pub user_agent: Option<String>,
     /// Told of each attempt that failed and is repeated.
     pub watcher: Option<Arc<dyn Watcher>>,
+    /// Keeps any further request from being made.
+    pub cancellation: Cancellation,
 }
 
 impl Default for StreamOptions {
     fn default() -> Self {
-        let (timeout, retry_wait) = (Duration::from_secs(60), Duration::from_millis(500));
-        Self { cookie_jar: None, timeout, retries: 5, retry_wait, connections: 2, user_agent: None, watcher: None }
+        Self {
+            cookie_jar: None,
+            timeout: Duration::from_secs(60),
+            retries: 5,
+            retry_wait: Duration::from_millis(500),
+            connections: 2,
+            user_agent: None,
+            watcher: None,
+            cancellation: Cancellation::default(),
+        }
     }
 }
 
@@ -282,7 +295,7 @@ impl Stream {
             return Ok(());
         }
         let message = format!("the diffs after sequence {last} have expired: the stream no longer has them");
-        Err(Error::new(ErrorKind::Expired, message).with_hint(EXPIRED_HINT))
+        Err(Error::new(ErrorKind::Expired, message).with_hints(START_AFRESH, EXPIRED_HINT))
     }
 
     fn try_state(&self, sequence: Sequence) -> Result<Option<State>, Fault> {

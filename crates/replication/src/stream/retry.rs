@@ -25,6 +25,7 @@ impl Stream {
         let url = || format!("{}/{path}", self.url.as_str().trim_end_matches('/'));
         let mut attempts = 0;
         loop {
+            self.options.cancellation.check()?;
             let fault = match attempt() {
                 Ok(value) => {
                     self.options.watcher.iter().for_each(|watcher| watcher.answered(&url()));

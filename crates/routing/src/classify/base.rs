@@ -121,7 +121,7 @@ impl Base for FileBase<'_> {
     fn parents(&self, members: &[ObjectId], kind: ObjectType, visit: Visit<'_>) -> Result<()> {
         let wanted = HashSet::from_iter(members);
         let is_parent = |object: ObjectRef<'_>| {
-            let mut own = object.way_nodes().map(ObjectId::node).chain(object.member_ids().map(|(id, _)| id));
+            let mut own = object.way_nodes().map(ObjectId::node).chain(object.members().map(|(id, _)| id));
             object.id().kind == kind && own.any(|member| wanted.contains(&member))
         };
         if members.is_empty() { Ok(()) } else { self.scan(kind, is_parent, |object| visit(Edit::unchanged(object))) }

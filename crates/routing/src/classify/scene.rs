@@ -53,7 +53,7 @@ impl Relation {
 /// The ways whose shapes the engine needs for the sake of this relation, before or after the changes.
 pub(super) fn outline_ways<'a>(profile: &Profile, edit: Edit<'a>) -> impl Iterator<Item = ObjectId> {
     let outlines = edit.states.into_iter().flatten().filter(|&relation| profile.engine().is_outline(relation));
-    outlines.flat_map(ObjectRef::member_ids).map(|(id, _)| id).filter(|id| id.kind == ObjectType::Way)
+    outlines.flat_map(ObjectRef::members).map(|(id, _)| id).filter(|id| id.kind == ObjectType::Way)
 }
 
 /// A node whose location or whose tags that matter differ.

@@ -114,7 +114,7 @@ impl<'a> Table<'a> {
     /// The mistake with its key and line, and with keys where it names flags.
     pub(crate) fn place(&self, Mistake { key, error }: Mistake) -> Error {
         let placed = self.mistake(key, as_keys(&error.to_string()));
-        error.hint().into_iter().fold(placed, |placed, hint| placed.with_hint(as_keys(hint)))
+        error.command_hint().into_iter().fold(placed, |placed, hint| placed.with_hint(as_keys(hint)))
     }
 
     /// An error about this key's value.

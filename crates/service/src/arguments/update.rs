@@ -93,20 +93,23 @@ impl UpdateArguments {
 
     /// Opens a PBF or a store, and takes its lock unless this is a dry run.
     pub fn open(&self, replica: &Path, progress: Progress) -> Result<Box<dyn Replica + Send>> {
-        let options = OpenOptions {
+        open_replica_with(replica, self.for_file(), WriteOptions { progress, ..self.for_store() })
+    }
+
+    /// How a PBF is opened.
+    pub fn for_file(&self) -> OpenOptions {
+        OpenOptions {
             output: self.output.clone(),
             overwrite: self.overwrite,
             rebase: self.rebase,
             read_only: self.dry_run,
             ..OpenOptions::default()
-        };
-        let for_store = WriteOptions {
-            retention: self.retain,
-            follower_limit: self.follower_limit,
-            progress,
-            ..WriteOptions::default()
-        };
-        open_replica_with(replica, options, for_store)
+        }
+    }
+
+    /// How a store is opened.
+    pub fn for_store(&self) -> WriteOptions {
+        WriteOptions { retention: self.retain, follower_limit: self.follower_limit, ..WriteOptions::default() }
     }
 
     fn region_choice(&self) -> Checked<RegionChoice> {

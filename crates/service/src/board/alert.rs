@@ -92,7 +92,7 @@ impl Alert {
     }
 
     pub(crate) fn of_failure(kind: AlertKind, Failure { error, .. }: &Failure) -> Self {
-        Self { hint: error.hint().map(str::to_owned), ..Self::new(kind, error.to_string()) }
+        Self { hint: error.command_hint().map(str::to_owned), ..Self::new(kind, error.to_string()) }
     }
 
     pub(crate) fn key(&self) -> (AlertKind, Option<String>) {

@@ -38,7 +38,7 @@ impl Failure {
 
 pub(crate) fn without_credentials(error: &Error) -> Error {
     let clean = Error::new(error.kind(), redact(&error.to_string()));
-    error.hint().into_iter().fold(clean, |clean, hint| clean.with_hint(redact(hint)))
+    error.command_hint().into_iter().fold(clean, |clean, hint| clean.with_hint(redact(hint)))
 }
 
 /// The kind as metrics and logs name it, such as `stream_behind`.

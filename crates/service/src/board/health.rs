@@ -102,7 +102,7 @@ impl Facts {
             alert: alerts.find(|alert| alert.kind.is_of_failure()).map(|alert| alert.kind),
             follower: follower.map(str::to_owned),
             reason: failure.error.to_string(),
-            hint: failure.error.hint().map(str::to_owned),
+            hint: failure.error.command_hint().map(str::to_owned),
             since: now().saturating_sub(failure.since.elapsed()),
             next_attempt: failure.next_attempt,
         }

@@ -115,7 +115,7 @@ impl Extracts {
         }
         errors.sort_by_key(|error| error.kind().needs_person());
         let gravest = errors.pop();
-        errors.iter().for_each(|error| tracing::warn!(follower = turn.name(), hint = error.hint(), "{error}"));
+        errors.iter().for_each(|error| tracing::warn!(follower = turn.name(), hint = error.command_hint(), "{error}"));
         gravest.map_or(Ok(revisions.into_iter().min().map(Done::at).unwrap_or_default()), Err)
     }
 }

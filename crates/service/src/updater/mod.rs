@@ -333,7 +333,7 @@ impl Updater {
         if !keeps_lock {
             self.release();
         }
-        let (kind, hint) = (label(error.kind()), failure.error.hint());
+        let (kind, hint) = (label(error.kind()), failure.error.command_hint());
         tracing::warn!(kind, hint, retry_in = format_duration(wait), "update failed: {}", failure.error);
         self.note_failure(failure);
         self.wait(wait)

@@ -110,6 +110,6 @@ fn note(mut reports: Vec<SourceReport>, awaits_until: bool, recorder: &Recorder,
         }
     });
     for error in news {
-        tracing::warn!(kind = label(error.kind()), hint = error.hint(), "update failed: {error}");
+        tracing::warn!(kind = label(error.kind()), hint = error.command_hint(), "update failed: {error}");
     }
 }

@@ -25,7 +25,7 @@ pub(crate) fn replaced(path: &Path) -> Error {
 
 pub(super) fn explain(path: &Path, error: &rusqlite::Error) -> Error {
     let failed = |kind| Error::new(kind, format_args!("cannot use {}: {error}", path.display()));
-    match error.sqlite_error_code() {
+    let explained = match error.sqlite_error_code() {
         Some(ErrorCode::NotADatabase) if is_other_file(path) => not_a_store(path),
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
             failed(ErrorKind::Locked).with_hint("try again when the other program has finished")
@@ -41,7 +41,8 @@ pub(super) fn explain(path: &Path, error: &rusqlite::Error) -> Error {
         Some(ErrorCode::TooBig) => failed(ErrorKind::Limit),
         // The statements are fixed, so a missing table or a value of the wrong type is the file's fault too.
         _ => damage(path, error),
-    }
+    };
+    error.sqlite_error().copied().into_iter().fold(explained, Error::with_source)
 }
 
 /// Tells text, gzip and PBF from a store whose first bytes are damaged.

@@ -17,7 +17,7 @@ pub(crate) fn derive(
     references: References,
     indexes: &dyn Indexes,
     scratch: Scratch<'_>,
-    progress: &dyn Fn(u64),
+    progress: &dyn Fn(u64) -> Result<()>,
 ) -> Result<()> {
     write_sorted(indexes.open(Table::Tags), references.tags.finish()?)?;
     let [of_nodes, of_ways, of_relations] = references.members;
@@ -38,7 +38,7 @@ pub(crate) fn derive(
             members.pass(key, Bounds::of(location), &mut relation_parts)?;
         }
         done += list.len() as u64;
-        progress(done);
+        progress(done)?;
     }
     members.finish()?;
     let way_parts = join.finish(indexes)?;
@@ -47,7 +47,7 @@ pub(crate) fn derive(
     file_places(indexes, ObjectType::Way, way_parts, scratch, |way, place| {
         done += 1;
         if done % 10_000 == 0 {
-            progress(done);
+            progress(done)?;
         }
         members.pass(way, place.bounds(), &mut relation_parts)
     })?;

@@ -30,7 +30,6 @@ pub enum Action {
 
 impl Action {
     /// The word for it.
-    #[doc(hidden)]
     pub fn name(self) -> &'static str {
         ["create", "modify", "delete", "indirect"][self as usize]
     }

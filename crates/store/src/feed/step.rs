@@ -89,7 +89,6 @@ impl<'a> Step<'a> {
     ///
     /// They are the versions that a later one in the same diff replaced, those that the store had or was past, and
     /// deletes of what it lacked. With the states and the delete records, that is every record of every diff.
-    #[doc(hidden)]
     pub fn replaced_records(&self) -> Result<impl Iterator<Item = Result<ObjectList>> + '_> {
         self.require_replaced_records()?;
         let from = self.old.revision();

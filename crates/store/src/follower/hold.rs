@@ -72,7 +72,6 @@ impl Store {
     /// Makes updates keep the feed from `cursor` on, up to the store's follower limit.
     ///
     /// Where that cannot be saved, as without write access, it warns once and the follower runs without a hold.
-    #[doc(hidden)]
     pub fn hold(&self, holder: &Holder, cursor: Cursor) {
         let name = &blake3::hash(holder.output.as_bytes()).to_hex()[..16];
         let path = folder_of(self.path()).join(name).with_extension(ENDING);
@@ -84,7 +83,6 @@ impl Store {
     }
 
     /// The followers that the store knows, by name.
-    #[doc(hidden)]
     pub fn holds(&self) -> Result<Vec<Hold>> {
         let mut holds = Vec::new();
         for (_, Saved { holder, cursor, .. }) in read_all(self.path())? {
@@ -99,7 +97,6 @@ impl Store {
     }
 
     /// Forgets the follower with this name or output, and gives it. Its next run would take a hold again.
-    #[doc(hidden)]
     pub fn drop_hold(&self, wanted: &str) -> Result<Holder> {
         let as_folder = Holder::of_folder("", Path::new(wanted)).output;
         let (named, others): (Vec<_>, Vec<_>) =

@@ -131,7 +131,10 @@ fn import_sorted(
         Some(only) => objects::write(&pages, only, &name, &mut references),
         None => objects::write(&pages, several::merged(&pages, readers)?, &name, &mut references),
     }?;
-    let progress = |done| options.progress.report("indexing", done, counts.total());
+    let progress = |done| {
+        options.progress.report("indexing", done, counts.total());
+        options.progress.cancellation().check()
+    };
     derive(&pages, references, &NewIndexes(&pages), scratch, &progress)?;
     Writer::new(&pages, None).widen_all_relations()?;
 
@@ -140,6 +143,7 @@ fn import_sorted(
     database.finish_draft()?;
 
     let bytes = draft.file().metadata()?.len();
+    options.progress.cancellation().check()?;
     publish(draft, target)?;
     Ok(Imported { claim: roster.claim(), counts, bytes })
 }

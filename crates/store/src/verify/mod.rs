@@ -51,7 +51,11 @@ impl Store {
             references.add(ListReferences::of(&list))?;
         }
         let (objects, checker) = (order.survey().objects, indexes::Checker(&view));
-        derive(&view.pages, references, &checker, scratch, &|done| progress.report("verifying", done, objects))?;
+        let report = |done| {
+            progress.report("verifying", done, objects);
+            progress.cancellation().check()
+        };
+        derive(&view.pages, references, &checker, scratch, &report)?;
         checker.check_member_relations()?;
         let sources = if roster.has_several() { roster.infos() } else { Vec::new() };
         Ok(Verified { claim: view.claim(), objects, ledger_entries: view.info().chain.entries, sources })

@@ -72,7 +72,7 @@ pub(crate) fn of_members(relation: ObjectRef<'_>, parts: &Parts, kind: Kind) -> 
 }
 
 fn members(relation: ObjectRef<'_>, kind: ObjectType) -> impl Iterator<Item = i64> {
-    relation.member_ids().filter(move |(member, _)| member.kind == kind).map(|(member, _)| member.id)
+    relation.members().filter(move |(member, _)| member.kind == kind).map(|(member, _)| member.id)
 }
 
 fn ring(locations: &[Location]) -> Vec<Point> {

@@ -61,7 +61,7 @@ impl<T> Callbacks<T> {
 
     /// The one for an object. In the second stage it does not matter whether that has tags.
     pub(crate) fn of(&self, object: ObjectRef<'_>, stage: Stage) -> &T {
-        let is_untagged = object.tag_ids().is_empty() && stage == Stage::First;
+        let is_untagged = object.tags().len() == 0 && stage == Stage::First;
         &(if is_untagged { &self.untagged } else { &self.tagged })[object.id().kind as usize]
     }
 }

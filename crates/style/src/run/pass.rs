@@ -167,5 +167,5 @@ impl<'a> Pass<'a> {
 }
 
 fn cost(object: ObjectRef<'_>) -> usize {
-    OBJECT_COST + object.way_nodes().count() + MEMBER_COST * object.member_ids().len()
+    OBJECT_COST + object.way_nodes().count() + MEMBER_COST * object.members().len()
 }

@@ -114,7 +114,7 @@ impl Side<'_, '_> {
     fn each_segment(&mut self, mut visit: impl FnMut(Segment) -> Result<()>) -> Result<()> {
         along(self.object.location(), &mut visit)?;
         along(self.object.way_nodes().filter_map(|node| self.parts.locate(node)), &mut visit)?;
-        let members = BTreeSet::from_iter(self.object.member_ids().map(|(member, _)| member));
+        let members = BTreeSet::from_iter(self.object.members().map(|(member, _)| member));
         members.into_iter().try_for_each(|member| each_segment_of_member(member, self.parts, &mut visit))
     }
 }

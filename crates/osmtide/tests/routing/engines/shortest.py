@@ -69,7 +69,7 @@ class Map:
                 if taken != path[: len(taken)] if is_mandatory else taken == path:
                     yield f"breaks {name}"
 
-    def cause(self, ours: list[int], theirs: list[int]) -> str:
+    def cause(self, ours: list[int], theirs: list[int], is_ours_shorter: bool) -> str:
         """Why two routes differ in length, by what one of them has and the other has not."""
         # OSRM's first and last node may lie just beyond the ends.
         only_theirs = set(pairwise(theirs[1:-1])) - set(pairwise(ours))
@@ -82,16 +82,19 @@ class Map:
         turned_at = [
             self.elements[f"n{b}"].tags for a, b, c in zip(theirs, theirs[1:], theirs[2:], strict=False) if a == c
         ]
+        if not only_theirs and not only_ours:
+            return "the same path, so short that rounding counts"
+        if is_ours_shorter:
+            if any(tags["highway"] in NOT_FOR_CARS for tags in our_ways):
+                return "osmtide takes a track or a street for walkers that is open to residents"
+            turns_round = any(a == c for a, c in zip(ours, ours[2:], strict=False))
+            return "osmtide turns round where only a closed road goes on" if turns_round else "unexplained"
         if any(access(tags) in ("private", "delivery", "permit") for tags in their_ways + their_nodes):
             return "OSRM takes a private road or gate"
         if any(tags["highway"] in NOT_FOR_CARS for tags in their_ways):
             return "OSRM takes a way for walkers"
         if any("barrier" in tags for tags in turned_at):
             return "OSRM turns round at a barrier"
-        if any(tags["highway"] in NOT_FOR_CARS for tags in our_ways):
-            return "osmtide takes a track or a street for walkers that is open to residents"
-        if not only_theirs and not only_ours:
-            return "the same path, so short that rounding counts"
         return "unexplained"
 
 
@@ -131,7 +134,7 @@ def main(snapshot: Path, count: int, seed: int) -> None:
         if abs(ours["length_m"] / max(metres, 0.01) - 1) <= TOLERANCE:
             report["equal"] += 1
         else:
-            cause = world.cause(ours["nodes"], theirs)
+            cause = world.cause(ours["nodes"], theirs, ours["length_m"] < metres)
             report["differences"].append({"places": places, "ours": ours["length_m"], "osrm": metres, "cause": cause})
         if report["pairs"] == count:
             break

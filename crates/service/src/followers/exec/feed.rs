@@ -90,7 +90,7 @@ impl Feed<'_> {
 
     fn tell(&mut self, view: &View, exclusive: &Exclusive, more: Vec<(&'static str, OsString)>) -> Result<()> {
         let revision = ("OSMTIDE_REVISION", view.revision().to_string().into());
-        self.shell.run(self.turn, exclusive, &view.claim(), more.into_iter().chain([revision]))?;
+        self.shell.run(self.turn, exclusive, &view.info().into(), more.into_iter().chain([revision]))?;
         self.has_run = true;
         self.turn.cursor_file().save(&Reported::of_view(view, None))
     }

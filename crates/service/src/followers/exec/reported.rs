@@ -26,6 +26,6 @@ impl Reported {
     }
 
     pub(super) fn of_view(view: &View, pending: Option<Revision>) -> Self {
-        Self { position: view.claim(), cursor: Some(view.cursor()), pending }
+        Self { position: view.info().into(), cursor: Some(view.cursor()), pending }
     }
 }

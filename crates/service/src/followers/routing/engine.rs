@@ -137,7 +137,7 @@ impl Engine {
         write_network(view, &self.profile, &self.output)?;
         let variables =
             [("OSMTIDE_PBF", self.path.clone().into()), ("OSMTIDE_REVISION", view.revision().to_string().into())];
-        self.shell.run(turn, &exclusive, &view.claim(), variables)
+        self.shell.run(turn, &exclusive, &view.info().into(), variables)
     }
 }
 

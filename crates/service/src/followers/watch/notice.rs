@@ -48,7 +48,7 @@ fn who(edit: &Edit) -> String {
         (Some(Cause::Repair), _) => "a repair of the store".to_owned(),
         (Some(Cause::Source), _) => "a source that was added or removed".to_owned(),
         (None, Some(user)) => words::short(user),
-        (None, None) => "an unnamed author".to_owned(),
+        (Some(_), _) | (None, None) => "an unnamed author".to_owned(),
     }
 }
 

@@ -69,6 +69,6 @@ impl Rule {
             && (self.actions.is_empty() || self.actions.contains(&edit.action))
             && (self.users.is_empty() || self.users.iter().any(is_author))
             && !self.exclude_users.iter().any(is_author)
-            && edit.states().any(|state| state.fits(&self.filter))
+            && edit.states().any(|state| state.fits(self.filter.tags.as_ref(), self.filter.region.as_ref()))
     }
 }

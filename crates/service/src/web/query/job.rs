@@ -90,7 +90,7 @@ impl Job {
             Err(error) if !query.can_remark() => Ending::Cut(error),
             Err(error) => {
                 if error.kind() == ErrorKind::Damage {
-                    tracing::error!(hint = error.hint(), "a query failed: {error}");
+                    tracing::error!(hint = error.command_hint(), "a query failed: {error}");
                 }
                 Ending::Closed
             }

@@ -120,7 +120,7 @@ fn busy() -> Response<Body> {
 fn failure(error: &Error) -> Response<Body> {
     let message = error.to_string();
     if !matches!(error.kind(), ErrorKind::Usage | ErrorKind::Limit | ErrorKind::Expired) {
-        tracing::error!(hint = error.hint(), "a query failed: {error}");
+        tracing::error!(hint = error.command_hint(), "a query failed: {error}");
         return error_page(StatusCode::INTERNAL_SERVER_ERROR, "runtime error: the server's log has the reason");
     }
     // overpass turbo marks the line that it finds in this form.
