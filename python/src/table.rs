@@ -1,12 +1,13 @@
 //! Features and edits as streams of the Arrow C interface.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread::ThreadId;
 
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::ffi::FFI_ArrowSchema;
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use osmtide::{Edits, Feature, Features, Geometry, ObjectRef, Outcome};
 use osmtide_edits::table::Layout;
 use osmtide_export::Exported;
@@ -40,7 +41,7 @@ enum Rows {
 /// ['Café Ebb']
 #[pyclass(frozen, module = "osmtide")]
 pub(crate) struct Table {
-    rows: Rows,
+    rows: Arc<Rows>,
     schema: SchemaRef,
     progress: Callback,
 }
@@ -69,7 +70,8 @@ pub(crate) fn edits(
     edits = choice.region()?.into_iter().fold(edits, Edits::region);
     edits = parse_optional(since)?.into_iter().fold(edits, Edits::since);
     edits = parse_optional(until)?.into_iter().fold(edits, Edits::until);
-    let table = Table { rows: Rows::Edits(path, edits), schema: Batches::schema(&Layout::Whole.columns()), progress };
+    let table =
+        Table { rows: Rows::Edits(path, edits).into(), schema: Batches::schema(&Layout::Whole.columns()), progress };
     table.refuse_bad_start()
 }
 
@@ -90,7 +92,7 @@ impl Table {
         if let Some(key) = layout.keys.iter().find(|key| is_taken_twice(key) || key.contains('\0')) {
             return Err(usage(&format!("the key {key:?} cannot have a column of its own; take it from `tags`")));
         }
-        Self { rows: Rows::Features(source, features, layout), schema: Batches::schema(&columns), progress }
+        Self { rows: Rows::Features(source, features, layout).into(), schema: Batches::schema(&columns), progress }
             .refuse_bad_start()
     }
 
@@ -99,7 +101,7 @@ impl Table {
         let at_once = osmtide::Cancellation::default();
         at_once.cancel();
         let progress = osmtide::Progress::default().cancelled_by(&at_once);
-        let outcome = match &self.rows {
+        let outcome = match &*self.rows {
             Rows::Features(Source::View(_), ..) => Ok(()),
             Rows::Features(Source::File(path), features, _) => {
                 features.clone().progress(progress).of_file(path, |_| Ok(()))
@@ -114,9 +116,10 @@ impl Table {
 
     fn start(&self, py: Python<'_>) -> PyResult<Task<RecordBatch>> {
         let callback = self.progress.as_ref().map(|callback| callback.clone_ref(py));
-        match &self.rows {
+        match &*self.rows {
             Rows::Edits(path, edits) => {
-                let (path, edits) = (path.clone(), edits.clone());
+                let path = path.clone();
+                let edits = edits.clone();
                 Task::start(callback, move |give, progress| {
                     let mut batches = Batches::new(&Layout::Whole.columns());
                     edits.progress(progress).run(path, |edits| {
@@ -130,7 +133,8 @@ impl Table {
                     Source::View(view) => Ok(view.own_clone(py)?),
                     Source::File(path) => Err(path.clone()),
                 };
-                let (features, layout) = (features.clone(), layout.clone());
+                let features = features.clone();
+                let layout = layout.clone();
                 Task::start(callback, move |give, progress| {
                     let mut counts = Exported::default();
                     let each = |features: &[Feature<'_>]| {
@@ -159,6 +163,13 @@ impl Table {
         self.schema.fields().iter().map(|field| field.name().clone()).collect()
     }
 
+    /// The same table with `geometry` as plain bytes, for a taker that refuses GeoArrow's type, as Polars 1.34 does.
+    fn plain(&self, py: Python<'_>) -> Self {
+        let fields = self.schema.fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
+        let progress = self.progress.as_ref().map(|callback| callback.clone_ref(py));
+        Self { rows: Arc::clone(&self.rows), schema: Arc::new(Schema::new(Vec::from_iter(fields))), progress }
+    }
+
     /// A new stream of its rows. A taker that asks for other types gets these all the same, as Arrow allows.
     #[pyo3(signature = (requested_schema=None))]
     fn __arrow_c_stream__<'py>(
@@ -178,7 +189,7 @@ impl Table {
     }
 
     fn __repr__(&self) -> String {
-        let what = if let Rows::Edits(..) = self.rows { "edits" } else { "features" };
+        let what = if let Rows::Edits(..) = *self.rows { "edits" } else { "features" };
         format!("<Table of {what}: {}>", self.columns().join(", "))
     }
 }

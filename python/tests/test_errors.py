@@ -11,10 +11,11 @@ import pytest
 
 CASES = {
     "NotFoundError": ["osmtide.read('no.osm.pbf')", "osmtide.Store('no.tide')", "osmtide.edits('no.osh.pbf')"],
-    "InputError": ["osmtide.edits('examples/town.osm')", "store.view().features(bbox=(0, 0, 200, 100))"],
+    "InputError": ["osmtide.edits('examples/town.osm')"],
     "UsageError": [
         "osmtide.import_file('examples/town.osm', 'town.tide')",
         "osmtide.edits(store)",
+        "store.view().features(bbox=(0, 0, 200, 100))",
         "store.view(at=datetime(2025, 1, 1))",
         "store.view(at='soon')",
         "store.view().get('21x')",

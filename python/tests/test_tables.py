@@ -21,7 +21,7 @@ def test_every_taker_gets_the_features_that_the_command_exports(store, command):
     assert list(frame.geometry) == [shapely.geometry.shape(feature) for feature in exported]
     names = [feature["properties"].get("name") for feature in exported]
     assert pyarrow.table(table)["name"].to_pylist() == names
-    assert polars.DataFrame(table)["name"].to_list() == names
+    assert polars.DataFrame(table.plain())["name"].to_list() == names
     assert [name for (name,) in duckdb.from_arrow(table).select("tags['name']").fetchall()] == names
 
 

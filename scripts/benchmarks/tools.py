@@ -50,6 +50,17 @@ class Tools:
         return next(Path(path) for line in messages.splitlines() if (path := json.loads(line).get("executable")))
 
     @cached_property
+    def python(self) -> list[Word]:
+        """The words that start an interpreter which has osmtide's wheel, and its peers."""
+        note("building the wheel")
+        programs = REPOSITORY / "target/venv/bin"
+        folder = REPOSITORY / "target/wheel"
+        shutil.rmtree(folder, ignore_errors=True)
+        run(programs / "maturin", "build", "--release", "--interpreter", programs / "python", "--out", folder)
+        run(programs / "pip", "install", "--no-index", "--target", folder / "site", *folder.glob("*.whl"))
+        return ["env", f"PYTHONPATH={folder / 'site'}", programs / "python"]
+
+    @cached_property
     def pbfhogg(self) -> Path:
         found = shutil.which("pbfhogg")
         if found and PBFHOGG_VERSION in run(found, "--version").split():

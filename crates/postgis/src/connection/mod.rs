@@ -91,13 +91,28 @@ impl Database {
         let mut outcome = Err(Error::usage("its address names no host"));
         for role in self.roles {
             for server in &self.servers {
-                outcome = self.connect_to(server).and_then(|mut client| role.require(&mut client).map(|()| client));
+                outcome = self
+                    .connect_for_transactions(server)
+                    .and_then(|mut client| role.require(&mut client).map(|()| client));
                 if !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Network) {
                     return outcome;
                 }
             }
         }
         outcome
+    }
+
+    /// PgBouncer in statement mode answers a `BEGIN` with its refusal, and closes. If both arrive together, the client
+    /// library tells only of the close, which would pass for a network fault. So it is asked again.
+    fn connect_for_transactions(&self, server: &Server) -> Result<Client> {
+        let mut attempts_left = 10;
+        loop {
+            let mut client = self.connect_to(server)?;
+            match client.transaction().and_then(postgres::Transaction::rollback) {
+                Err(error) if error.is_closed() && attempts_left > 0 => attempts_left -= 1,
+                outcome => return outcome.map(|()| client).map_err(fault),
+            }
+        }
     }
 
     fn connect_to(&self, server: &Server) -> Result<Client> {
