@@ -168,6 +168,7 @@ impl Update {
     fn run_one_source(&self, replica: &mut dyn Replica) -> Result<(u64, Tally)> {
         let stream = self.stream_of(replica)?;
         let (summary, ending) = self.follow(replica, &stream);
+        summary.nodes_outside.warning("a region").into_iter().for_each(|warning| tracing::warn!("{warning}"));
         ending.map(|_| (summary.diffs, summary.tally))
     }
 
@@ -217,7 +218,6 @@ impl Update {
                 "{count} {jumps}, such as: {jump}. That is normal in daily extracts; elsewhere edits may be lost"
             );
         }
-        summary.nodes_outside.warning().into_iter().for_each(|warning| tracing::warn!("{warning}"));
         (summary, ending)
     }
 }

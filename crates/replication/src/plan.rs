@@ -167,7 +167,7 @@ fn last_diff(stream: &Stream, head: State, earliest: State, until: Option<Mark>)
         Some(until) => Err(Error::usage(format_args!(
             "the end, {until}, is behind the position, sequence {sequence} ({timestamp})"
         ))
-        .with_hint("a replica never goes back")),
+        .with_hints("a replica never goes back", "a replica never goes back, so give a later --until")),
     }
 }
 

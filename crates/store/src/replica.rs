@@ -49,7 +49,8 @@ pub fn open_replica_with(
     let name = path.display();
     if !Store::is_store(path) {
         if for_store.retention.is_some() {
-            return Err(Error::usage(format_args!("a retention is for a store, and {name} is not one")));
+            return Err(Error::usage(format_args!("a retention is for a store, and {name} is not one"))
+                .with_hints("leave it out", "leave out --retain"));
         }
         return Ok(Box::new(PbfReplica::open(path, options)?));
     }
@@ -58,7 +59,8 @@ pub fn open_replica_with(
             .with_hint("leave out -o; `osmtide extract` writes a store to a file"));
     }
     if options.rebase {
-        return Err(Error::usage(format_args!("a rebase is for a PBF, and {name} is a store")));
+        return Err(Error::usage(format_args!("a rebase is for a PBF, and {name} is a store"))
+            .with_hints("leave it out", "leave out --rebase"));
     }
     let OpenOptions { read_only, clock, .. } = options;
     Ok(Box::new(StoreReplica::open(path, WriteOptions { read_only, clock, ..for_store })?))

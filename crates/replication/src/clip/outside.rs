@@ -29,13 +29,13 @@ impl NodesOutside {
         }
     }
 
-    /// What to tell the operator, if the diffs lie mostly outside.
-    pub fn warning(self) -> Option<String> {
+    /// What to tell the operator, if the diffs lie mostly outside. `options` names what takes a region.
+    pub fn warning(self, options: &str) -> Option<String> {
         let Self { outside, total } = self;
         (outside >= ENOUGH && outside * 2 > total).then(|| {
             format!(
                 "{outside} of the {total} nodes in these diffs lie outside the header's bounding box, so the replica \
-                 grows beyond its region; give a box or a polygon to keep it to one"
+                 grows beyond its region; give {options} to keep it to one"
             )
         })
     }

@@ -286,7 +286,7 @@ impl Updater {
         let outcome = update.run();
         *files = Fingerprint::of(&self.config.replica, None);
         self.nodes_outside.iter_mut().for_each(|seen| *seen += update.summary().nodes_outside);
-        if let Some(warning) = self.nodes_outside.and_then(NodesOutside::warning) {
+        if let Some(warning) = self.nodes_outside.and_then(|nodes| nodes.warning("-b or -p")) {
             tracing::warn!("{warning}");
             self.nodes_outside = None;
         }

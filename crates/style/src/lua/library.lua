@@ -123,7 +123,7 @@ function osm2pgsql.make_clean_tags_func(patterns)
     end
 end
 
-for name, letter in pairs({ node_members = 'n', way_members = 'w' }) do
+for name, letter in pairs({ node_member_ids = 'n', way_member_ids = 'w' }) do
     osm2pgsql[name] = function(relation)
         local ids = {}
         for _, member in ipairs(relation.members) do

@@ -48,6 +48,7 @@ impl Arguments {
         }
 
         let (summary, ending) = update.follow(&mut *replica, &stream);
+        summary.nodes_outside.warning("-b or -p").into_iter().for_each(|warning| tracing::warn!("{warning}"));
         let printed = print_summary(terminal, &stream, &summary);
         if let (Err(_), Some(output), 1..) = (&ending, &self.update.output, summary.diffs) {
             tracing::warn!("{} has the diffs up to the fault; to go on, update that file", output.display());
