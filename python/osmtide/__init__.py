@@ -12,6 +12,7 @@ Warnings go to the logger "osmtide". Long calls release the GIL, and stop on Ctr
 import atexit
 
 from . import _native
+from ._arguments import Progress
 from ._files import Header, Writer, edits, features, header, read
 from ._follow import Step
 from ._native import Change, Object, Table
@@ -68,6 +69,7 @@ __all__ = [
     "NotFoundError",
     "Object",
     "PositionError",
+    "Progress",
     "ReplaceError",
     "Status",
     "Step",

@@ -17,7 +17,7 @@ class HasGeometry(Protocol):
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Point: TypeAlias = str | int | date
-"""A revision like "rev:3", a sequence, or a time."""
+"""A revision like "rev:3", a sequence, or a time. A number is always a sequence."""
 Words: TypeAlias = str | Iterable[str]
 Box: TypeAlias = Sequence[float]
 """West, south, east and north."""
@@ -54,6 +54,10 @@ def choice(
 
 
 def words(given: Words) -> list[str]:
+    if isinstance(given, Mapping):
+        raise UsageError(
+            "a dict is no list of words", 'write a filter like "amenity=cafe" or "highway=primary,secondary"'
+        )
     return [given] if isinstance(given, str) else list(given)
 
 

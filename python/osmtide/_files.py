@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from types import TracebackType
 
 from . import _native
@@ -14,10 +15,10 @@ from ._native import Object, Table
 class Header:
     """What a file says of itself. `bbox` is west, south, east and north."""
 
-    bbox: list[float] | None
-    server: str | None
-    sequence: int | None
-    timestamp: datetime | None
+    bbox: list[float] | None = None
+    server: str | None = None
+    sequence: int | None = None
+    timestamp: datetime | None = None
 
 
 def header(path: FilePath) -> Header:
@@ -60,7 +61,7 @@ def features(
     >>> osmtide.features("examples/town.osm.pbf", "w/highway", keys="name")
     <Table of features: type, id, name, tags, geometry>
     """
-    return _native.features(path, choice(filter, None, bbox, polygon), words(keys), metadata, progress)
+    return _native.features(Path(path).absolute(), choice(filter, None, bbox, polygon), words(keys), metadata, progress)
 
 
 def edits(
@@ -81,13 +82,16 @@ def edits(
     >>> table.num_rows > 0 and {"action", "user", "length_change_m", "geometry"} <= set(table.column_names)
     True
     """
-    return _native.edits(path, choice(filter, types, bbox, polygon), point(since), point(until), progress)
+    return _native.edits(
+        Path(path).absolute(), choice(filter, types, bbox, polygon), point(since), point(until), progress
+    )
 
 
 class Writer:
     """Writes objects in the order given, in the format of the file's name.
 
-    The file appears only when the `with` block ends without an error, or at `close`.
+    The file appears only when the `with` block ends without an error, or at `close`. It replaces another only with
+    `overwrite`. To keep the position of the file that you copy, give its `header`.
 
     >>> with osmtide.Writer("cafes.osm") as writer:
     ...     for cafe in osmtide.read("examples/town.osm.pbf", "amenity=cafe"):
@@ -97,9 +101,11 @@ class Writer:
     'yes'
     """
 
-    def __init__(self, path: FilePath, *, overwrite: bool = False) -> None:
-        self._path = path
-        self._writer = _native.Writer(path, overwrite)
+    def __init__(self, path: FilePath, *, overwrite: bool = False, header: Header | None = None) -> None:
+        self._path = Path(path).absolute()
+        said = header or Header()
+        position = said.server, point(said.sequence), point(said.timestamp)
+        self._writer = _native.Writer(self._path, overwrite, choice(bbox=said.bbox), *position)
         self._is_closed = False
 
     def add(self, obj: Object) -> None:

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 
 from . import _native
 from ._arguments import Box, FilePath, Point, Polygon, Progress, choice, fields, point, retention, words
+from .errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,15 @@ def update(
 ) -> Updated:
     """Bring a PBF file or a store up to date, in place.
 
-    `server` is a URL or a folder, and by default the stream that the replica names. The keywords are the options of
-    `osmtide update`, with `start` for its "from". After an error or Ctrl-C the replica is sound at some earlier diff.
+    `server` is a URL or a folder, and by default the stream that the replica names. Each keyword means what the
+    option of that name does for `osmtide update`; `start` is its "from", and `cookie_jar` its "cookie". After an error
+    or Ctrl-C the replica is sound at some earlier diff.
 
     >>> osmtide.update("examples/town.osm.pbf", "examples/stream", until=101).diffs
     1
     """
+    if retries < 0:
+        raise UsageError("retries must not be negative")
     options = {
         "server": None if server is None else os.fspath(server),
         "start": point(start),

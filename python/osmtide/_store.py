@@ -43,7 +43,7 @@ def import_file(
 
 
 class Store:
-    """A store, open for reading. It sees what other processes commit. Threads may share it, and it can be pickled.
+    """A store. It sees what other processes commit, and holds nothing open. Threads may share it, and it pickles.
 
     >>> osmtide.Store("town.tide").view().sequence
     103
@@ -55,6 +55,8 @@ class Store:
 
     def view(self, at: Point | None = None) -> View:
         """The store as it is now, or as it was at a revision like "rev:3", a sequence, or a time.
+
+        A number is a sequence, so for a view's revision write `f"rev:{view.revision}"`.
 
         >>> store.view(at=101).sequence
         101
@@ -85,6 +87,8 @@ class Store:
         >>> sorted({change.action for change in store.changes(since="rev:0")})
         ['create', 'delete', 'indirect', 'modify']
         """
+        if since is None:
+            raise UsageError("the changes need a point to start from", 'give since="rev:0", a sequence or a time')
         return self.view(until)._view.changes_since(self.view(since)._view, progress)
 
     def follow(self, name: str, *, rebuild: bool = False, wait: float | None = None) -> Iterator[Step]:
@@ -120,7 +124,9 @@ class Store:
 
     def _place_of(self, name: str) -> Path:
         if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-            raise UsageError(f"{name!r} is no name for a follower", "use up to 64 letters, digits, dots and dashes")
+            raise UsageError(
+                f"{name!r} is no name for a follower", "use up to 64 letters, digits, dots, dashes and underscores"
+            )
         return Path(f"{self.path.resolve()}.followers", name)
 
     def __fspath__(self) -> str:

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use osmtide::{Header, ObjectList, Reader};
+use osmtide::{Header, ObjectList, Reader, StreamUrl};
 use pyo3::prelude::*;
 use serde_json::json;
 
-use crate::choice::Choice;
+use crate::choice::{Choice, parse_optional};
 use crate::error::{OrRaise, usage};
 use crate::log::deliver_warnings;
 use crate::object::Object;
@@ -72,9 +72,21 @@ pub(crate) struct Writer(Local<Mutex<Option<osmtide::Writer>>>);
 #[pymethods]
 impl Writer {
     #[new]
-    fn new(path: PathBuf, overwrite: bool) -> PyResult<Self> {
+    fn new(
+        path: PathBuf,
+        overwrite: bool,
+        choice: Choice,
+        server: Option<&str>,
+        sequence: Option<String>,
+        timestamp: Option<String>,
+    ) -> PyResult<Self> {
         enter()?;
-        let writer = osmtide::Writer::create(path, &Header::default(), overwrite).or_raise()?;
+        let mut header = Header::default();
+        header.bounds = choice.region()?.map(|region| region.bounds());
+        header.server = server.map(StreamUrl::new);
+        header.sequence = parse_optional(sequence)?;
+        header.timestamp = parse_optional(timestamp)?;
+        let writer = osmtide::Writer::create(path, &header, overwrite).or_raise()?;
         Ok(Self(Local::new(Mutex::new(Some(writer)))))
     }
 

@@ -1,23 +1,26 @@
 //! A follower that Python's own loop drives, and whose cursor is kept beside the store.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use osmtide::{Cursor, Error, ErrorKind, Holder, OutputFolder, RebuildReason, Result, Step, SyncOptions};
 use pyo3::prelude::*;
 
 use crate::error::{OrRaise, usage};
 use crate::log::deliver_warnings;
-use crate::process::{Local, lock};
+use crate::process::{Local, enter, lock};
 use crate::store::{Store, View};
 
 #[pyclass(frozen, module = "osmtide._native")]
 pub(crate) struct Follower {
-    store: Local<Arc<osmtide::Store>>,
+    store: Store,
     holder: Holder,
     /// Until it is closed.
     folder: Local<Mutex<Option<OutputFolder<Cursor>>>>,
 }
+
+/// The old view, the new one, and why the follower has to rebuild.
+type NextStep = (Option<View>, View, Option<String>);
 
 /// Takes note of the first thing that the engine asks for, and stops it there.
 struct Probe {
@@ -31,14 +34,15 @@ struct Probe {
 impl Follower {
     #[new]
     fn new(store: &Store, name: String, folder: PathBuf) -> PyResult<Self> {
-        let store = Local::new(Arc::clone(store.0.get()?));
+        enter()?;
+        let store = store.clone();
         let folder = Local::new(Mutex::new(Some(OutputFolder::open(folder).or_raise()?)));
         Ok(Self { store, holder: Holder { output: format!("the program that follows as {name}"), name }, folder })
     }
 
-    /// The old view, the new one, and why it has to rebuild, unless the follower is current.
-    fn next_step(&self, py: Python<'_>, rebuild: bool) -> PyResult<Option<(Option<View>, View, Option<String>)>> {
-        let store = self.store.get()?;
+    /// There is none if the follower is current.
+    fn next_step(&self, py: Python<'_>, rebuild: bool) -> PyResult<Option<NextStep>> {
+        let store = &self.store.open(py)?;
         // A rebuild must also mend a cursor that cannot be read.
         let cursor = if rebuild { None } else { self.with_folder(py, OutputFolder::load)? };
         let mut probe = Probe { cursor, old: None, new: None, reason: None };
@@ -57,7 +61,7 @@ impl Follower {
 
     /// Saves that the follower has all of this view, and then lets the store forget what came before.
     fn reach(&self, py: Python<'_>, view: &View) -> PyResult<()> {
-        let store = self.store.get()?;
+        let store = self.store.open(py)?;
         let cursor = view.view.read(py, |view| Ok(view.cursor()))?;
         self.with_folder(py, |folder| folder.save(&cursor).map(|()| store.hold(&self.holder, cursor)))?;
         deliver_warnings(py)

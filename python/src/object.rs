@@ -156,7 +156,7 @@ impl Object {
         self.point().map(Location::lat)
     }
 
-    /// The ids of a way's nodes.
+    /// The ids of a way's nodes, as a new list. For a way with other nodes, make a new `Object`.
     #[getter]
     fn nodes(&self) -> &[i64] {
         if let Body::Way(nodes) = &self.object.body { nodes } else { &[] }
@@ -256,6 +256,15 @@ impl Object {
 
     fn __hash__(&self) -> i64 {
         self.object.id
+    }
+
+    fn __copy__(&self, py: Python<'_>) -> PyResult<Self> {
+        Ok(Self::of(self.current(py)?, self.view.clone()))
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(&self, py: Python<'_>, _memo: Bound<'_, PyAny>) -> PyResult<Self> {
+        self.__copy__(py)
     }
 
     /// A pickle has no view, so a way or a relation loses its geometry.

@@ -18,26 +18,35 @@ use crate::task::{Callback, Task, call};
 /// The changes whose objects are fetched at one time.
 const CHANGES_AT_ONCE: usize = 8000;
 
+/// It is opened anew for each use, and so is whatever has its name by then.
 #[pyclass(frozen, module = "osmtide._native")]
-pub(crate) struct Store(pub Local<Arc<osmtide::Store>>);
+#[derive(Clone)]
+pub(crate) struct Store(PathBuf);
+
+impl Store {
+    pub fn open(&self, py: Python<'_>) -> PyResult<Arc<osmtide::Store>> {
+        enter()?;
+        py.detach(|| osmtide::Store::open(&self.0)).map(Arc::new).or_raise()
+    }
+}
 
 #[pymethods]
 impl Store {
     #[new]
     fn new(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        enter()?;
-        Ok(Self(Local::new(Arc::new(py.detach(|| osmtide::Store::open(path)).or_raise()?))))
+        let store = Self(path);
+        store.open(py).map(|_| store)
     }
 
     fn view(&self, py: Python<'_>, at: Option<String>) -> PyResult<View> {
-        let store = self.0.get()?;
+        let store = self.open(py)?;
         let point: Option<Point> = parse_optional(at)?;
         let view = py.detach(|| point.map_or_else(|| store.latest(), |point| store.view(store.resolve(point)?)));
-        Ok(View::of(store, view.or_raise()?))
+        Ok(View::of(&store, view.or_raise()?))
     }
 
     fn drop_hold(&self, py: Python<'_>, name: &str) -> PyResult<()> {
-        let store = self.0.get()?;
+        let store = self.open(py)?;
         py.detach(|| store.drop_hold(name)).map(drop).or_raise()
     }
 }

@@ -12,7 +12,6 @@ use osmtide::{Edits, Feature, Features, Geometry, ObjectRef, Outcome};
 use osmtide_edits::table::Layout;
 use osmtide_export::Exported;
 use osmtide_formats::parquet::{Column, Kind, Packer, Value};
-use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -90,7 +89,9 @@ impl Table {
         let columns = layout.columns();
         let is_taken_twice = |key: &&String| columns.iter().filter(|column| column.name() == *key).count() > 1;
         if let Some(key) = layout.keys.iter().find(|key| is_taken_twice(key) || key.contains('\0')) {
-            return Err(usage(&format!("the key {key:?} cannot have a column of its own; take it from `tags`")));
+            return Err(usage(&format!(
+                "the key {key:?} is given twice, or is the name of a fixed column; `tags` has it too"
+            )));
         }
         Self { rows: Rows::Features(source, features, layout).into(), schema: Batches::schema(&columns), progress }
             .refuse_bad_start()
@@ -206,10 +207,10 @@ impl Iterator for Stream {
 
     fn next(&mut self) -> Option<Self::Item> {
         let next = match std::thread::current().id() == self.caller {
-            true => Python::attach(|py| self.batches.next(py).map_err(|error| describe(py, &error))),
+            true => Python::attach(|py| self.batches.next(py).map_err(|error| error.to_string())),
             false => self.batches.next_without_python(),
         };
-        // The interface passes a message as a C string.
+        // Only a C string gets through, even for Ctrl-C. To end quietly would pass for a whole table.
         next.map_err(|message| ArrowError::CDataInterface(message.replace('\0', " "))).transpose()
     }
 }
@@ -218,15 +219,6 @@ impl RecordBatchReader for Stream {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
-}
-
-/// Only text gets through to the taker, so Ctrl-C is pressed again for when that returns.
-fn describe(py: Python<'_>, error: &PyErr) -> String {
-    let text = error.to_string();
-    if error.is_instance_of::<PyKeyboardInterrupt>(py) {
-        let _the_text_tells_it_too = py.import("_thread").and_then(|threads| threads.call_method0("interrupt_main"));
-    }
-    text
 }
 
 #[derive(Clone)]

@@ -26,8 +26,11 @@ pub(crate) type Give<'a, T> = &'a mut dyn FnMut(T) -> Result<()>;
 
 enum Message<T> {
     Item(T),
-    /// The work waits until the sender is dropped, so that a callback which raises stops it there.
-    Progress((&'static str, u64, u64), SyncSender<()>),
+    /// The work waits until the receipt is dropped, so that a callback which raises stops it there.
+    Progress {
+        report: (&'static str, u64, u64),
+        _receipt: SyncSender<()>,
+    },
     End(Result<()>),
     Panic,
 }
@@ -72,7 +75,7 @@ impl<T: Send + 'static> Task<T> {
         let messages = self.messages.get()?;
         loop {
             let message = py.detach(|| lock(messages).recv_timeout(PULSE));
-            let report = if let Ok(Message::Progress(report, _)) = message { Some(report) } else { None };
+            let report = if let Ok(Message::Progress { report, .. }) = message { Some(report) } else { None };
             if let Err(interruption) = self.attend(py, report) {
                 self.cancellation.cancel();
                 drop(message);
@@ -81,7 +84,7 @@ impl<T: Send + 'static> Task<T> {
             }
             match message {
                 Ok(Message::Item(item)) => return Ok(Some(item)),
-                Ok(Message::Progress(..)) | Err(RecvTimeoutError::Timeout) => {}
+                Ok(Message::Progress { .. }) | Err(RecvTimeoutError::Timeout) => {}
                 Ok(Message::End(Err(error))) => return Err(exception(&error)),
                 Ok(Message::Panic) => return Err(named("InternalError", "osmtide failed; this is a bug", None)),
                 // After an interruption, an end must not look as if all had been read.
@@ -104,7 +107,7 @@ impl<T: Send + 'static> Task<T> {
         loop {
             match lock(messages).recv() {
                 Ok(Message::Item(item)) => return Ok(Some(item)),
-                Ok(Message::Progress(..)) => {}
+                Ok(Message::Progress { .. }) => {}
                 Ok(Message::End(Err(error))) => return Err(redact(&error.to_string())),
                 Ok(Message::Panic) => return Err("osmtide failed; this is a bug".to_owned()),
                 Ok(Message::End(Ok(()))) | Err(_) => {
@@ -130,7 +133,7 @@ fn reporting_to<T: Send + 'static>(sender: SyncSender<Message<T>>) -> Progress {
             return;
         }
         let (receipt, was_seen) = sync_channel(0);
-        if sender.send(Message::Progress((step, done, total), receipt)).is_ok() {
+        if sender.send(Message::Progress { report: (step, done, total), _receipt: receipt }).is_ok() {
             let _ends_when_the_receipt_is_dropped = was_seen.recv();
         }
         *last = (step, Instant::now());

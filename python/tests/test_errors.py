@@ -22,6 +22,8 @@ CASES = {
         "store.view().features('x/building')",
         "store.view().features(keys='id')",
         "store.view().objects([])",
+        "store.view().objects({'amenity': 'cafe'})",
+        "store.changes(None)",
         "store.view().query('node(; out;')",
         "store.view().query('[out:xml]; node(1); out;')",
         "store.changes(103, 101)",

@@ -30,8 +30,8 @@ def test_another_store_or_the_caller_asks_for_a_rebuild(store):
     run(store)
     assert "asked for" in next(store.follow("index", rebuild=True)).reason
     assert run(store) == ["rebuild"]
-    other = osmtide.import_file("examples/town.osm", "town.tide", overwrite=True)
-    assert "another store" in next(other.follow("index")).reason
+    osmtide.import_file("examples/town.osm", "town.tide", overwrite=True)
+    assert "another store" in next(store.follow("index")).reason and store.view().revision == 0
 
 
 def test_mistakes_are_refused(store):

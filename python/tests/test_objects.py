@@ -1,5 +1,6 @@
 """Objects, from files and from views."""
 
+import copy
 import pickle
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -52,9 +53,17 @@ def test_what_is_written_is_read_back_and_a_failed_block_leaves_no_file():
     assert not list(Path().glob("*failed*"))
 
 
+def test_a_writer_keeps_its_header_and_its_folder(monkeypatch):
+    header = osmtide.header("examples/town.osm.pbf")
+    with osmtide.Writer("copy.osm.pbf", header=header):
+        monkeypatch.chdir("examples")
+    assert osmtide.header("../copy.osm.pbf") == header and header.sequence == 100
+
+
 def test_a_view_gives_geometry_as_of_its_revision(store):
     before, after = (shapely.geometry.shape(store.view(at).get("w5")) for at in [101, None])
     assert before.geom_type == "LineString" and after.equals(shapely.from_wkb(store.view()["w5"].wkb))
+    assert copy.deepcopy(store.view()["w5"]).wkb == after.wkb
     moved = [change for change in store.changes(101, 102) if change.action == "indirect" and change.new.geometry]
     assert moved and all(change.old.tags == change.new.tags and change.old.wkb != change.new.wkb for change in moved)
     restriction = next(store.view().objects("r/type=restriction"))

@@ -109,6 +109,18 @@ def test_another_opener_in_the_process_does_not_drop_the_locks(town, command, in
     command("verify", "town.tide")
 
 
+def test_osmtide_does_not_drop_the_locks_of_sqlite3_nor_run_out_of_descriptors(town, command):
+    other = sqlite3.connect("town.tide")
+    descriptors = []
+    for sequence in [101, 102, 103]:
+        [(before,)] = other.execute("SELECT count(*) FROM revisions")
+        assert all(town.view().revision == before - 1 for _ in range(20))
+        descriptors.append(len(list(Path("/proc/self/fd").iterdir())))
+        command("update", "town.tide", "--server", "examples/stream", "--until", str(sequence))
+        assert Path("town.tide-shm").exists()
+    assert other.execute("SELECT count(*) FROM revisions").fetchall() == [(4,)] and descriptors[2] <= descriptors[0]
+
+
 def test_the_last_to_close_a_store_still_tidies_up(python):
     python("""
 import osmtide, pathlib

@@ -67,7 +67,13 @@ impl Edits {
     /// For a history, the pasts of all nodes and ways go to the system's temporary folder.
     pub fn run(&self, source: impl AsRef<Path>, mut each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
         let source = source.as_ref();
-        let each = |edits| self.progress.cancellation().check().and_then(|()| each(edits));
+        let mut count = 0;
+        let each = |edits: Vec<Edit>| {
+            count += edits.len() as u64;
+            self.progress.report("edits", count, 0);
+            self.progress.cancellation().check()?;
+            each(edits)
+        };
         if Store::is_store(source) { self.of_store(&Store::open(source)?, each) } else { self.of_history(source, each) }
     }
 

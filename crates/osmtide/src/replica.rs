@@ -103,6 +103,20 @@ impl LedgerEntry {
         self.0.applied_at
     }
 
+    /// What it records, like `base`, `diff`, `repair` or `commit`.
+    pub fn kind(&self) -> &'static str {
+        match self.0.event {
+            Event::Base(_) => "base",
+            Event::Start(_) => "start",
+            Event::Diff(_) => "diff",
+            Event::Repair(_) => "repair",
+            Event::SourceAdded(_) => "source_added",
+            Event::SourceRemoved(_) => "source_removed",
+            Event::Settings(_) => "settings",
+            Event::Commit(_) => "commit",
+        }
+    }
+
     /// The sequence of the diff, if it records one.
     pub fn diff(&self) -> Option<Sequence> {
         if let Event::Diff(diff) = &self.0.event { Some(diff.sequence) } else { None }

@@ -33,8 +33,12 @@ fn sequence(number: u32) -> Point {
 fn cancelling_at(step: &'static str) -> Progress {
     let cancellation = Cancellation::default();
     let switch = cancellation.clone();
-    Progress::new(move |now, _, _| (now == step).then(|| switch.cancel()).unwrap_or_default())
-        .cancelled_by(&cancellation)
+    Progress::new(move |now, _, _| {
+        if now == step {
+            switch.cancel();
+        }
+    })
+    .cancelled_by(&cancellation)
 }
 
 #[test]
@@ -50,6 +54,7 @@ fn a_store_and_a_pbf_are_updated_alike_and_tell_of_it() {
         assert_eq!([rest.diffs, rest.modified, rest.deleted], [2, 3, 1]);
         let mut diffs = Vec::new();
         let note = |entry: osmtide::LedgerEntry| {
+            assert_eq!(serde_json::json!(entry)["kind"], entry.kind());
             diffs.extend(entry.diff());
             Ok(())
         };

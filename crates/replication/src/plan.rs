@@ -120,7 +120,8 @@ impl Plan {
         let Some(until) = until.filter(|_| self.short_of_until) else { return Ok(()) };
         let State { sequence, timestamp } = self.head;
         let message = format!("the end, {until}, is beyond the stream's head, sequence {sequence} ({timestamp})");
-        Err(Error::new(ErrorKind::StreamBehind, message).with_hint("try again later"))
+        Err(Error::new(ErrorKind::StreamBehind, message)
+            .with_hints("try again later", "try again later, or with an earlier --until"))
     }
 
     /// The number of diffs.

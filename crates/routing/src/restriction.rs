@@ -100,8 +100,7 @@ impl Restriction {
 
     /// At least one passage, or else why there is none.
     fn passages(&self, profile: &Profile, member: impl Fn(i64) -> Option<Member>) -> Result<Vec<Passage>, String> {
-        let (rule, _) =
-            profile.restriction(&self.tags).ok_or("its rule is none like no_left_turn or only_straight_on")?;
+        let (rule, _) = profile.restriction(&self.tags).ok_or("it has no known rule, such as no_left_turn")?;
         for (role, count) in [("from", self.from.len()), ("via", self.via.len()), ("to", self.to.len())] {
             if count == 0 {
                 return Err(format!("it has no usable member with the role {role}"));

@@ -28,7 +28,16 @@ fn a_slower_route_of_the_same_length_fails_too() {
     town.write("canaries.txt", "n1 n2");
     town.build("-o g --canaries canaries.txt --manifest sharded").succeeds();
     town.edit("w2 v2 Thighway=residential,maxspeed=10 Nn1,n2");
-    town.build("-o g --canaries canaries.txt").exits(4).says("from 41 to 129 s").says("w2 tags_changed [\"maxspeed\"]");
+    town.build("-o g --canaries canaries.txt").exits(4).says("from 41 to 129 s").says("w2 tags_changed (maxspeed)");
+}
+
+#[test]
+fn a_point_does_not_slip_onto_another_road() {
+    let mut town = Town::new(&grid(3));
+    town.write("canaries.txt", "10.008,50.0 10.002,50.0");
+    town.build("-o g --canaries canaries.txt").succeeds();
+    town.edit("w2 v2 dD");
+    town.build("-o g --canaries canaries.txt").exits(4).says("has lost the road").says("w2 left_network");
 }
 
 #[test]
@@ -40,4 +49,6 @@ fn a_bad_file_is_refused_with_its_line() {
     }
     town.write("canaries.txt", "n1 n99");
     town.build("-o g --canaries canaries.txt").exits(4).says("nothing is promoted");
+    town.build("-o g").succeeds();
+    town.build("-o g --canaries canaries.txt").exits(4).says("the live build fails");
 }

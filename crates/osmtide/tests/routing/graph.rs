@@ -101,16 +101,18 @@ fn restrictions_go_via_nodes_and_ways_and_broken_ones_are_left_out() {
          r3 v1 Ttype=restriction,restriction:conditional=no_entry%20%%40%%20%Su Mw1@from,w2@from,n2@via,w4@to\n\
          r4 v1 Ttype=restriction,restriction=no_left_turn Mw1@from,n3@via,w5@to\n\
          r5 v1 Ttype=restriction,restriction=no_left_turn Mw3@from,n4@via,w6@to\n\
-         r6 v1 Ttype=restriction,restriction=only_u_turn Mw4@from,n5@via,w4@to\n"
+         r6 v1 Ttype=restriction,restriction=only_u_turn Mw4@from,n5@via,w4@to\n\
+         r7 v1 Ttype=restriction Mw1@from,n2@via,w2@to\n"
     ));
     let built = town.build("-o g").succeeds().json();
-    assert_eq!(built["left_out_restrictions"], 3);
+    assert_eq!(built["left_out_restrictions"], 4);
     assert_eq!(
         built["left_out"],
         json!([
             { "relation_id": 4, "reason": "its members do not meet end to end" },
             { "relation_id": 5, "reason": "w6 is missing, or is no road for this profile" },
             { "relation_id": 6, "reason": "it commands a turn against a one-way road" },
+            { "relation_id": 7, "reason": "it has no known rule, such as no_left_turn" },
         ])
     );
     assert_eq!(

@@ -58,6 +58,15 @@ fn a_short_route_reads_the_same_few_partitions_of_a_graph_ten_times_as_large() {
 }
 
 #[test]
+fn a_sharded_build_finds_a_long_segment_from_another_partition() {
+    let town = Town::new("n1 v1 x10.01 y50\nn2 v1 x10.3 y50\nw1 v1 Thighway=primary,oneway=yes Nn1,n2");
+    town.build("-o g --manifest sharded").succeeds();
+    for ends in ["n1 n2", "10.01,50 10.299,50"] {
+        assert_eq!(town.route(ends)["ways"], json!([1]));
+    }
+}
+
+#[test]
 fn the_matrix_of_nodes_has_the_lighter_of_two_parallel_edges() {
     let town = Town::new(&CROSSING.replace("w6 v1 Thighway=footway Nn4,n9", "w6 v1 Thighway=service Nn1,n2"));
     town.build("-o g").succeeds();

@@ -27,6 +27,9 @@ pub(crate) struct Artefact {
     pub left_out: Vec<LeftOut>,
     #[serde(default)]
     pub extent: Option<Extent>,
+    /// The partitions whose edges reach one of its nodes.
+    #[serde(default)]
+    pub neighbours: Vec<String>,
     pub summary: Summary,
 }
 

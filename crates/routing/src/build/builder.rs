@@ -96,6 +96,9 @@ impl<'a, 'o> Builder<'a, 'o> {
         if !self.has_promoted && self.needs_promotion()? {
             self.promote(&self.store.view(revision)?, Scope::Marked(Vec::new()))?;
         }
+        if !self.has_promoted && !self.options.canaries.is_empty() {
+            self.check_live_canaries(&self.store.view(revision)?)?;
+        }
         let live = self.live.expect("a follower has output after a sync");
         let partitions = live.partition_count();
         self.left_out.sort_by_key(|left_out| left_out.relation_id);
@@ -110,6 +113,19 @@ impl<'a, 'o> Builder<'a, 'o> {
             left_out: self.left_out,
         };
         Ok((built, self.form))
+    }
+
+    /// A canary that is wrong from the start would otherwise stop the next build, whatever that changes.
+    fn check_live_canaries(&self, view: &View) -> Result<()> {
+        let Some(live) = &self.live else { return Ok(()) };
+        let trial = Trial { store: self.store, rules: self.rules, view, new: live, live: None, options: self.options };
+        let failures = trial.failures()?;
+        if failures.is_empty() || self.options.accept {
+            failures.iter().for_each(|failure| tracing::warn!("accepted although {failure}"));
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Gate, format_args!("the live build fails a gate:\n  {}", failures.join("\n  ")))
+            .with_hint("if the data is right, correct the canary or remove it"))
     }
 
     fn needs_promotion(&self) -> Result<bool> {
@@ -270,9 +286,17 @@ impl<'a, 'o> Builder<'a, 'o> {
     fn refusal(&self, view: &View, lines: &[String]) -> Error {
         let mut hint = "if the data is right, run `osmtide routing build` with --accept".to_owned();
         let mut outcome = "nothing is promoted".to_owned();
-        if let Some(live) = self.live.as_ref().map(|live| live.manifest.cursor.revision()) {
+        if !self.options.canaries.is_empty() {
+            hint += ", and correct any canary that has no route";
+        }
+        if let Some(Build { manifest, .. }) = &self.live {
+            let live = manifest.cursor.revision();
             outcome = format!("the build of rev:{live} stays live");
-            hint = format!("`osmtide routing classify STORE --since rev:{live}` lists the edits; {hint}");
+            if let Some(counted) = manifest.components_revision {
+                outcome += &format!(" (its components were counted at rev:{counted}, so it may be split too)");
+            }
+            let since = manifest.components_revision.unwrap_or(live);
+            hint = format!("`osmtide routing classify STORE --since rev:{since}` lists the edits; {hint}");
         }
         let message =
             format!("the build of rev:{} fails a gate, so {outcome}:\n  {}", view.revision(), lines.join("\n  "));

@@ -17,6 +17,8 @@ use crate::{Classifier, Detail, Place, Relevant, Route, RouteOptions, Weight};
 
 /// Each costs up to four searches in every build.
 const MOST_CANARIES: usize = 10_000;
+/// An end that lies this many metres further from its road than it did has lost that road.
+const LOST_ROAD: f64 = 30.0;
 /// The edits that a failure names.
 const NAMED: usize = 10;
 
@@ -115,6 +117,9 @@ impl Trial<'_> {
     }
 
     fn growth(&self, weight: Weight, old: &Route, new: &Route) -> Option<String> {
+        if let Some((_, now)) = old.snapped_m.into_iter().zip(new.snapped_m).find(|(was, now)| now - was > LOST_ROAD) {
+            return Some(format!("has lost the road at one end: the nearest is now {now:.0} m away"));
+        }
         let (before, after, unit) = match weight {
             Weight::Length => (old.length_m, new.length_m, "m"),
             Weight::Cost => (old.duration_s, new.duration_s, "s"),
@@ -148,7 +153,7 @@ impl Trial<'_> {
             let reasons = Vec::from_iter(reasons.iter().map(|reason| reason.name())).join(", ");
             let _ = write!(lines, "\n    on its old route: {id} {reasons}");
             if !keys.is_empty() {
-                let _ = write!(lines, " {keys:?}");
+                let _ = write!(lines, " ({})", keys.join(", ").escape_debug());
             }
             let deleted = changes.iter().find(|change| change.id == *id).and_then(|it| it.delete_record.clone());
             if let Some(object) = self.view.get(*id)?.or(deleted).filter(|object| object.meta.changeset > 0) {

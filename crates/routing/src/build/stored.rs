@@ -38,7 +38,8 @@ impl Build {
 
     /// The same where there must be one.
     pub fn open(folder: &Path) -> Result<Self> {
-        Self::read(folder)?.ok_or_else(|| {
+        let live = if folder.is_file() { None } else { Self::read(folder)? };
+        live.ok_or_else(|| {
             Error::input(format_args!("{} holds no routing build", folder.display()))
                 .with_hint("make one with `osmtide routing build STORE -o DIR`")
         })

@@ -120,10 +120,12 @@ impl Workshop<'_> {
             turns: write(Table::Turns)?,
             left_out: input.left_out.clone(),
             extent: Extent::of(&graph),
+            neighbours: input.neighbours(partitions),
             summary: Summary::of(&graph),
             id,
         };
-        let is_empty = artefact.paths().next().is_none() && artefact.left_out.is_empty();
+        let is_empty =
+            artefact.paths().next().is_none() && artefact.left_out.is_empty() && artefact.neighbours.is_empty();
         Ok((!is_empty).then_some(Made { artefact, is_new: true }))
     }
 }

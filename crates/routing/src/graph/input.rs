@@ -169,6 +169,12 @@ impl Input {
         self.nodes[self.nodes.binary_search_by_key(&id, |node| node.id).ok()?].home
     }
 
+    /// The ids of the partitions that its crossings belong to.
+    pub fn neighbours(&self, partitions: &Partitions) -> Vec<String> {
+        let homes = sorted(self.crossings.iter().filter_map(|crossing| self.nodes[crossing.nodes[0]].home));
+        homes.into_iter().map(|home| partitions.id(home)).collect()
+    }
+
     /// The passages that its table of restrictions lists.
     pub(super) fn own_passages(&self) -> impl Iterator<Item = &Passage> {
         self.passages.iter().filter(|passage| self.is_home_of(passage.via_nodes[0]))

@@ -119,6 +119,11 @@ impl Profile {
         self.rules.engine.as_ref().map(|engine| engine.graph.as_str())
     }
 
+    /// Whether it is a built-in profile that covers no engine.
+    pub fn is_for_own_graph_only(&self) -> bool {
+        self.is_built_in && self.rules.engine.is_none()
+    }
+
     pub(crate) fn engine(&self) -> &Engine {
         &self.engine
     }
@@ -226,7 +231,10 @@ impl Profile {
             !takes_all && relation.tag("except").is_some_and(|list| list.split(';').map(str::trim).any(is_own));
         let plain = (rules.restrictions || kind != "restriction") && !is_excepted;
         let tags = Tags::of(relation, |(key, _)| binds(key, plain) || takes_all && self.keys.matters(key));
-        (!tags.is_empty()).then_some(tags)
+        // One that says nothing at all is kept, so that it is named as left out.
+        let lacks_a_rule =
+            plain && kind == "restriction" && !relation.tags().any(|(key, _)| key.starts_with("restriction"));
+        (!tags.is_empty() || lacks_a_rule).then_some(tags)
     }
 
     /// The value in force among a restriction's tags, like `no_left_turn`, and whether it holds only at times.

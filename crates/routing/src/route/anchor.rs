@@ -8,6 +8,7 @@ use crate::Partitions;
 use crate::build::artefact::Artefact;
 use crate::graph::{EARTH_RADIUS, EdgeRow, Table, metres};
 use crate::partition::Scheme;
+use crate::sorted::sorted;
 
 /// A point on a road that is no further than this from a node, in metres, is that node.
 const AT_A_NODE: f64 = 0.05;
@@ -109,9 +110,13 @@ fn partitions_near(loaded: &Loaded<'_>, point: Location, radius: f64) -> Result<
     };
     let mut near = Vec::new();
     match (build.manifest.partitioning, &build.manifest.shards) {
-        // To read all shards would cost too much, so an edge counts only if it starts within a kilometre more.
+        // To read all shards would cost too much, so a segment counts only if it ends within a kilometre more.
         (Scheme::Zoom(zoom), Some(_)) if radius < 10_000.0 => {
-            for id in Partitions::tiles(zoom)?.tiles_around(point, ((radius + 1000.0) / EARTH_RADIUS).to_degrees()) {
+            let mut ids = Partitions::tiles(zoom)?.tiles_around(point, ((radius + 1000.0) / EARTH_RADIUS).to_degrees());
+            for tile in ids.clone() {
+                ids.extend(build.artefact(&tile)?.into_iter().flat_map(|artefact| artefact.neighbours));
+            }
+            for id in sorted(ids) {
                 near.extend(build.artefact(&id)?.as_ref().and_then(if_near));
             }
         }

@@ -78,7 +78,9 @@ impl fmt::Display for NoRoute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::OffTheGraph(node @ Place::Node(_)) => write!(f, "{node} is on no road of the graph"),
-            Self::OffTheGraph(point) => write!(f, "no road of the graph is near {point} (longitude comes first)"),
+            Self::OffTheGraph(point) => {
+                write!(f, "no road of the graph is near {point}, within the radius (longitude comes first)")
+            }
             Self::NotConnected => write!(f, "no allowed way leads from the one to the other"),
         }
     }

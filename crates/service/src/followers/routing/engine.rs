@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use osmtide_formats::{Digest, Draft, Output, RealDisk, Stored, make_folder};
-use osmtide_model::{Error, Result, Timestamp};
+use osmtide_model::{Error, Result, Timestamp, warn_once};
 use osmtide_routing::{Classifier, Detail, Partitions, Profile, write_network};
 use osmtide_store::{Cursor, Follower, RebuildReason, Step, View};
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,12 @@ pub(in crate::followers) fn task(keys: Keys, folder: &Path) -> Checked<Task> {
     let output = output.map_err(|_| Mistake::new("output", Error::usage("name it like roads.osm.pbf")))?;
     let profile = profile.load(folder).transpose().unwrap_or_else(|| Profile::load(Path::new("any"), folder));
     let profile = profile.map_err(Mistake::of("profile"))?;
+    if profile.is_for_own_graph_only() {
+        let name = profile.name();
+        warn_once(format!(
+            "the profile {name} is for osmtide's own graph, and misses edits that an engine reads; take osrm-car, osrm-bicycle, osrm-foot, valhalla or any"
+        ));
+    }
     let writes = command.writes.into_iter().chain(path.parent().map(PathBuf::from)).collect();
     let engine = Engine { path: path.clone(), output, profile, shell, pace };
     let prepare = Box::new(move |turn: &Turn| prepare(&path, turn));
