@@ -1,4 +1,4 @@
-"""Whether a profile is sound on made-up edits to each tag that the engine's own code names: ENGINE [all].
+"""Whether a profile is sound on made-up edits to each tag that the engine's own code names: ENGINE [all [N]].
 
 Each edit gets a small network of its own, in which a tested way runs from A by M to B, beside a detour by C:
 
@@ -7,6 +7,7 @@ Each edit gets a small network of its own, in which a tested way runs from A by 
 """
 
 import json
+import random
 import re
 import sys
 from collections.abc import Iterator
@@ -86,6 +87,8 @@ def edits_for(engine: str, is_thorough: bool) -> Iterator[Edit]:
     for node, key, value in product(NODES if is_thorough else NODES[2:3], keys, values if is_thorough else ["no"]):
         yield Edit(ROADS[0], node=node, node_tag=f"{key}={value}")
     yield Edit(ROADS[0], node="barrier=bollard", node_tag="bollard=rising")
+    yield Edit(ROADS[0], node="barrier=gate", node_tag="impassable=yes")
+    yield Edit(OTHER_WAYS[0], way_tag="lanes:bus=1")
     for relation in RELATIONS:
         is_square = "multipolygon" in relation
         yield Edit("note=x" if is_square else ROADS[0], relation=relation, detour="note=x" if is_square else ROADS[0])
@@ -141,9 +144,10 @@ def verdicts(edits: list[Edit], profiles: list[str]) -> list[list[bool]]:
     return [[bool(own & listed) for own in names] for listed in found]
 
 
-def main(engine: str, is_thorough: bool) -> None:
+def main(engine: str, is_thorough: bool, one_in: int) -> None:
     profile = profile_for(engine)
-    edits = list(edits_for(engine, is_thorough))
+    chance = random.Random(1)
+    edits = [edit for edit in edits_for(engine, is_thorough) if edit.relation or chance.randrange(one_in) == 0]
     by_own, by_any = verdicts(edits, [profile, "any"])
     judged = list(zip(edits, by_own, by_any, strict=True))
     passed_over = [edit for edit, own, of_any in judged if not (own and of_any) and not edit.relation]
@@ -174,4 +178,4 @@ def main(engine: str, is_thorough: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2:] == ["all"])
+    main(sys.argv[1], sys.argv[2:3] == ["all"], int(sys.argv[3]) if len(sys.argv) > 3 else 1)
