@@ -22,7 +22,15 @@ def silent_server():
         yield server, f"http://127.0.0.1:{server.getsockname()[1]}"
 
 
-def test_a_long_call_lets_other_threads_run_and_stops_on_ctrl_c(town, silent_server):
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a job in the background with SIGINT ignored, and Python and its children then leave it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_long_call_lets_other_threads_run_and_stops_on_ctrl_c(town, silent_server, ctrl_c):
     server, url = silent_server
     connections = []
 
@@ -36,7 +44,7 @@ def test_a_long_call_lets_other_threads_run_and_stops_on_ctrl_c(town, silent_ser
     assert town.view().sequence == 100
 
 
-def test_the_command_stops_on_ctrl_c(town, silent_server):
+def test_the_command_stops_on_ctrl_c(town, silent_server, ctrl_c):
     server, url = silent_server
     words = [sys.executable, "-m", "osmtide", "update", "town.tide", "--server", url]
     with subprocess.Popen(words) as process, server.accept()[0]:
