@@ -87,6 +87,8 @@ class Map:
         if is_ours_shorter:
             if any(tags["highway"] in NOT_FOR_CARS for tags in our_ways):
                 return "osmtide takes a track or a street for walkers that is open to residents"
+            if any(self.elements[f"n{node}"].tags.get("barrier") == "swing_gate" for node, _ in only_ours):
+                return "osmtide passes a swing gate, which OSRM takes as closed"
             turns_round = any(a == c for a, c in zip(ours, ours[2:], strict=False))
             return "osmtide turns round where only a closed road goes on" if turns_round else "unexplained"
         if any(access(tags) in ("private", "delivery", "permit") for tags in their_ways + their_nodes):
