@@ -10,7 +10,7 @@ use zip::write::{SimpleFileOptions, StreamWriter};
 
 use crate::Weight;
 use crate::build::stored::Build;
-use crate::graph::{EdgeRow, Table, TurnRow};
+use crate::graph::EdgeRow;
 use crate::sorted::sorted;
 
 /// A sparse matrix cannot tell a weight of nothing from no arc.
@@ -82,23 +82,22 @@ pub fn export(folder: &Path, options: ExportOptions, out: impl Write, progress: 
 
 /// The edges and copies sorted by id, and the turns if they are wanted.
 fn read(build: &Build, options: ExportOptions, progress: &Progress) -> Result<(Vec<Edge>, Vec<Arc>)> {
-    let by_length = options.weight == Weight::Length;
     let partitions = build.contents()?.partitions;
     let mut edges = Vec::new();
     let mut arcs = Vec::new();
     let mut copies = Vec::new();
     for (done, artefact) in (0..).zip(partitions.iter()) {
         progress.report("reading", done, partitions.len() as u64);
-        for row in build.table(artefact, Table::Edges)?.map(EdgeRow::read_all).transpose()?.unwrap_or_default() {
+        for row in build.edges(artefact)? {
             let EdgeRow { id, way, source, target, .. } = row;
-            let weight = if by_length { row.length_m } else { row.duration_s };
+            let weight = options.weight.choose(row.duration_s, row.length_m);
             edges.push(Edge { id, original: id, way, source, target, weight });
         }
         if options.vertices == Vertices::Nodes {
             continue;
         }
-        for turn in build.table(artefact, Table::Turns)?.map(TurnRow::read_all).transpose()?.unwrap_or_default() {
-            arcs.push((turn.from_edge, turn.to_edge, if by_length { turn.length_m } else { turn.cost }));
+        for turn in build.turns(artefact)? {
+            arcs.push((turn.from_edge, turn.to_edge, options.weight.choose(turn.cost, turn.length_m)));
             copies.extend((turn.to_edge != turn.original).then_some((turn.to_edge, turn.original)));
         }
     }

@@ -120,8 +120,7 @@ impl<'a, 'o> Builder<'a, 'o> {
         let Some(live) = &self.live else { return Ok(()) };
         let trial = Trial { store: self.store, rules: self.rules, view, new: live, live: None, options: self.options };
         let failures = trial.failures()?;
-        if failures.is_empty() || self.options.accept {
-            failures.iter().for_each(|failure| tracing::warn!("accepted although {failure}"));
+        if self.passes(&failures) {
             return Ok(());
         }
         Err(Error::new(ErrorKind::Gate, format_args!("the live build fails a gate:\n  {}", failures.join("\n  ")))
@@ -273,14 +272,21 @@ impl<'a, 'o> Builder<'a, 'o> {
         let fails_by_totals = !lines.is_empty();
         let trial = Trial { store: self.store, rules: self.rules, view, new, live: comparable, options: self.options };
         lines.extend(trial.failures()?);
-        if lines.is_empty() || self.options.accept {
-            lines.iter().for_each(|failure| tracing::warn!("accepted although {failure}"));
+        if self.passes(&lines) {
             return Ok(());
         }
         if fails_by_totals && comparable.is_some() {
             lines.extend(gates::most_changed(partitions[0], partitions[1]));
         }
         Err(self.refusal(view, &lines))
+    }
+
+    /// Whether a build with these failures may be live. Those that are accepted become warnings.
+    fn passes(&self, failures: &[String]) -> bool {
+        if self.options.accept {
+            failures.iter().for_each(|failure| tracing::warn!("accepted although {failure}"));
+        }
+        self.options.accept || failures.is_empty()
     }
 
     fn refusal(&self, view: &View, lines: &[String]) -> Error {

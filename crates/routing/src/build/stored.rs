@@ -8,7 +8,7 @@ use osmtide_model::{Error, Result};
 use super::artefact::{Artefact, read_checked};
 use super::manifest::{FIRST_BUILDER_OF_TURNS, Manifest};
 use super::shards::{self, Cache, Shards};
-use crate::graph::Table;
+use crate::graph::{EdgeRow, Table, TurnRow};
 
 /// A manifest with the folder that holds its files.
 #[derive(Debug)]
@@ -87,6 +87,16 @@ impl Build {
     /// The file of a table, if it has rows.
     pub fn table(&self, artefact: &Artefact, table: Table) -> Result<Option<Vec<u8>>> {
         artefact.file(table).map(|file| read_checked(&self.folder, &file.path, file.blake3)).transpose()
+    }
+
+    /// Sorted by id.
+    pub fn edges(&self, artefact: &Artefact) -> Result<Vec<EdgeRow>> {
+        self.table(artefact, Table::Edges)?.map_or(Ok(Vec::new()), EdgeRow::read_all)
+    }
+
+    /// Sorted by the edge that they come from.
+    pub fn turns(&self, artefact: &Artefact) -> Result<Vec<TurnRow>> {
+        self.table(artefact, Table::Turns)?.map_or(Ok(Vec::new()), TurnRow::read_all)
     }
 
     pub(super) fn shards(&self) -> Shards<'_> {

@@ -6,7 +6,7 @@ use super::Place;
 use super::loaded::Loaded;
 use crate::Partitions;
 use crate::build::artefact::Artefact;
-use crate::graph::{EARTH_RADIUS, EdgeRow, Table, metres};
+use crate::graph::{EARTH_RADIUS, EdgeRow, metres};
 use crate::partition::Scheme;
 use crate::sorted::sorted;
 
@@ -48,9 +48,7 @@ fn locate(loaded: &Loaded<'_>, id: i64) -> Result<Option<Location>> {
     let mut failure = None;
     for (_, artefact) in candidates {
         // A file that cannot be read matters only if no other has the node.
-        let edges =
-            loaded.build.table(artefact, Table::Edges).and_then(|file| EdgeRow::read_all(file.unwrap_or_default()));
-        for edge in edges.map_err(|error| failure = Some(error)).unwrap_or_default() {
+        for edge in loaded.build.edges(artefact).map_err(|error| failure = Some(error)).unwrap_or_default() {
             if let Some(at) = edge.nodes.iter().position(|&node| node == id) {
                 return Ok(Some(edge.line[at]));
             }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use osmtide_model::Result;
 
+use crate::build::artefact::Artefact;
 use crate::build::stored::Build;
-use crate::graph::{EdgeRow, Table, TurnRow};
+use crate::graph::{EdgeRow, TurnRow};
 
 /// By partition.
 type Tables<Row> = HashMap<Arc<str>, Arc<[Row]>>;
@@ -29,12 +30,12 @@ impl<'a> Loaded<'a> {
 
     /// Sorted by id.
     pub fn edges(&mut self, partition: &str) -> Result<Arc<[EdgeRow]>> {
-        load(self.build, &mut self.edges, partition, Table::Edges, EdgeRow::read_all)
+        load(self.build, &mut self.edges, partition, Build::edges)
     }
 
     /// Sorted by the edge that they come from.
     pub fn turns(&mut self, partition: &str) -> Result<Arc<[TurnRow]>> {
-        load(self.build, &mut self.turns, partition, Table::Turns, TurnRow::read_all)
+        load(self.build, &mut self.turns, partition, Build::turns)
     }
 }
 
@@ -42,14 +43,15 @@ fn load<Row>(
     build: &Build,
     tables: &mut Tables<Row>,
     partition: &str,
-    table: Table,
-    read: fn(Vec<u8>) -> Result<Vec<Row>>,
+    read: fn(&Build, &Artefact) -> Result<Vec<Row>>,
 ) -> Result<Arc<[Row]>> {
     if let Some(rows) = tables.get(partition) {
         return Ok(Arc::clone(rows));
     }
-    let file = build.artefact(partition)?.map(|artefact| build.table(&artefact, table)).transpose()?.flatten();
-    let rows: Arc<[Row]> = file.map(read).transpose()?.unwrap_or_default().into();
+    let rows: Arc<[Row]> = match build.artefact(partition)? {
+        Some(artefact) => read(build, &artefact)?.into(),
+        None => Arc::default(),
+    };
     tables.insert(partition.into(), Arc::clone(&rows));
     Ok(rows)
 }

@@ -27,6 +27,12 @@ pub enum Weight {
     Length,
 }
 
+impl Weight {
+    pub(crate) fn choose(self, cost: f64, length: f64) -> f64 {
+        if self == Self::Cost { cost } else { length }
+    }
+}
+
 /// The choices for a [`route`].
 #[derive(Clone, Copy, Debug)]
 pub struct RouteOptions {

@@ -121,12 +121,6 @@ impl<'a> Search<'a> {
     }
 }
 
-impl Weight {
-    fn choose(self, cost: f64, length: f64) -> f64 {
-        if self == Self::Cost { cost } else { length }
-    }
-}
-
 /// The route that ends with the leg at `last`.
 fn describe(loaded: &mut Loaded<'_>, legs: &[Leg<'_>], last: usize, [start, end]: [&Anchor; 2]) -> Result<Route> {
     let mut path = Vec::from_iter(std::iter::successors(Some(&legs[last]), |leg| Some(&legs[leg.previous?])));
