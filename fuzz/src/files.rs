@@ -14,7 +14,8 @@ pub(crate) fn read(bytes: &[u8], encoding: Encoding) -> Result<Vec<Object>> {
 }
 
 pub(crate) fn write(objects: &[Object], encoding: Encoding, content: Content) -> Result<Vec<u8>> {
-    let (mut file, mut bytes) = (tempfile::tempfile().unwrap(), Vec::new());
+    let mut file = tempfile::tempfile().unwrap();
+    let mut bytes = Vec::new();
     let header = Header { content, ..Header::default() };
     let mut writer = Writer::new(file.try_clone().unwrap(), Format::new(encoding), &header)?;
     objects.iter().try_for_each(|object| writer.write_owned(object))?;

@@ -33,7 +33,8 @@ pub fn block(block: &[u8]) {
     }
 
     // A file that is known to be sound is not checked again, so it takes another path.
-    let (changes, progress) = (Arc::new(ChangeSet::new([&Diff::from_iter([records])])), Progress::default());
+    let changes = Arc::new(ChangeSet::new([&Diff::from_iter([records])]));
+    let progress = Progress::default();
     for trusted in [false, true] {
         let mut out = Vec::new();
         let splice = Splice { changes: Arc::clone(&changes), header: Header::default(), trusted, progress: &progress };

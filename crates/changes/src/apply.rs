@@ -32,7 +32,8 @@ pub struct ApplyOptions {
 /// The output has no position, since change files do not say where they end.
 pub fn apply_changes(base: &Input, changes: &[Input], target: Target<'_>, options: &ApplyOptions) -> Result<Tally> {
     target.refuse_existing()?;
-    let (format, progress) = (target.output.format, &options.progress);
+    let format = target.output.format;
+    let progress = &options.progress;
     let keeps_blocks = format.encoding == Encoding::Pbf && format.options == WriteOptions::default() && !options.redact;
     let can_splice = keeps_blocks && (target.file().is_some() || target.output.path.is_none());
 
@@ -90,7 +91,8 @@ struct Applied {
 
 /// What the base keeps of each object, if base, output and options agree on that.
 fn check(base: &Input, header: &Header, target: Target<'_>, options: &ApplyOptions) -> Result<Keep> {
-    let (name, output) = (base.name(), target.output);
+    let name = base.name();
+    let output = target.output;
     if header.locations_on_ways || output.format.options.locations_on_ways {
         let name = if header.locations_on_ways { name } else { output.name() };
         return Err(Error::input(format_args!("{name} has LocationsOnWays, which changes would leave stale"))
@@ -188,7 +190,8 @@ impl Merger<'_> {
         for list in base {
             let list = list?;
             let Some(last) = list.iter().next_back().map(ObjectRef::id) else { continue };
-            let (front, back) = (waiting.lower_bound(last), list.lower_bound(last));
+            let front = waiting.lower_bound(last);
+            let back = list.lower_bound(last);
             self.merge(waiting.iter().take(front).chain(list.iter().take(back)).collect(), Some(last))?;
             if front > 0 {
                 waiting = ObjectList::default();

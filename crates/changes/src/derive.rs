@@ -41,7 +41,8 @@ pub fn derive_changes(old: &Input, new: &Input, target: Target<'_>, options: &De
     target.refuse_existing()?;
     let (header, [old_lists, new_lists]) = open(old, new, &options.progress)?;
     let mut writer = target.create(Header { content: Content::Changes, sorted: true, ..Header::default() }, &header)?;
-    let (mut derived, mut replace) = (Derived::default(), ReplaceCheck::default());
+    let mut derived = Derived::default();
+    let mut replace = ReplaceCheck::default();
     compare(old_lists, new_lists, Keep::Current, |difference| {
         let (count, written) = match difference {
             Difference::OnlyOld(old) => (&mut derived.deleted, write_delete(&mut writer, old, options)),

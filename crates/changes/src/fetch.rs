@@ -74,7 +74,8 @@ impl Fetch {
         let mut writer = target.create(header, &Header::default())?;
         self.sorter = Some(Sorter::new(sort, target.file()));
         let mut update = Update::new(&mut self, stream, options);
-        let (ending, summary) = (update.run(), update.summary().clone());
+        let ending = update.run();
+        let summary = update.summary().clone();
         let reached = summary.position.zip(summary.head);
         let at_head = reached.as_ref().is_some_and(|(position, head)| position.sequence == *head);
         match ending {

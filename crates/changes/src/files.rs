@@ -44,7 +44,8 @@ pub(crate) fn seekable_pbf(input: &Input) -> Option<&Path> {
 /// Opens the inputs in order, a few ahead. An XML file is parsed by one thread, so that is what fills the cores.
 pub(crate) fn readers<'a>(inputs: &'a [Input], progress: &'a Progress) -> impl Iterator<Item = Result<Reader>> + 'a {
     let ahead = std::thread::available_parallelism().map_or(1, usize::from).min(8) + 1;
-    let (mut unopened, mut open) = (inputs.iter(), VecDeque::new());
+    let mut unopened = inputs.iter();
+    let mut open = VecDeque::new();
     (0..inputs.len()).filter_map(move |done| {
         open.extend(unopened.by_ref().take(ahead - open.len()).map(Reader::open));
         let reader: Result<Reader> = open.pop_front()?;

@@ -86,7 +86,8 @@ fn run(
     propose: impl FnOnce(Header) -> Header,
 ) -> Result<Merged> {
     target.refuse_existing()?;
-    let (mut sorter, mut headers) = (Sorter::new(options, target.file()), Vec::new());
+    let mut sorter = Sorter::new(options, target.file());
+    let mut headers = Vec::new();
     // Each file's header, with the time of its data where it states none.
     let mut dated = Vec::<Header>::new();
     for (file, reader) in (0..).zip(readers(inputs, &options.progress)) {

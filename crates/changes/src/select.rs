@@ -46,7 +46,8 @@ pub(crate) struct Outcome<'a> {
 
 impl<'a> Outcome<'a> {
     pub(crate) fn of(winners: impl Iterator<Item = ObjectRef<'a>>) -> Option<Self> {
-        let (mut current, mut delete) = (None::<ObjectRef<'a>>, None);
+        let mut current = None::<ObjectRef<'a>>;
+        let mut delete = None;
         for record in winners {
             if current.is_none_or(|current| supersedes(record.meta(), current.meta())) {
                 current = record.meta().visible.then_some(record);

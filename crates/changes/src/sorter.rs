@@ -102,7 +102,8 @@ impl Sorter {
             }
         };
         spill.write(&sorted(&self.lists))?;
-        (self.lists, self.memory) = (Vec::new(), 0);
+        self.lists = Vec::new();
+        self.memory = 0;
         spill.end_run()
     }
 }
@@ -122,7 +123,8 @@ fn merge(spill: &Spill, runs: &[Run], each: &mut dyn FnMut(&[Record<'_>]) -> Res
     loop {
         for (run, chunk, taken) in &mut heads {
             if *taken == chunk.objects.len() {
-                (*chunk, *taken) = (run.next().map(|&place| spill.read(place)).transpose()?.unwrap_or_default(), 0);
+                *chunk = run.next().map(|&place| spill.read(place)).transpose()?.unwrap_or_default();
+                *taken = 0;
             }
         }
         let ends = heads.iter().filter_map(|(_, chunk, _)| chunk.objects.iter().next_back());

@@ -128,7 +128,8 @@ fn put_location(out: &mut Vec<u8>, location: Option<Location>) {
 }
 
 fn decode(coded: &[u8]) -> Option<Chunk> {
-    let (mut source, mut chunk) = (Source(coded), Chunk::default());
+    let mut source = Source(coded);
+    let mut chunk = Chunk::default();
     let list = &mut chunk.objects;
     while !source.0.is_empty() {
         let id = source.id()?;
@@ -142,7 +143,8 @@ fn decode(coded: &[u8]) -> Option<Chunk> {
         };
         let user = list.add_user(source.text()?);
         for _ in 0..source.number::<usize>()? {
-            let (key, value) = (list.add_string(source.text()?), list.add_string(source.text()?));
+            let key = list.add_string(source.text()?);
+            let value = list.add_string(source.text()?);
             list.add_tag(key, value);
         }
         let mut location = None;
@@ -156,7 +158,8 @@ fn decode(coded: &[u8]) -> Option<Chunk> {
             }
             ObjectType::Relation => {
                 for _ in 0..source.number::<usize>()? {
-                    let (member, role) = (source.id()?, list.add_string(source.text()?));
+                    let member = source.id()?;
+                    let role = list.add_string(source.text()?);
                     list.add_member(member, role);
                 }
             }

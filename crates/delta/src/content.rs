@@ -92,7 +92,8 @@ impl Content {
         metadata: bool,
         columns: &[TagColumn],
     ) -> Result<Self> {
-        let (filter, region) = (filter.iter().cloned().collect(), region.map(Place::of));
+        let filter = filter.iter().cloned().collect();
+        let region = region.map(Place::of);
         let metadata = metadata && table == Table::Features;
         let content = Self { table, filter, region, metadata, columns: columns.to_vec() };
         let mut names = BTreeSet::new();

@@ -45,20 +45,25 @@ impl AllRows {
         most_bytes: usize,
         mut each: impl FnMut(Option<&DataFile>, Vec<Row>) -> Result<()>,
     ) -> Result<()> {
-        let (mut rows, mut bytes) = (Vec::<Row>::new(), 0);
-        let (mut index, mut is_whole) = (0, true);
+        let mut rows = Vec::<Row>::new();
+        let mut bytes = 0;
+        let mut index = 0;
+        let mut is_whole = true;
         self.rows.finish(|_, tuples| {
             for (place, tuple) in tuples.placed() {
                 while index < file_of(files, place) {
                     each(files.get(index).filter(|_| is_whole), std::mem::take(&mut rows))?;
-                    (index, is_whole, bytes) = (index + 1, true, 0);
+                    index = index + 1;
+                    is_whole = true;
+                    bytes = 0;
                 }
                 // Rows may pack to many times the size of their file, which is no reason to split that.
                 let known_rows = files.get(index).filter(|_| is_whole).map_or(0, |file| file.rows as usize);
                 if bytes > most_bytes && rows.len() >= known_rows && rows.last().is_some_and(|last| last.place < place)
                 {
                     each(None, std::mem::take(&mut rows))?;
-                    (is_whole, bytes) = (false, 0);
+                    is_whole = false;
+                    bytes = 0;
                 }
                 bytes += tuple.len();
                 rows.push(Row::of(tuple.to_vec(), columns));
@@ -129,7 +134,8 @@ pub(crate) fn advance(
     }
 
     let columns = next.codec.columns.clone();
-    let (mut index, mut patch) = (0, Patch::default());
+    let mut index = 0;
+    let mut patch = Patch::default();
     changes.finish(|_, tuples| {
         for (place, tuple) in tuples.placed() {
             while index < file_of(old, place) {

@@ -87,7 +87,8 @@ impl<'a> Features<'a> {
         let row = &mut Packer(&mut bytes);
         row.value(object.id().kind.name()).value(object.id().id);
         if self.content.metadata {
-            let (meta, author) = (object.meta(), Author::of(object));
+            let meta = object.meta();
+            let author = Author::of(object);
             row.value((meta.version != 0).then_some(meta.version)).value(author.changeset).value(author.uid);
             row.value(Value::microseconds(meta.timestamp)).value(author.user);
         }

@@ -226,7 +226,8 @@ impl Follower for Following<'_> {
             return self.mend_features(step.new);
         }
         let old = self.log.state().expect("a step starts at a version");
-        let (file_bytes, history_end) = (self.delta.file_bytes.unwrap_or(old.file_bytes), old.history_end);
+        let file_bytes = self.delta.file_bytes.unwrap_or(old.file_bytes);
+        let history_end = old.history_end;
         let mut next = self.next_version(file_bytes);
         if content.table == Table::Features {
             features::advance(&mut next, &old.files, &Features::new(content)?, step)?;

@@ -78,7 +78,8 @@ impl Edit {
 
     /// By how much a measure has changed, if either state has it.
     pub fn change_in(&self, measure: impl Fn(&State) -> Option<f64>) -> Option<f64> {
-        let (before, after) = (self.before.as_ref().and_then(&measure), measure(&self.after));
+        let before = self.before.as_ref().and_then(&measure);
+        let after = measure(&self.after);
         before.or(after).map(|_| after.unwrap_or(0.0) - before.unwrap_or(0.0))
     }
 }

@@ -100,7 +100,8 @@ impl<'a> Engine<'a> {
         start: i64,
         each: &'a mut dyn FnMut(Vec<Edit>) -> Result<()>,
     ) -> Self {
-        let (pasts, batch) = (Pasts::new(), Batch::default());
+        let pasts = Pasts::new();
+        let batch = Batch::default();
         Self { choice, view, start, pasts, batch, each, has_edits: false, has_authors: false }
     }
 
@@ -173,7 +174,8 @@ impl<'a> Engine<'a> {
     }
 
     fn parts_of<'o>(&self, objects: impl Iterator<Item = ObjectRef<'o>>) -> Result<Parts> {
-        let (mut nodes, mut ways) = (Vec::new(), Vec::new());
+        let mut nodes = Vec::new();
+        let mut ways = Vec::new();
         let places = self.choice.places();
         for object in objects {
             nodes.extend(object.way_nodes());
@@ -275,7 +277,8 @@ fn tags_differ(before: Option<&State>, after: &State) -> bool {
 
 /// Without a geometry on either side, it goes by the parts.
 fn shapes_differ(before: &State, after: &State, have_parts_changed: bool) -> bool {
-    let (old, new) = (before.object(), after.object());
+    let old = before.object();
+    let new = after.object();
     match [before, after].map(|state| state.shape.as_ref().map(|shape| &shape.outcome)) {
         [old @ Some(Outcome::Valid(_)), new] | [old, new @ Some(Outcome::Valid(_))] => old != new,
         _ => {

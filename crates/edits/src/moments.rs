@@ -29,7 +29,8 @@ pub(crate) fn plan(list: &ObjectList, stamps: &[Stamp], life: Range<usize>, part
     ends(stamps[life.clone()].iter().map(|stamp| stamp.time), &mut version_ends);
     let mut moments = Vec::new();
     for (index, end) in life.zip(version_ends) {
-        let (object, stamp) = (list.get(index), stamps[index]);
+        let object = list.get(index);
+        let stamp = stamps[index];
         let parts = parts.filter(|_| object.meta().visible);
         let mut changes = Vec::new();
         let points = parts.map_or(0, |parts| changes_of_parts(object, parts, stamp.time, end, &mut changes));

@@ -111,7 +111,8 @@ impl Pasts {
     }
 
     fn place_of_user(&mut self, version: ObjectRef<'_>) -> u32 {
-        let (uid, name) = (version.meta().uid, version.user());
+        let uid = version.meta().uid;
+        let name = version.user();
         let known = self.latest_by_uid.get(&uid).copied().filter(|&place| *self.users[place as usize].1 == *name);
         known.unwrap_or_else(|| {
             let place = self.users.len() as u32;

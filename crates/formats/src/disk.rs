@@ -96,7 +96,8 @@ impl Draft {
 
     /// Removes the drafts of `target` that killed processes left. The caller must hold the target's lock.
     pub fn remove_leftovers(target: &Path) -> Result<()> {
-        let (folder, prefix) = (folder_of(target), draft_prefix(target));
+        let folder = folder_of(target);
+        let prefix = draft_prefix(target);
         for entry in fs::read_dir(folder).map_err(|error| Error::io("list", folder, error))?.flatten() {
             let name = entry.file_name();
             let rest = name.as_encoded_bytes().strip_prefix(prefix.as_encoded_bytes());
@@ -129,7 +130,8 @@ impl Draft {
 
     /// Syncs the file, renames it to its target and syncs the folder.
     pub fn publish(self) -> Result<()> {
-        let (disk, target) = (Arc::clone(&self.disk), self.target.clone());
+        let disk = Arc::clone(&self.disk);
+        let target = self.target.clone();
         self.place()?;
         disk.sync_folder_of(&target).map_err(|error| Error::io("sync the folder of", &target, error))
     }

@@ -49,7 +49,9 @@ impl<const N: usize> Sorter<N> {
             none => none.insert(tempfile::tempfile_in(&self.folder)?),
         };
         let start = self.runs.last().map_or(0, |run| run.end);
-        let (mut end, mut previous, mut bytes) = (start, [0; N], Vec::new());
+        let mut end = start;
+        let mut previous = [0; N];
+        let mut bytes = Vec::new();
         for records in self.records.chunks(BUFFER) {
             for &record in records {
                 (0..N).for_each(|at| varint::write(&mut bytes, varint::zigzag(record[at].wrapping_sub(previous[at]))));
@@ -71,7 +73,8 @@ impl<const N: usize> Sorter<N> {
             self.records = Vec::new();
         }
         self.records.par_sort_unstable();
-        let (mut runs, mut heads) = (Vec::new(), BinaryHeap::new());
+        let mut runs = Vec::new();
+        let mut heads = BinaryHeap::new();
         for (unread, file) in self.runs.into_iter().zip(self.file.iter().cycle()) {
             let mut run = Run { unread, bytes: Vec::new(), at: 0 };
             let head = run.after([0; N], file).map_err(|error| failed(&self.folder, error))?;
@@ -136,7 +139,8 @@ impl Run {
     fn after<const N: usize>(&mut self, mut record: [i64; N], file: &File) -> io::Result<Option<[i64; N]>> {
         if self.bytes.len() - self.at < 10 * N && !self.unread.is_empty() {
             self.bytes.drain(..std::mem::take(&mut self.at));
-            let (kept, more) = (self.bytes.len(), (self.unread.end - self.unread.start).min(BUFFER as u64));
+            let kept = self.bytes.len();
+            let more = (self.unread.end - self.unread.start).min(BUFFER as u64);
             self.bytes.resize(kept + more as usize, 0);
             file.read_exact_at(&mut self.bytes[kept..], self.unread.start)?;
             self.unread.start += more;

@@ -67,7 +67,8 @@ pub struct Checksum {
 impl Checksum {
     /// Takes in the next object.
     pub fn add(&mut self, object: ObjectRef<'_>) {
-        let (meta, bytes) = (object.meta(), &mut self.bytes);
+        let meta = object.meta();
+        let bytes = &mut self.bytes;
         let place = |location: Option<Location>| {
             location.map_or([i32::MAX; 2], |Location { x, y }| [x, y]).map(i32::to_le_bytes).into_iter().flatten()
         };

@@ -115,7 +115,8 @@ impl<S: Stored> OutputFolder<S> {
 
     /// The same, but it never replaces a file. It gives `false` if another has the public name.
     pub fn reveal_unless_taken(&self, file: &Staged) -> Result<bool> {
-        let (hidden, public) = (self.join(&file.hidden), self.join(&file.public));
+        let hidden = self.join(&file.hidden);
+        let public = self.join(&file.public);
         let Some(content) = if_present(fs::read(&hidden), "read", &hidden)? else { return Ok(true) };
         self.sync_folder_of(self.state.path())?;
         match fs::hard_link(&hidden, &public) {

@@ -8,7 +8,8 @@ use osmtide_model::{Error, ErrorKind, Result};
 
 /// The bytes of a file of at most `mebibytes`.
 pub fn read_bytes(path: &Path, mebibytes: u64) -> Result<Vec<u8>> {
-    let (mut bytes, limit) = (Vec::new(), mebibytes << 20);
+    let mut bytes = Vec::new();
+    let limit = mebibytes << 20;
     let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
     if read.map_err(|error| Error::io("read", path, error))? as u64 > limit {
         let message = format_args!("{} is larger than the limit, {mebibytes} MiB", path.display());

@@ -224,7 +224,9 @@ impl Writer {
         if self.pipeline.is_full() {
             self.write_oldest()?;
         }
-        let (mut block, format, content) = (std::mem::take(&mut self.block), self.format, self.content);
+        let mut block = std::mem::take(&mut self.block);
+        let format = self.format;
+        let content = self.content;
         self.pipeline.push(move || {
             block.seal_copies();
             let mut objects = Vec::with_capacity(block.count);

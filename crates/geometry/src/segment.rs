@@ -9,7 +9,8 @@ use osmtide_model::Location;
 /// All three must be on the globe: a width times a height then stays below 2⁶³.
 #[inline]
 pub(crate) fn side(from: Location, to: Location, point: Location) -> Ordering {
-    let ([dx, dy], [px, py]) = (offset(from, to), offset(from, point));
+    let [dx, dy] = offset(from, to);
+    let [px, py] = offset(from, point);
     (dx * py).cmp(&(dy * px))
 }
 
@@ -58,8 +59,10 @@ impl Segment {
     pub fn crossing(self, other: Self) -> Option<Location> {
         let splits = |a: Self, b: Self| a.side(b.start) as i8 * (a.side(b.end) as i8) < 0;
         (splits(self, other) && splits(other, self)).then(|| {
-            let (own, others) = (offset(self.start, self.end), offset(other.start, other.end));
-            let (part, whole) = (cross(offset(self.start, other.start), others), cross(own, others));
+            let own = offset(self.start, self.end);
+            let others = offset(other.start, other.end);
+            let part = cross(offset(self.start, other.start), others);
+            let whole = cross(own, others);
             let advance = |from: i32, by: i64| (i128::from(from) + i128::from(by) * part / whole) as i32;
             Location { x: advance(self.start.x, own[0]), y: advance(self.start.y, own[1]) }
         })

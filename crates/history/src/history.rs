@@ -74,7 +74,8 @@ impl History {
         self.map(move |versions| {
             let versions = versions?;
             if let Some(undated) = versions.list.iter().find(|version| version.meta().timestamp.is_none()) {
-                let (id, version) = (undated.id(), undated.meta().version);
+                let id = undated.id();
+                let version = undated.meta().version;
                 return Err(Error::input(format_args!("{name}: {id} version {version} has no timestamp"))
                     .with_hint("filtering by time needs a history that was written with timestamps"));
             }

@@ -53,7 +53,9 @@ impl History {
         for (Period::Now(from) | Period::At(from) | Period::Range(from, _), _) in &outputs {
             self.warn_if_before_start(*from);
         }
-        let (mut counts, stated_end, mut newest) = (vec![0; outputs.len()], self.header().timestamp, None);
+        let mut counts = vec![0; outputs.len()];
+        let stated_end = self.header().timestamp;
+        let mut newest = None;
         for versions in self.dated() {
             let versions = versions?;
             newest = versions.list.iter().map(|version| version.meta().timestamp).fold(newest, Ord::max);

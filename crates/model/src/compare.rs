@@ -41,7 +41,8 @@ pub fn compare(
     mut each: impl FnMut(Difference<'_>) -> Result<()>,
 ) -> Result<()> {
     let key = |object: ObjectRef<'_>| (object.id(), if keep == Keep::History { object.meta().version } else { 0 });
-    let (mut old, mut new) = (Cursor::new(old.into_iter()), Cursor::new(new.into_iter()));
+    let mut old = Cursor::new(old.into_iter());
+    let mut new = Cursor::new(new.into_iter());
     loop {
         match (old.fill()?, new.fill()?) {
             (None, None) => return Ok(()),
@@ -53,7 +54,8 @@ pub fn compare(
             }
             (Some((olds, old_at)), Some((news, new_at))) => {
                 while *old_at < olds.len() && *new_at < news.len() {
-                    let (old, new) = (olds.get(*old_at), news.get(*new_at));
+                    let old = olds.get(*old_at);
+                    let new = news.get(*new_at);
                     let order = key(old).cmp(&key(new));
                     match order {
                         Ordering::Less => each(Difference::OnlyOld(old))?,
@@ -84,7 +86,8 @@ impl<I: Iterator<Item = Result<L>>, L: Borrow<ObjectList>> Cursor<I, L> {
     fn fill(&mut self) -> Result<Option<(&ObjectList, &mut usize)>> {
         while self.list.as_ref().is_none_or(|list| self.at == list.borrow().len()) {
             let Some(list) = self.lists.next() else { return Ok(None) };
-            (self.list, self.at) = (Some(list?), 0);
+            self.list = Some(list?);
+            self.at = 0;
         }
         Ok(self.list.as_ref().map(|list| (list.borrow(), &mut self.at)))
     }
@@ -125,7 +128,8 @@ mod tests {
 
     #[test]
     fn objects_are_paired_by_type_and_id_across_any_lists() {
-        let (old, new) = (["n-1.1 n2.1", "", "n3.1 n5.1", "r1.1"], ["n2.1 n3.2 w5.1", "r1.1 r2.1", "r3.1"]);
+        let old = ["n-1.1 n2.1", "", "n3.1 n5.1", "r1.1"];
+        let new = ["n2.1 n3.2 w5.1", "r1.1 r2.1", "r3.1"];
         assert_eq!(differences(&old, &new, Keep::Current), "-n-1 ~n3 -n5 +w5 +r2 +r3");
         assert_eq!(differences(&new, &old, Keep::Current), "+n-1 ~n3 +n5 -w5 -r2 -r3");
     }

@@ -22,7 +22,8 @@ impl Coordinate {
         if self.0 < 0 {
             out.push('-');
         }
-        let (units, scale) = (self.0.unsigned_abs(), UNITS_PER_DEGREE.unsigned_abs());
+        let units = self.0.unsigned_abs();
+        let scale = UNITS_PER_DEGREE.unsigned_abs();
         out.push_str(itoa::Buffer::new().format(units / scale));
         if units % scale != 0 {
             // The added leading 1 keeps the fraction's own leading zeros.
@@ -37,7 +38,10 @@ impl Coordinate {
             [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
             all => (false, all),
         };
-        let (mut mantissa, mut shift, mut in_fraction, mut has_digit) = (0_u64, 7_i32, false, false);
+        let mut mantissa = 0_u64;
+        let mut shift = 7_i32;
+        let mut in_fraction = false;
+        let mut has_digit = false;
         for (at, &byte) in unsigned.iter().enumerate() {
             match byte {
                 b'0'..=b'9' if mantissa < 10_u64.pow(17) => {

@@ -81,7 +81,8 @@ impl TagType {
 /// A decimal number, with one of `units` or none. A comma is refused: 3,500 is ambiguous.
 fn measure(text: &str, units: &[(&str, f64)]) -> Option<f64> {
     let end = text.find(|next: char| !next.is_ascii_digit() && !"+-.".contains(next)).unwrap_or(text.len());
-    let (number, unit) = (text[..end].parse::<f64>().ok()?, text[end..].trim_start());
+    let number = text[..end].parse::<f64>().ok()?;
+    let unit = text[end..].trim_start();
     let size = if unit.is_empty() { 1.0 } else { units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?.1 };
     Some(if size == 1.0 { number } else { tidy(number * size) }).filter(|value| value.is_finite())
 }
@@ -89,7 +90,8 @@ fn measure(text: &str, units: &[(&str, f64)]) -> Option<f64> {
 /// Like `6'7"`.
 fn feet_and_inches(text: &str) -> Option<f64> {
     let (feet, inches) = text.strip_suffix('"')?.split_once('\'')?;
-    let (feet, inches) = (feet.trim().parse::<u32>().ok()?, measure(inches.trim(), &[])?);
+    let feet = feet.trim().parse::<u32>().ok()?;
+    let inches = measure(inches.trim(), &[])?;
     (0.0..12.0).contains(&inches).then(|| tidy((f64::from(feet) * 12.0 + inches) * INCH))
 }
 

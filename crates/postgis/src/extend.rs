@@ -43,7 +43,8 @@ pub(crate) fn add_indexes(session: &mut Session<'_>, table: &Table, name: &Name)
     for index in &table.indexes {
         if catalog::index_like(session, name, index)?.is_none() {
             let columns = Vec::from_iter(index.columns.iter().map(Name::to_string)).join(", ");
-            let (schema, method) = (session.schema, index.method.sql());
+            let schema = session.schema;
+            let method = index.method.sql();
             session.run(format_args!("CREATE INDEX ON {schema}.{name} USING {method} ({columns})"))?;
         }
     }

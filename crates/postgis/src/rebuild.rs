@@ -117,7 +117,8 @@ fn sort_out<'a>(
     former: Option<&'a Mapping>,
     mapping: &Mapping,
 ) -> Result<(Vec<&'a Name>, Vec<&'a Name>)> {
-    let (mut kept, mut dropped) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let mut dropped = Vec::new();
     for old in former.iter().flat_map(|former| &former.tables).filter(|old| catalog.has(old.name.as_str())) {
         if mapping.tables.iter().any(|new| new.extends(old, mapping.srid) && catalog.fits(new, mapping.srid)) {
             kept.push(&old.name);
@@ -139,7 +140,9 @@ fn creation_grant(session: &Session<'_>) -> String {
 
 /// Makes the schema and the table of its state, where they are missing.
 pub(crate) fn prepare<R: Record>(session: &mut Session<'_>, catalog: &Catalog) -> Result<()> {
-    let (schema, user, postgis) = (session.schema, session.user.clone(), session.postgis.clone());
+    let schema = session.schema;
+    let user = session.user.clone();
+    let postgis = session.postgis.clone();
     if !session.has_schema {
         let grant = format!("GRANT CREATE ON DATABASE {} TO {user}", session.database);
         session.run(format_args!("CREATE SCHEMA {schema}")).or_grant(grant)?;
@@ -198,7 +201,8 @@ fn index(session: &mut Session<'_>, table: &Table, name: &Name) -> Result<()> {
 
 /// `loaded` has each new table's present and final name.
 fn swap(session: &mut Session<'_>, dropped: &[&Name], loaded: &[(Name, &Name)]) -> Result<()> {
-    let (schema, user) = (session.schema, session.user.clone());
+    let schema = session.schema;
+    let user = session.user.clone();
     let tables = dropped.iter().map(ToString::to_string).chain([Mapping::TABLE.to_owned()]);
     let tables = Vec::from_iter(tables.map(|name| format!("{schema}.{name}")));
     let ownership =
@@ -223,7 +227,8 @@ fn swap(session: &mut Session<'_>, dropped: &[&Name], loaded: &[(Name, &Name)]) 
 
 /// Waits for readers in short turns, because all later readers queue behind a request for this lock.
 pub(crate) fn lock(session: &mut Session<'_>, tables: &str) -> Result<()> {
-    let (timeout, mut attempts) = (LOCK_TIMEOUT.as_millis(), 1);
+    let timeout = LOCK_TIMEOUT.as_millis();
+    let mut attempts = 1;
     session.run("SAVEPOINT swap")?;
     loop {
         match session.run(format_args!("SET LOCAL lock_timeout = {timeout}; LOCK TABLE {tables}; RELEASE swap")) {

@@ -75,7 +75,9 @@ impl<'a> Session<'a> {
         if let Some(closing) = facts.get(5) {
             transaction.batch_execute(closing).map_err(fault)?;
         }
-        let (user, database, encoding): (_, _, &str) = (quoted(facts.get(0)), quoted(facts.get(1)), facts.get(2));
+        let user: _ = quoted(facts.get(0));
+        let database: _ = quoted(facts.get(1));
+        let encoding: &str = facts.get(2);
         if !["UTF8", "SQL_ASCII"].contains(&encoding) {
             return Err(Error::new(
                 ErrorKind::Database,
@@ -169,7 +171,8 @@ impl<'a> Session<'a> {
     pub(crate) fn delete(&mut self, table: &Name, ids: &[ObjectId]) -> Result<u64> {
         let mut deleted = 0;
         for run in ids.chunk_by(|a, b| a.kind == b.kind).flat_map(|run| run.chunks(IDS_AT_ONCE)) {
-            let (letter, numbers) = (ObjectType::letter(run[0].kind), Vec::from_iter(run.iter().map(|id| id.id)));
+            let letter = ObjectType::letter(run[0].kind);
+            let numbers = Vec::from_iter(run.iter().map(|id| id.id));
             let statement =
                 format!("DELETE FROM {}.{table} WHERE osm_type = '{letter}' AND osm_id = ANY($1)", self.schema);
             deleted += self.transaction.execute_typed(&statement, &[(&numbers, Type::INT8_ARRAY)]).map_err(fault)?;

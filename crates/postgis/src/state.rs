@@ -77,8 +77,10 @@ pub(crate) fn read<R: Record>(session: &mut Session<'_>, catalog: &Catalog) -> R
     let rows = session.transaction.query_typed(&query, &[]).map_err(fault)?;
     let parse = || {
         let [row] = &rows[..] else { return None };
-        let (cursor, record) = (row.get::<_, Option<&str>>(0)?, row.get::<_, Option<&str>>(1)?);
-        let (cursor, record) = (cursor.parse().ok()?, serde_json::from_str(record).ok()?);
+        let cursor = row.get::<_, Option<&str>>(0)?;
+        let record = row.get::<_, Option<&str>>(1)?;
+        let cursor = cursor.parse().ok()?;
+        let record = serde_json::from_str(record).ok()?;
         Some(State { cursor, record, sequence: row.get(2), seconds: row.get(3) })
     };
     let damage = Error::new(ErrorKind::Damage, format_args!("{table} does not hold the one row that osmtide wrote"));
@@ -103,7 +105,8 @@ pub(crate) fn create<R: Record>(session: &mut Session<'_>) -> Result<()> {
 
 /// Replaces the row. For `frozen`, see [`Session::copy`].
 pub(crate) fn write<R: Record>(session: &mut Session<'_>, view: &View, record: &R, frozen: bool) -> Result<()> {
-    let (mut row, info) = (Tuple::new(), view.info());
+    let mut row = Tuple::new();
+    let info = view.info();
     row.value(info.sequence.map(|sequence| Value::Integer(sequence.0.into())));
     row.timestamp(info.timestamp);
     row.value(info.server.as_ref().map(|server| Value::Text(server.as_str())));

@@ -150,7 +150,8 @@ fn follow(step: &Step<'_>, jobs: &mut [&mut Job<'_>]) -> Result<()> {
 
 /// Maps the items on threads of their own. Those of the pool will not do, since writers wait for the pool.
 fn side_by_side<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
-    let (threads, mut results) = (items.len().min(WRITERS), Vec::from_iter(items.iter().map(|_| None)));
+    let threads = items.len().min(WRITERS);
+    let mut results = Vec::from_iter(items.iter().map(|_| None));
     let queue = Mutex::new(items.into_iter().zip(&mut results));
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let run = || std::iter::from_fn(next).for_each(|(item, result)| *result = Some(work(item)));

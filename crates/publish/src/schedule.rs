@@ -66,7 +66,8 @@ pub(crate) fn is_behind(store: &Claim, published: &Claim) -> bool {
 
 /// The revisions to publish, of the `later` ones, and whether the store ends behind the last of them.
 pub(crate) fn plan(mut published: Claim, later: &[RevisionInfo], cadence: Cadence) -> (Vec<Revision>, bool) {
-    let (mut due, mut behind) = (Vec::new(), false);
+    let mut due = Vec::new();
+    let mut behind = false;
     for info in later {
         let claim = Claim { server: info.server.clone(), sequence: info.sequence, timestamp: info.timestamp };
         behind = is_behind(&claim, &published);

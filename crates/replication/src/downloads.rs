@@ -35,7 +35,8 @@ impl Downloads {
     /// `start.timestamp` is the time of the data that they follow, and `previous` the hash of its last diff.
     pub fn new(stream: &Stream, start: State, previous: Option<Digest>, last: Sequence, head: State) -> Self {
         let (stream, _abandon) = stream.abandonable();
-        let (to_start, ahead) = (start.sequence.next().0..=last.0, stream.connections());
+        let to_start = start.sequence.next().0..=last.0;
+        let ahead = stream.connections();
         let started = VecDeque::new();
         Self { stream, head, to_start, started, ahead, with_states: false, previous, start: Some(start), _abandon }
     }
@@ -50,7 +51,9 @@ impl Downloads {
         while self.started.len() < self.ahead
             && let Some(sequence) = self.to_start.next().map(Sequence)
         {
-            let (stream, head, with_states) = (self.stream.clone(), self.head, self.with_states);
+            let stream = self.stream.clone();
+            let head = self.head;
+            let with_states = self.with_states;
             let start = self.start.filter(|start| start.sequence.next() == sequence);
             self.started.push_back(std::thread::spawn(move || {
                 let mut published = match start {

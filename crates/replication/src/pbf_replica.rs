@@ -37,7 +37,8 @@ pub struct OpenOptions {
 
 impl Default for OpenOptions {
     fn default() -> Self {
-        let (disk, clock) = (Arc::new(RealDisk), Arc::new(SystemClock));
+        let disk = Arc::new(RealDisk);
+        let clock = Arc::new(SystemClock);
         Self { output: None, overwrite: false, rebase: false, read_only: false, disk, clock }
     }
 }
@@ -124,7 +125,8 @@ impl PbfReplica {
             tracing::warn!("{} is not the file that its ledger last saw; it becomes the new base", path.display());
         }
         let new_base = (!known || !in_place).then(|| Base::new(path, digest, claim, reason));
-        let (name, trusted) = (path.to_owned(), known || is_text);
+        let name = path.to_owned();
+        let trusted = known || is_text;
         Ok(Self {
             name,
             target,
@@ -141,9 +143,11 @@ impl PbfReplica {
     }
 
     fn stage_from(&mut self, source: &PbfFile, splice: Splice<'_>) -> Result<Vec<Tally>> {
-        let (disk, name) = (Arc::clone(&self.options.disk), self.options.output.as_ref().unwrap_or(&self.name));
+        let disk = Arc::clone(&self.options.disk);
+        let name = self.options.output.as_ref().unwrap_or(&self.name);
         let (staged, tallies) = Staged::splice(source, splice, disk, &self.target, name)?;
-        (self.staged, self.trusted) = (Some(staged), true);
+        self.staged = Some(staged);
+        self.trusted = true;
         Ok(tallies)
     }
 
@@ -154,7 +158,8 @@ impl PbfReplica {
         self.append(events, claim, digest)?;
         draft.publish()?;
         self.on_disk = Some(Seen { digest, metadata: data.file().metadata()? });
-        (self.data, self.base_ledger) = (data, None);
+        self.data = data;
+        self.base_ledger = None;
         Ok(())
     }
 
@@ -296,7 +301,8 @@ fn output_target(output: &Path, options: &OpenOptions) -> Result<PathBuf> {
 }
 
 pub(crate) fn refuse_other_content(target: &Path, base: &PbfFile) -> Result<()> {
-    let (content, named) = (base.header().content, Format::of_path(target).and_then(|format| format.content));
+    let content = base.header().content;
+    let named = Format::of_path(target).and_then(|format| format.content);
     if named.is_none_or(|named| named == content) {
         return Ok(());
     }

@@ -70,8 +70,8 @@ pub(crate) fn convert(base: &Path, target: &Path) -> Result<PbfFile> {
     };
     let file = Draft::create(Arc::new(RealDisk), target)?.file().try_clone()?;
     let header = Header { generator: None, ..reader.header().clone() };
-    let (mut writer, mut order) =
-        (Writer::new(file.try_clone()?, Format::new(Encoding::Pbf), &header)?, OrderCheck::new(keep));
+    let mut writer = Writer::new(file.try_clone()?, Format::new(Encoding::Pbf), &header)?;
+    let mut order = OrderCheck::new(keep);
     for list in reader {
         let list = list?;
         order.check(&list).map_err(|error| error.at(base.display()))?;

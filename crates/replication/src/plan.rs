@@ -32,7 +32,8 @@ pub struct Plan {
 
 /// Checks the replica against the stream and makes the plan. Nothing is changed.
 pub fn plan(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions) -> Result<Plan> {
-    let (path, claim) = (replica.path().to_owned(), replica.claim());
+    let path = replica.path().to_owned();
+    let claim = replica.claim();
     let head = stream.head(claim.state())?;
     let position = PositionCheck { path: &path, claim: &claim, stream, head };
 
@@ -140,7 +141,8 @@ fn start_from_time(stream: &Stream, head: State, time: Timestamp, margin: Durati
     };
     let wound_back = time.saturating_sub(margin);
     let Some(start) = stream.search(wound_back, head)?.at_or_before.or(exact) else {
-        let (url, margin) = (stream.url(), format_duration(margin));
+        let url = stream.url();
+        let margin = format_duration(margin);
         let message =
             format!("the diffs needed have expired: {url} does not reach back to {time} less the margin of {margin}");
         let error = Error::new(ErrorKind::Expired, message);
@@ -175,7 +177,8 @@ fn last_diff(stream: &Stream, head: State, earliest: State, until: Option<Mark>)
 fn warn_if_quiet(stream: &Stream, head: State) {
     let age = stream.clock().now().since(head.timestamp);
     if age > QUIET.0 && age > stream.usual_step(head, head).ok().flatten().unwrap_or(ASSUMED_STEP) * QUIET.1 {
-        let (url, age) = (stream.url(), format_duration(age));
+        let url = stream.url();
+        let age = format_duration(age);
         tracing::warn!("the stream {url} has gone quiet: its newest state is {age} old ({})", head.timestamp);
     }
 }

@@ -31,7 +31,8 @@ pub(crate) struct PositionCheck<'a> {
 impl PositionCheck<'_> {
     /// Refuses a replica that is beyond the head. It never goes back, and it is not up to date either.
     pub(crate) fn refuse_beyond_head(&self, last: Sequence, bounds: Option<Bounds>) -> Result<()> {
-        let (State { sequence, timestamp }, url) = (self.head, self.stream.url());
+        let State { sequence, timestamp } = self.head;
+        let url = self.stream.url();
         if last <= sequence {
             return Ok(());
         }
@@ -110,7 +111,8 @@ impl PositionCheck<'_> {
         if is_later && state.timestamp.since(time) <= step * FEW_STEPS {
             return Ok(());
         }
-        let (State { sequence, timestamp }, step) = (state, format_duration(step));
+        let State { sequence, timestamp } = state;
+        let step = format_duration(step);
         let why = format!(
             "its state {sequence} has the time {timestamp}, not within {FEW_STEPS} steps of {step} after {time}"
         );
@@ -201,7 +203,8 @@ impl PositionCheck<'_> {
     }
 
     fn misfit(&self, last: Sequence, why: impl std::fmt::Display) -> Error {
-        let (path, url) = (self.path.to_string_lossy(), self.stream.url().as_str());
+        let path = self.path.to_string_lossy();
+        let url = self.stream.url().as_str();
         let time = self.claim.timestamp.map_or_else(String::new, |time| format!(" ({time})"));
         let server = self.claim.server.as_ref().map_or_else(String::new, |server| format!(" of {server}"));
         let message = format!("{path} is at sequence {last}{time}{server}, which does not fit {url}: {why}");

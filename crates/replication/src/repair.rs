@@ -65,7 +65,9 @@ pub fn push_replacement(objects: &mut ObjectList, difference: Difference<'_>) {
 ///
 /// It costs reading both in full. A store then writes only what differs.
 pub fn repair(replica: &mut dyn Repairable, path: &Path, options: &RepairOptions) -> Result<Repair> {
-    let (name, own, progress) = (replica.path().to_owned(), replica.claim(), &options.progress);
+    let name = replica.path().to_owned();
+    let own = replica.claim();
+    let progress = &options.progress;
     if replica.keep() == Keep::History {
         return Err(Error::usage(format_args!("{} is a history, which a snapshot cannot repair", name.display()))
             .with_hint("put a fresh history file in its place"));
@@ -90,8 +92,10 @@ pub fn repair(replica: &mut dyn Repairable, path: &Path, options: &RepairOptions
     };
     refuse(&doubts)?;
 
-    let ([mut created, mut modified, mut deleted], mut kept) = ([ByType::default(); 3], Some(ObjectList::default()));
-    let (mut unversioned, mut anonymous) = (0_u64, 0_u64);
+    let [mut created, mut modified, mut deleted] = [ByType::default(); 3];
+    let mut kept = Some(ObjectList::default());
+    let mut unversioned = 0_u64;
+    let mut anonymous = 0_u64;
     replica.compare_with(&snapshot, progress, &mut |difference| {
         if let Difference::Different { old, new } = difference {
             unversioned += u64::from(old.meta().version > 0 && new.meta().version == 0);
@@ -107,7 +111,8 @@ pub fn repair(replica: &mut dyn Repairable, path: &Path, options: &RepairOptions
         kept.iter_mut().for_each(|kept| push_replacement(kept, difference));
         Ok(())
     })?;
-    let (lost, before) = (deleted.total(), survey.objects + deleted.total() - created.total());
+    let lost = deleted.total();
+    let before = survey.objects + deleted.total() - created.total();
     if lost * 2 > before {
         doubts.push(format!("it would delete most of the data, {lost} of {before} objects"));
     }
@@ -119,7 +124,8 @@ pub fn repair(replica: &mut dyn Repairable, path: &Path, options: &RepairOptions
         tracing::warn!("{} has less metadata: {anonymous} objects lose their changeset and user", path.display());
     }
 
-    let (source, forced) = (Source::new(path, blake3, claim.clone()), !doubts.is_empty());
+    let source = Source::new(path, blake3, claim.clone());
+    let forced = !doubts.is_empty();
     let entry = Repair { source, forced, automatic: options.is_automatic, created, modified, deleted };
     if !options.dry_run {
         let replacement = Replacement { snapshot: &snapshot, claim: &claim, differences: kept.as_ref() };
@@ -175,7 +181,9 @@ fn why_older(replica: &mut dyn Replica, new: Claim, survey: Survey, progress: &P
 /// A repair takes the whole snapshot, so a much wider one would undo the clipping.
 fn why_wider(snapshot: &PbfFile, clip: &Clip) -> Result<Option<String>> {
     const SAMPLED_BLOCKS: usize = 256;
-    let (region, mut outside, mut total) = (clip.region()?, 0_u64, 0_u64);
+    let region = clip.region()?;
+    let mut outside = 0_u64;
+    let mut total = 0_u64;
     for block in (0..snapshot.block_count()).step_by(snapshot.block_count().div_ceil(SAMPLED_BLOCKS).max(1)) {
         for point in snapshot.read_block(block)?.iter().filter_map(|object| object.location()) {
             total += 1;

@@ -93,7 +93,8 @@ pub fn route(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions
 
 /// The options with the streams of an unfinished catch-up to `stream` and, unless they have their own, its margin.
 fn with_remembered(replica: &dyn Replica, stream: &Stream, options: &UpdateOptions) -> Result<UpdateOptions> {
-    let (settings, mut options) = (replica.settings()?, options.clone());
+    let settings = replica.settings()?;
+    let mut options = options.clone();
     if let Some(catch_up) = settings.unfinished_catch_up(&replica.claim()).filter(|it| it.server == *stream.url()) {
         options.catch_up.extend(catch_up.via.iter().map(ToString::to_string));
         options.wind_back.get_or_insert(Duration::from_secs(catch_up.wind_back_seconds));
@@ -166,7 +167,8 @@ struct Planner<'a> {
 
 impl Planner<'_> {
     fn legs(&self, coarse: &[(&Stream, State)], start: &Standing, choice: Choice) -> Result<(Vec<Leg>, Plan)> {
-        let (mut legs, mut standing) = (Vec::new(), start.clone());
+        let mut legs = Vec::new();
+        let mut standing = start.clone();
         for &(stream, head) in coarse {
             let Some(end) = self.end_in(stream, head, standing.time)? else { continue };
             let plan = match self.enter(stream, head, &standing, Some(Mark::Sequence(end.sequence))) {

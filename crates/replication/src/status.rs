@@ -40,7 +40,8 @@ impl Status {
         let claim = &self.claim;
         let head = stream.head(claim.state())?;
         let State { sequence, timestamp } = head;
-        (self.head_sequence, self.head_timestamp) = (Some(sequence), Some(timestamp));
+        self.head_sequence = Some(sequence);
+        self.head_timestamp = Some(timestamp);
         if let Some(last) = claim.sequence {
             let check = PositionCheck { path, claim, stream, head };
             check.refuse_beyond_head(last, None)?;

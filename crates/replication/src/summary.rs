@@ -54,7 +54,8 @@ pub struct ClipSummary {
 
 impl Summary {
     pub(crate) fn note(&mut self, applied: &[AppliedDiff], position: Position, head: Sequence) {
-        (self.position, self.head) = (Some(position), Some(head));
+        self.position = Some(position);
+        self.head = Some(head);
         for AppliedDiff { server, sequence, tally, clipped, .. } in applied {
             match self.stretches.last_mut().filter(|stretch| stretch.server == *server) {
                 Some(stretch) => stretch.last_sequence = *sequence,

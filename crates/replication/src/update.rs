@@ -84,7 +84,8 @@ impl<'a> Update<'a> {
 
         let ending = self.follow_route(&route);
         let discarded = self.replica.discard().and_then(|()| self.summary.recheck(self.replica.holdings()));
-        let (ending, plan) = (ending?, &route.last.plan);
+        let ending = ending?;
+        let plan = &route.last.plan;
         discarded?;
         if ending == Ending::Reached {
             plan.refuse_short_of(self.options.until)?;
@@ -104,7 +105,9 @@ impl<'a> Update<'a> {
     }
 
     fn follow_leg(&mut self, Leg { stream, plan }: &Leg) -> Result<Ending> {
-        (self.stream, self.head, self.start_entry) = (stream.clone(), plan.head.sequence, plan.entry.clone());
+        self.stream = stream.clone();
+        self.head = plan.head.sequence;
+        self.start_entry = plan.entry.clone();
         if plan.diffs() == 0 { self.stay(plan) } else { self.advance(plan) }
     }
 
@@ -124,7 +127,8 @@ impl<'a> Update<'a> {
     }
 
     fn advance(&mut self, plan: &Plan) -> Result<Ending> {
-        let (previous, url) = (self.ledgered_hash(plan.start.sequence)?, self.stream.url().clone());
+        let previous = self.ledgered_hash(plan.start.sequence)?;
+        let url = self.stream.url().clone();
         let mut downloads = Downloads::new(&self.stream, plan.start, previous, plan.last, plan.head)
             .with_states(self.replica.wants_every_state());
         if let Some(end) = plan.overlap_end {
@@ -145,8 +149,10 @@ impl<'a> Update<'a> {
 
     /// Replayed diffs revive deleted objects for a while, so no state within an overlap may be seen.
     fn apply_overlap(&mut self, downloads: &mut Downloads, plan: &Plan, end: State) -> Result<()> {
-        let (position, mut applied) = (self.stream.position(end), Vec::new());
-        let (mut batch, mut memory) = (Vec::new(), 0);
+        let position = self.stream.position(end);
+        let mut applied = Vec::new();
+        let mut batch = Vec::new();
+        let mut memory = 0;
         for published in downloads.take((end.sequence.0 - plan.start.sequence.0) as usize) {
             let mut published = self.note_arrival(published?, plan);
             let is_last = published.sequence == end.sequence;
@@ -157,7 +163,8 @@ impl<'a> Update<'a> {
             batch.push(published);
             if is_last || memory >= self.batch_memory() {
                 applied.extend(self.stage(Batch { diffs: &batch, position: &position, overlap: true })?);
-                (batch, memory) = (Vec::new(), 0);
+                batch = Vec::new();
+                memory = 0;
             }
         }
         self.commit(applied, position)
@@ -165,7 +172,8 @@ impl<'a> Update<'a> {
 
     /// Fills `batch` until it is full and ends at a diff whose state was read, or until a fault.
     fn gather(&mut self, batch: &mut Vec<Published>, downloads: &mut Downloads, plan: &Plan) -> Result<()> {
-        let (mut memory, mut states_missing) = (0, 0);
+        let mut memory = 0;
+        let mut states_missing = 0;
         for published in downloads {
             let mut published = self.note_arrival(published?, plan);
             memory += published.diff.memory() + size_of::<AppliedDiff>();
@@ -274,7 +282,8 @@ impl<'a> Update<'a> {
         let diffs = applied.into_iter().map(abridge).map(Event::Diff);
         let events = settings.into_iter().chain(self.start_entry.take().map(Event::Start)).chain(diffs);
         self.replica.commit(events.collect(), &position)?;
-        (self.summary, self.remembered) = (summary, self.settings.clone());
+        self.summary = summary;
+        self.remembered = self.settings.clone();
         watched.into_iter().for_each(|(watcher, applied)| watcher.committed(self.replica, &applied));
         Ok(())
     }

@@ -67,7 +67,9 @@ impl Partitions {
         let root: Value = serde_json::from_str(text)
             .map_err(|error| Error::input(format_args!("not JSON: {error}")).with_hint(hint))?;
         let features = root["features"].as_array().map_or(std::slice::from_ref(&root), Vec::as_slice);
-        let (mut polygons, mut ids, mut hasher) = (Vec::new(), HashSet::default(), blake3::Hasher::new());
+        let mut polygons = Vec::new();
+        let mut ids = HashSet::default();
+        let mut hasher = blake3::Hasher::new();
         let mut squares = HashMap::<_, Vec<u32>>::default();
         for (index, feature) in (0..).zip(features) {
             let outline = feature.get("geometry").unwrap_or(feature).clone();
@@ -82,7 +84,8 @@ impl Partitions {
                 );
             }
             hasher.update(json!([id, outline["coordinates"]]).to_string().as_bytes());
-            let ((west, south), (east, north)) = (square(region.bounds().min), square(region.bounds().max));
+            let (west, south) = square(region.bounds().min);
+            let (east, north) = square(region.bounds().max);
             for square in (west..=east).flat_map(|x| (south..=north).map(move |y| (x, y))) {
                 squares.entry(square).or_default().push(index);
             }
@@ -148,7 +151,8 @@ impl Partitions {
             let units = |degrees: f64, most: f64| ((degrees + margin).clamp(-most, most) * 1e7) as i32;
             Location { x: units(x / side * 360.0 - 180.0, 180.0), y: units(lat, 90.0) }
         };
-        let (x, y) = (f64::from(x), f64::from(y));
+        let x = f64::from(x);
+        let y = f64::from(y);
         Bounds { min: corner(x, y + 1.0, -2e-7), max: corner(x + 1.0, y, 2e-7) }
     }
 

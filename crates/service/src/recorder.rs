@@ -77,7 +77,9 @@ impl Watcher for Recorder {
     }
 
     fn committed(&self, replica: &dyn Replica, diffs: &[AppliedDiff]) {
-        let (claim, revision, mut tally) = (replica.claim(), revision(replica), Tally::default());
+        let claim = replica.claim();
+        let revision = revision(replica);
+        let mut tally = Tally::default();
         let seconds = self.board.lock().committing.map_or(0.0, |began| began.elapsed().as_secs_f64());
         diffs.iter().for_each(|diff| tally += diff.tally);
         tracing::info!(

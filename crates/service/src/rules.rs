@@ -137,7 +137,8 @@ impl Rules {
 
     /// A stream that keeps less than the warning time would otherwise raise this for a replica that is current.
     fn expiring(&self, facts: &Facts) -> Option<String> {
-        let (left, retention) = (facts.time_to_expiry()?, facts.horizon?.0.retention()?);
+        let left = facts.time_to_expiry()?;
+        let retention = facts.horizon?.0.retention()?;
         let is_at_risk = (facts.lacks_diffs() || facts.trouble().is_some()) && !facts.has_expired();
         (is_at_risk && left < self.expiry_warning.min(retention / 2))
             .then(|| format!("the stream will drop the next diff in about {}", format_duration(left)))
@@ -185,9 +186,12 @@ mod tests {
 
     /// The alerts at each hour, for a replica that is at these sequences of a stream that keeps 90 days.
     fn alerts_each_hour(sequences: &[u32]) -> Vec<String> {
-        let (mut rules, mut facts) = (rules(), Facts::new(Vec::new()));
-        let (start, states) = (Instant::now(), Vec::from_iter((0..=500).map(daily)));
-        (facts.head, facts.last_poll) = (Some(states[500]), Some(now()));
+        let mut rules = rules();
+        let mut facts = Facts::new(Vec::new());
+        let start = Instant::now();
+        let states = Vec::from_iter((0..=500).map(daily));
+        facts.head = Some(states[500]);
+        facts.last_poll = Some(now());
         facts.horizon = Some((Horizon { oldest: states[410], head: states[500] }, start));
         let at_hour = |(hour, &sequence)| {
             let State { sequence, timestamp } = states[sequence as usize];

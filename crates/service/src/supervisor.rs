@@ -46,7 +46,9 @@ impl Supervisor {
         if let Some(lag) = facts.lag() {
             facts.lag_series.add(now(), lag.as_secs_f64());
         }
-        let (status, is_stuck, sequence) = (status(&facts), facts.heartbeat.elapsed() > STUCK, facts.claim.sequence);
+        let status = status(&facts);
+        let is_stuck = facts.heartbeat.elapsed() > STUCK;
+        let sequence = facts.claim.sequence;
         drop(facts);
 
         for (these, others, is_firing) in [(&before, &alerts, false), (&alerts, &before, true)] {
@@ -68,7 +70,9 @@ impl Supervisor {
     }
 
     fn announce(&self, alert: &Alert, is_firing: bool, sequence: Option<Sequence>) {
-        let (name, follower, hint) = (alert.kind.name(), alert.follower.as_deref(), alert.hint.as_deref());
+        let name = alert.kind.name();
+        let follower = alert.follower.as_deref();
+        let hint = alert.hint.as_deref();
         match (is_firing, alert.kind.is_critical()) {
             (true, true) => tracing::error!(alert = name, follower, hint, "{}", alert.reason),
             (true, false) => tracing::warn!(alert = name, follower, hint, "{}", alert.reason),

@@ -57,7 +57,8 @@ pub struct Unit {
 
 /// A service, and its timer if one is asked for. They hold paths only, so no secret of the config is copied.
 pub fn units(options: &UnitOptions) -> Result<Vec<Unit>> {
-    let (config, name) = (Config::load(&options.config)?, plain("unit", &options.name)?);
+    let config = Config::load(&options.config)?;
+    let name = plain("unit", &options.name)?;
     let config_file = std::path::absolute(&options.config)?;
     let user = match &options.user {
         Some(user) => plain("user", user)?.to_owned(),

@@ -123,7 +123,8 @@ impl Against {
         claim: &Claim,
         mut each: impl FnMut(Disagreement) -> Result<()>,
     ) -> Result<()> {
-        let (theirs, name) = (self.0.header(), self.0.name());
+        let theirs = self.0.header();
+        let name = self.0.name();
         let (keep, what) = match content {
             Content::History => (Keep::History, "a history file"),
             _ => (Keep::Current, "a snapshot"),

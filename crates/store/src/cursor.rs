@@ -77,7 +77,8 @@ impl Cursor {
     fn parse(text: &str) -> Option<Self> {
         let (store, rest) = text.split_once(':')?;
         let (revision, hash) = rest.split_once(':')?;
-        let (store, revision) = (StoreId::parse(store)?, Revision(revision.parse().ok()?));
+        let store = StoreId::parse(store)?;
+        let revision = Revision(revision.parse().ok()?);
         Some(Self { store, revision, hash: Digest(hex::FromHex::from_hex(hash).ok()?) })
     }
 }

@@ -28,7 +28,8 @@ pub(crate) struct Place(pub i64);
 
 impl Place {
     pub fn around(bounds: Bounds) -> Self {
-        let (min, max) = (unsigned(bounds.min), unsigned(bounds.max));
+        let min = unsigned(bounds.min);
+        let max = unsigned(bounds.max);
         let fits =
             |level: &u32| (0..2).all(|axis| (max[axis] >> CELL_BITS >> level) - (min[axis] >> CELL_BITS >> level) <= 1);
         let level = (0..TOP_LEVEL).find(fits).unwrap_or(TOP_LEVEL);
@@ -49,7 +50,8 @@ impl Place {
     }
 
     pub fn bounds(self) -> Bounds {
-        let (corner, shift) = (separate(self.0 >> 19), STEP_BITS + self.level());
+        let corner = separate(self.0 >> 19);
+        let shift = STEP_BITS + self.level();
         let [x, y] = [(corner[0], self.0 >> 7), (corner[1], self.0)].map(|(corner, edges)| {
             let edge = |steps: i64| (i64::from(corner) << CELL_BITS) + (steps << shift) + i64::from(i32::MIN);
             [edge(edges >> 4 & 7), edge((edges & 15) + 1) - 1].map(|units| units.min(i32::MAX.into()) as i32)
@@ -149,7 +151,8 @@ mod tests {
                 });
                 Bounds::of(Location { x, y })
             };
-            let (bounds, other) = (point().union(point()), point());
+            let bounds = point().union(point());
+            let other = point();
             let place = Place::around(bounds);
             assert!(place.covers(bounds), "{bounds}");
             assert_eq!(Place::around(place.bounds()), place, "{bounds}");

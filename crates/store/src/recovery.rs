@@ -99,7 +99,8 @@ fn stage(replica: &mut StoreReplica, replacement: Replacement<'_>, progress: &Pr
     if let Some(differences) = replacement.differences {
         return replica.stage_repair(differences);
     }
-    let (view, mut objects) = (replica.committed()?, ObjectList::default());
+    let view = replica.committed()?;
+    let mut objects = ObjectList::default();
     compare_view(&view, replacement.snapshot, progress, &mut |difference| {
         push_replacement(&mut objects, difference);
         if objects.memory() > STAGED_MEMORY { replica.stage_repair(&std::mem::take(&mut objects)) } else { Ok(()) }

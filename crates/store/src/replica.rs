@@ -261,7 +261,8 @@ impl StoreReplica {
         if !self.staged.is_empty() {
             self.pages.forget();
         }
-        let (database, now) = (&self.pages.database, self.clock.now());
+        let database = &self.pages.database;
+        let now = self.clock.now();
         let committed = self.begin().and_then(|()| {
             let current = add(self, now)?;
             self.settings.iter().try_for_each(|(name, value)| database.set_setting(name, value.as_deref()))?;
@@ -285,7 +286,8 @@ impl StoreReplica {
         feed_end: i64,
         now: Timestamp,
     ) -> Result<RevisionInfo> {
-        let (database, mut chain) = (&self.pages.database, previous.chain);
+        let database = &self.pages.database;
+        let mut chain = previous.chain;
         for event in events {
             if let Event::Start(start) = &event
                 && changes_numbers(start, previous)
@@ -304,7 +306,9 @@ impl StoreReplica {
 
     /// Each diff ends a revision, unless it is in an overlap. Whatever comes last ends one at `position`.
     fn add_revisions(&self, events: Vec<Event>, position: &Position, now: Timestamp) -> Result<RevisionInfo> {
-        let (mut newest, mut pending, mut ends) = (self.current.clone(), Vec::new(), self.staged.iter());
+        let mut newest = self.current.clone();
+        let mut pending = Vec::new();
+        let mut ends = self.staged.iter();
         for event in events {
             let mut finished = None;
             if let Event::Diff(diff) = &event {

@@ -213,7 +213,9 @@ fn refuse_doubtful(database: &Database, time: Timestamp, found: Option<&Revision
 }
 
 fn why_not_found(database: &Database, point: Point) -> Result<Error> {
-    let (first, last, path) = (oldest(database)?, newest(database)?, database.path().display());
+    let first = oldest(database)?;
+    let last = newest(database)?;
+    let path = database.path().display();
     let is_before = match point {
         Point::Revision(revision) if (first.revision..=last.revision).contains(&revision) => {
             return Ok(database.damage(format_args!("revision {revision} is missing")));

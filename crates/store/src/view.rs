@@ -35,7 +35,8 @@ impl View {
     pub(crate) fn open(path: &Path, revision: Option<Revision>, budget: Budget) -> Result<Self> {
         let database = Database::open_to_read(path)?;
         let info = revision.map_or_else(|| revision::newest(&database), |at| revision::find(&database, at))?;
-        let (store, header_bounds) = (StoreId::of(&database)?, database.parsed_setting(BOUNDS_SETTING, parse_bounds)?);
+        let store = StoreId::of(&database)?;
+        let header_bounds = database.parsed_setting(BOUNDS_SETTING, parse_bounds)?;
         let first_of_format_2 = migration::first_of_format_2(&database)?;
         let pages = Pages::new(database, Some((info.revision, info.feed_end)), budget);
         Ok(Self { pages, info, store, header_bounds, first_of_format_2 })
@@ -171,7 +172,8 @@ impl View {
         if !ids.is_sorted_by(|a, b| a < b) {
             return self.fetch(&sorted(ids.iter().copied()));
         }
-        let (mut lists, mut list) = (Vec::new(), ObjectList::default());
+        let mut lists = Vec::new();
+        let mut list = ObjectList::default();
         self.pages.each_object(ids, |id, object| {
             let Some(object) = object else { return };
             if list.len() == LIST_LENGTH || (!list.is_empty() && list.get(0).id().kind != id.kind) {

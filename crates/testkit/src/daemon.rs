@@ -61,7 +61,8 @@ impl Daemon {
 
     /// Sends a request with the target exactly as given.
     pub fn request(&self, method: &str, target: &str) -> Reply {
-        let (mut socket, mut bytes) = (TcpStream::connect(&self.address).unwrap(), Vec::new());
+        let mut socket = TcpStream::connect(&self.address).unwrap();
+        let mut bytes = Vec::new();
         let request = format!("{method} {target} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", self.address);
         socket.write_all(request.as_bytes()).and_then(|()| socket.read_to_end(&mut bytes)).unwrap();
         let text = String::from_utf8_lossy(&bytes);

@@ -68,7 +68,8 @@ fn document(root: &str, content: &str) -> String {
 }
 
 fn element(object: &Object) -> String {
-    let (name, meta) = (object.object_id().kind, object.meta);
+    let name = object.object_id().kind;
+    let meta = object.meta;
     let mut text = format!(" <{name} id=\"{}\"", object.id);
     for (attribute, number) in [("version", meta.version), ("changeset", meta.changeset), ("uid", meta.uid)] {
         if number != 0 {
@@ -87,7 +88,8 @@ fn element(object: &Object) -> String {
         Body::Node(Some(at)) => text += &format!(" lat=\"{}\" lon=\"{}\"", degrees(at.y), degrees(at.x)),
         Body::Way(nodes) => children.extend(nodes.iter().map(|id| format!("  <nd ref=\"{id}\"/>\n"))),
         Body::Relation(members) => children.extend(members.iter().map(|member| {
-            let (id, role) = (member.id, xml_text(&member.role));
+            let id = member.id;
+            let role = xml_text(&member.role);
             format!("  <member type=\"{}\" ref=\"{}\" role=\"{role}\"/>\n", id.kind, id.id)
         })),
     }

@@ -63,7 +63,8 @@ impl Scene {
 
     /// Publishes these records as the next diff, at the world's time. The world does not learn of them.
     pub fn publish_records(&mut self, diff: &[Object]) {
-        let (sequence, mut snapshot) = (self.head() + 1, self.snapshot(self.head()).clone());
+        let sequence = self.head() + 1;
+        let mut snapshot = self.snapshot(self.head()).clone();
         snapshot.apply(diff);
         self.stream.publish(sequence, self.world.now(), diff);
         self.states.insert(sequence, (self.world.now(), snapshot));
@@ -112,7 +113,8 @@ impl Scene {
     /// The options with which `osmium cat` or `osmtide cat` write a sequence's position into a header.
     pub fn header_options(&self, sequence: u32) -> String {
         let option = "--output-header osmosis_replication";
-        let (time, url) = (self.time(sequence), self.server.url());
+        let time = self.time(sequence);
+        let url = self.server.url();
         format!("{option}_sequence_number={sequence} {option}_timestamp={time} {option}_base_url={url}")
     }
 

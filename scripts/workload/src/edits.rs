@@ -53,9 +53,11 @@ impl<'a> Editor<'a> {
     /// At least `count` records, in the order of a published diff.
     pub fn diff(&mut self, count: usize, now: Timestamp) -> Vec<Object> {
         while self.records.len() < count {
-            let (changeset, uid) = (self.changeset.changeset + 1, self.random.u32(1..5000));
+            let changeset = self.changeset.changeset + 1;
+            let uid = self.random.u32(1..5000);
             self.changeset = Meta { changeset, uid, timestamp: Some(now), ..Meta::default() };
-            let (copy, centre) = (self.random.i64(0..self.tiling.copies), self.random.usize(..self.ways.len()));
+            let copy = self.random.i64(0..self.tiling.copies);
+            let centre = self.random.usize(..self.ways.len());
             for _ in 0..self.random.u8(1..25) {
                 let id = self.ways[(centre + self.random.usize(..NEIGHBOURS)) % self.ways.len()];
                 let way = self.get(ObjectId::way(id + copy * self.tiling.span(ObjectType::Way)));
@@ -70,16 +72,19 @@ impl<'a> Editor<'a> {
 
     fn edit(&mut self, way: Object, copy: i64) {
         let nodes = Vec::from_iter(children(&way));
-        let (start, relations) = (self.get(nodes[0]), self.tiling.span(ObjectType::Relation));
+        let start = self.get(nodes[0]);
+        let relations = self.tiling.span(ObjectType::Relation);
         let at = self.near(location(&start).expect("ways start at a located node"), 9000);
         match self.random.u8(..100) {
             0..35 => {
-                let (x, y) = (at.x + self.random.i32(500..2000), at.y + self.random.i32(500..2000));
+                let x = at.x + self.random.i32(500..2000);
+                let y = at.y + self.random.i32(500..2000);
                 let ring = [at, Location { x, ..at }, Location { x, y }, Location { y, ..at }].map(|at| self.node(at));
                 self.create(Body::Way([&ring[..], &ring[..1]].concat()), &[("building", "house")]);
             }
             35..43 => {
-                let (mut line, mut at) = (vec![start.id], at);
+                let mut line = vec![start.id];
+                let mut at = at;
                 for _ in 0..self.random.u8(2..20) {
                     at = self.near(at, 1500);
                     line.push(self.node(at));

@@ -47,7 +47,8 @@ fn main() -> Result<()> {
     let position =
         [format!("sequence_number={START}"), format!("timestamp={}", minute(0)), "base_url=http://127.0.0.1/".into()];
     write_base(&tiling, content, &folder.join("base.osm.pbf"), &position)?;
-    let (stream, mut editor) = (Stream::new(folder.join("stream")), Editor::new(&tiling)?);
+    let stream = Stream::new(folder.join("stream"));
+    let mut editor = Editor::new(&tiling)?;
     stream.publish(START, minute(0), &[]);
     for count in 1..=diffs {
         stream.publish(START + count, minute(count), &editor.diff(changes, minute(count)));

@@ -16,7 +16,8 @@ pub struct Tiling {
 
 impl Tiling {
     pub fn new(extract: Reader, copies: i64) -> Result<Self> {
-        let (mut first, mut numbers) = (<[Vec<Object>; 3]>::default(), HashMap::new());
+        let mut first = <[Vec<Object>; 3]>::default();
+        let mut numbers = HashMap::new();
         for list in extract.checking_order(Keep::History) {
             for object in list?.iter() {
                 let kept = &mut first[object.id().kind as usize];
@@ -68,7 +69,8 @@ impl Tiling {
         object.id += copy * self.span(object.object_id().kind);
         renumber(&mut object, |id| Some(id.id + copy * self.span(id.kind)));
         if let Body::Node(Some(at)) = &mut object.body {
-            let (columns, anchor) = ((self.copies - 1).isqrt() + 1, self.first[0].iter().find_map(location));
+            let columns = (self.copies - 1).isqrt() + 1;
+            let anchor = self.first[0].iter().find_map(location);
             let inwards = |side: Option<i32>, steps: i64| if side > Some(0) { -steps } else { steps } as i32;
             at.x += inwards(anchor.map(|at| at.x), copy % columns) * self.size[0];
             at.y += inwards(anchor.map(|at| at.y), copy / columns) * self.size[1];

@@ -4,7 +4,8 @@ use osmtide_testkit::{Program, osmium_opl, repository};
 
 #[test]
 fn copies_and_their_edits_leave_no_reference_without_its_object() {
-    let (folder, town) = (tempfile::tempdir().unwrap(), repository().join("examples/town.osm.pbf"));
+    let folder = tempfile::tempdir().unwrap();
+    let town = repository().join("examples/town.osm.pbf");
     let workload = Program::new(env!("CARGO_BIN_EXE_osmtide-workload")).arg(&town);
     workload.args(". --copies 9 --diffs 1 --changes 500").within(&folder).succeeds();
     assert_eq!(osmium_opl(folder.path().join("base.osm.pbf")).lines().count(), 9 * osmium_opl(town).lines().count());

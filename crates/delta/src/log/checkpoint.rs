@@ -100,7 +100,8 @@ impl Leaf {
     }
 
     fn write(&self, column: &mut ColumnWriter<'_>, repeats: bool) -> ParquetResult<usize> {
-        let (definitions, repetitions) = (Some(&self.definitions[..]), repeats.then_some(&self.repetitions[..]));
+        let definitions = Some(&self.definitions[..]);
+        let repetitions = repeats.then_some(&self.repetitions[..]);
         let values = self.values.iter();
         match column {
             ColumnWriter::BoolColumnWriter(to) => {

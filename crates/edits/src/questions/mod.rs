@@ -73,7 +73,8 @@ fn write_counting(all: impl Iterator<Item = Result<Versions>>, format: TableForm
 }
 
 fn versions_among(edits: &[Edit]) -> Versions {
-    let (mut list, mut ends) = (ObjectList::default(), Vec::new());
+    let mut list = ObjectList::default();
+    let mut ends = Vec::new();
     for edit in edits.iter().filter(|edit| edit.action != Action::Indirect) {
         list.push(edit.after.object());
         ends.push(edit.version_end);

@@ -30,7 +30,8 @@ pub struct Stock {
 /// start of the year of the first chosen edit to the end of the history.
 pub fn series(history: History, choice: &Choice, step: Step) -> Result<Vec<Stock>> {
     let origin = choice.since.map_or(0, Timestamp::seconds);
-    let (start, mut end) = (history.header().history_start, history.header().timestamp);
+    let start = history.header().history_start;
+    let mut end = history.header().timestamp;
     choice.since.inspect(|&since| history.warn_if_before_start(since));
     let has_stated_end = end.is_some();
     let lists = history.dated().inspect(|versions| {

@@ -43,8 +43,11 @@ impl Layout {
     }
 
     fn row(self, edit: &Edit) -> Vec<u8> {
-        let (before, after, author) = (edit.before.as_ref(), &edit.after, edit.author());
-        let (id, version) = (after.object().id(), after.object().meta().version);
+        let before = edit.before.as_ref();
+        let after = &edit.after;
+        let author = edit.author();
+        let id = after.object().id();
+        let version = after.object().meta().version;
         let mut bytes = Vec::with_capacity(512);
         let row = &mut Packer(&mut bytes);
         row.value(id.kind.name()).value(id.id).value((version != 0).then_some(version)).value(edit.minor_version);

@@ -50,7 +50,8 @@ impl Serialize for Tags<'_> {
 impl<'a> JsonRow<'a> {
     /// The row of an edit.
     pub fn of(edit: &'a Edit) -> Self {
-        let (before, after) = (edit.before.as_ref(), &edit.after);
+        let before = edit.before.as_ref();
+        let after = &edit.after;
         let corners = |Bounds { min, max }| [min.lon(), min.lat(), max.lon(), max.lat()];
         let bbox = |state: &State| state.geometry()?.bounds().map(corners);
         Self {

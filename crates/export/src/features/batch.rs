@@ -104,7 +104,8 @@ pub(super) fn batches_of(
 ) -> Result<()> {
     let mut lists = lists.peekable();
     while lists.peek().is_some() {
-        let (mut held, mut memory) = (Vec::<ObjectList>::new(), 0);
+        let mut held = Vec::<ObjectList>::new();
+        let mut memory = 0;
         while memory < LIST_MEMORY
             && let Some(list) = lists.next().transpose()?
         {

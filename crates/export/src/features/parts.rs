@@ -46,7 +46,8 @@ impl Parts {
         fetch_ways: impl FnOnce(&[ObjectId]) -> Result<Vec<ObjectList>>,
         locate: impl FnOnce(&[i64]) -> Result<Vec<Option<Location>>>,
     ) -> Result<Self> {
-        let (mut nodes, mut members) = (Vec::new(), Vec::new());
+        let mut nodes = Vec::new();
+        let mut members = Vec::new();
         for object in objects {
             nodes.extend(object.way_nodes());
             members.extend(object.member_ids().map(|(member, _)| member));
@@ -95,7 +96,8 @@ impl<'a> PartsLookup<'a> {
 
     /// A member way. Only its nodes are sure to be there.
     pub fn way(&self, way: i64) -> Option<ObjectRef<'a>> {
-        let (id, lists) = (ObjectId::way(way), &self.parts.ways);
+        let id = ObjectId::way(way);
+        let lists = &self.parts.ways;
         let list = lists.get(lists.partition_point(|list| list.get(list.len() - 1).id() < id))?;
         Some(list.get(list.lower_bound(id))).filter(|way| way.id() == id)
     }

@@ -11,7 +11,8 @@ use crate::{Pipeline, fields, limits};
 const PIECE_BYTES: u64 = 1 << 20;
 
 pub(crate) fn read(mut source: impl BufRead, remarks: Remarks) -> impl Iterator<Item = Result<ObjectList>> {
-    let (mut next_line, mut ended) = (1, false);
+    let mut next_line = 1;
+    let mut ended = false;
     let mut jobs = std::iter::from_fn(move || {
         let piece = if ended { return None } else { next_piece(&mut source) };
         ended = piece.as_ref().map_or(true, Vec::is_empty);
@@ -54,7 +55,10 @@ fn parse_line(line: &str, list: &mut ObjectList, remarks: &Remarks) -> Result<()
         return Ok(());
     }
     let id = parse_id(first)?;
-    let (mut meta, mut user, mut x, mut y) = (Meta::default(), StringId::EMPTY, None, None);
+    let mut meta = Meta::default();
+    let mut user = StringId::EMPTY;
+    let mut x = None;
+    let mut y = None;
     let mut seen = 0_u64;
     for word in words {
         let unknown = || {
@@ -100,7 +104,8 @@ fn parse_tag(tag: &str, list: &mut ObjectList) -> Result<()> {
     let (key, value) = tag.split_once('=').ok_or_else(|| {
         Error::input(format_args!("the tag {tag:?} has no =")).with_hint("in OPL, a comma within a tag is written %2c%")
     })?;
-    let (key, value) = (list.add_string(&unescape(key)?), list.add_string(&unescape(value)?));
+    let key = list.add_string(&unescape(key)?);
+    let value = list.add_string(&unescape(value)?);
     list.add_tag(key, value);
     Ok(())
 }

@@ -207,7 +207,8 @@ impl ColumnBuffer {
         let mut out = TrackedWrite::new(Vec::new());
         let pages = Box::new(SerializedPageWriter::new(&mut out));
         let mut writer = get_column_writer(Arc::clone(description), Arc::clone(properties), pages);
-        let (definitions, repetitions) = (Some(&self.definitions[..]), self.repeats().then_some(&self.repetitions[..]));
+        let definitions = Some(&self.definitions[..]);
+        let repetitions = self.repeats().then_some(&self.repetitions[..]);
         match (&mut writer, &self.leaves[leaf]) {
             (ColumnWriter::BoolColumnWriter(to), Leaf::Bool(all)) => to.write_batch(all, definitions, repetitions)?,
             (ColumnWriter::Int32ColumnWriter(to), Leaf::Int32(all)) => to.write_batch(all, definitions, repetitions)?,

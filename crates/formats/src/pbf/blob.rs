@@ -44,7 +44,9 @@ pub(super) fn read_frame(source: &mut impl Read, expected: &str) -> Result<Optio
     };
     limits::BLOB_HEADER.check(length as usize).map_err(damaged)?;
     let header = read_exactly(source, length)?;
-    let (mut fields, mut kind, mut size) = (Fields(&header), "", None);
+    let mut fields = Fields(&header);
+    let mut kind = "";
+    let mut size = None;
     while let Some((field, value)) = fields.next()? {
         match field {
             1 => kind = value.text()?,
@@ -90,7 +92,9 @@ pub(super) struct Blob<'a> {
 
 impl<'a> Blob<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let (mut fields, mut size, mut content) = (Fields(bytes), None, None);
+        let mut fields = Fields(bytes);
+        let mut size = None;
+        let mut content = None;
         while let Some((field, value)) = fields.next()? {
             match field {
                 1 => content = Some((BlobCompression::Raw, value.bytes()?)),

@@ -12,7 +12,8 @@ pub(super) fn decode_blob(blob: &[u8]) -> Result<ObjectList> {
     let block = Blob::parse(blob)?.unpack()?;
     let mut decoder = Decoder { list: ObjectList::default(), strings: 0, scale: Scale::DEFAULT };
     // The scale and the strings may follow the groups that need them.
-    let (mut fields, mut groups) = (Fields(&block), Vec::new());
+    let mut fields = Fields(&block);
+    let mut groups = Vec::new();
     while let Some((field, value)) = fields.next()? {
         match field {
             1 => decoder.string_table(value.bytes()?)?,
@@ -145,8 +146,10 @@ impl Decoder {
     /// A plain node, a way or a relation. They share their first four fields.
     #[inline]
     fn object(&mut self, kind: ObjectType, message: &[u8]) -> Result<()> {
-        let (mut id, mut info) = (None, (Meta::default(), StringId::EMPTY));
-        let (mut keys, mut values) = (Repeated::default(), Repeated::default());
+        let mut id = None;
+        let mut info = (Meta::default(), StringId::EMPTY);
+        let mut keys = Repeated::default();
+        let mut values = Repeated::default();
         let mut body: [Repeated<'_>; 3] = Default::default();
         let mut fields = Fields(message);
         while let Some((field, value)) = fields.next()? {
@@ -159,9 +162,12 @@ impl Decoder {
                 _ => {}
             }
         }
-        let (id, (meta, user)) = (id.ok_or_else(|| damaged("an object has no id"))?, info);
+        let id = id.ok_or_else(|| damaged("an object has no id"))?;
+        let (meta, user) = info;
 
-        let (mut keys, mut values, mut count) = (keys.column(), values.column(), 0);
+        let mut keys = keys.column();
+        let mut values = values.column();
+        let mut count = 0;
         while !keys.is_empty() || !values.is_empty() {
             self.list.add_tag(self.string(keys.small()?)?, self.string(values.small()?)?);
             count += 1;
@@ -182,7 +188,9 @@ impl Decoder {
 
     #[inline]
     fn info(&self, message: &[u8]) -> Result<(Meta, StringId)> {
-        let (mut fields, mut meta, mut user) = (Fields(message), Meta::default(), StringId::EMPTY);
+        let mut fields = Fields(message);
+        let mut meta = Meta::default();
+        let mut user = StringId::EMPTY;
         while let Some((field, value)) = fields.next()? {
             match field {
                 1 => meta.version = number(int32(value.int()?))?,
@@ -245,7 +253,8 @@ impl Decoder {
         let [has_version, has_time, has_changeset, has_uid, has_user, has_visible] =
             info.each_ref().map(|c| !c.is_empty());
         let [mut versions, mut times, mut changesets, mut uids, mut users, mut visibles] = info;
-        let (has_tags, count) = (!tags.is_empty(), ids.len());
+        let has_tags = !tags.is_empty();
+        let count = ids.len();
         limits::BLOCK_OBJECTS.check(self.list.len() + count)?;
         self.list.reserve(count);
 
@@ -264,7 +273,8 @@ impl Decoder {
                 tag_count += 1;
                 limits::TAGS.check(tag_count)?;
             }
-            let (lon, lat) = (lons.delta()?, lats.delta()?);
+            let lon = lons.delta()?;
+            let lat = lats.delta()?;
             let location = if meta.visible { self.scale.location(lon, lat)? } else { None };
             self.list.finish_node(ids.small_delta()?, meta, user, location);
         }

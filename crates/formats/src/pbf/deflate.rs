@@ -47,7 +47,8 @@ pub(super) fn dense_block(block: &[u8]) -> Option<Vec<u8>> {
 /// Where each column ends, and what to seek in it. The last ends with the block.
 fn columns(block: &[u8]) -> Option<Vec<(usize, Seek)>> {
     let mut fields = Fields(block);
-    let (_strings, group) = (fields.bytes_of(1)?, fields.bytes_of(2)?);
+    let _strings = fields.bytes_of(1)?;
+    let group = fields.bytes_of(2)?;
     let mut nodes = Fields(Fields(group).bytes_of(2)?);
     let end_of = |part: &[u8]| part.as_ptr_range().end.addr() - block.as_ptr().addr();
     let mut columns = vec![(end_of(nodes.0) - nodes.0.len(), Seek::Repeats)];
@@ -71,8 +72,10 @@ fn columns(block: &[u8]) -> Option<Vec<(usize, Seek)>> {
 fn pack(block: &[u8], columns: &[(usize, Seek)], scratch: &mut Vec<u8>) -> Vec<u8> {
     scratch.resize(scratch.len().max(2 * block.len() + 512 * columns.len()), 0);
     let mut bits = Bits::new(scratch);
-    let (mut seen, mut matches) = (Box::new([0; 1 << HASH_BITS]), Vec::new());
-    let (mut start, mut column_start) = (0, 0);
+    let mut seen = Box::new([0; 1 << HASH_BITS]);
+    let mut matches = Vec::new();
+    let mut start = 0;
+    let mut column_start = 0;
     for (index, &(end, seek)) in columns.iter().enumerate() {
         match seek {
             Seek::Nothing => {}
@@ -162,7 +165,9 @@ fn write_deflate_block<'a>(
     matches: &[Match],
     is_last: bool,
 ) -> Bits<'a> {
-    let (mut counts, mut distance_counts, mut next) = ([0; 286], [0; 30], range.start);
+    let mut counts = [0; 286];
+    let mut distance_counts = [0; 30];
+    let mut next = range.start;
     for found in matches {
         block[next..found.at].iter().for_each(|&byte| counts[usize::from(byte)] += 1);
         let [length, distance] = found.symbols();
@@ -172,7 +177,8 @@ fn write_deflate_block<'a>(
     }
     block[next..range.end].iter().for_each(|&byte| counts[usize::from(byte)] += 1);
     counts[END_OF_BLOCK] = 1;
-    let (code, distances) = (Code::new(&counts, LONGEST_WORD), Code::new(&distance_counts, LONGEST_WORD));
+    let code = Code::new(&counts, LONGEST_WORD);
+    let distances = Code::new(&distance_counts, LONGEST_WORD);
 
     let mut bits = write_codes(bits, &[&code.lengths[..], &distances.lengths].concat(), is_last);
     next = range.start;
@@ -207,7 +213,9 @@ fn write_literals(bits: &mut Bits<'_>, code: &Code<286>, literals: &[u8]) {
 #[inline(never)]
 fn write_codes<'a>(mut bits: Bits<'a>, lengths: &[u8], is_last: bool) -> Bits<'a> {
     const ORDER: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
-    let (mut items, mut counts, mut at) = (Vec::with_capacity(lengths.len()), [0; 19], 0);
+    let mut items = Vec::with_capacity(lengths.len());
+    let mut counts = [0; 19];
+    let mut at = 0;
     while let Some(&length) = lengths.get(at) {
         let run = lengths[at..].iter().take(if length == 0 { 138 } else { 6 }).take_while(|&&l| l == length).count();
         let (symbol, fewest, extra, run) = match (length, run) {

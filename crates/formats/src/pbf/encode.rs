@@ -57,7 +57,8 @@ impl<'a> StringTable<'a> {
     /// The table of another block, in which the strings that are still used keep their places.
     pub(super) fn keeping(old: &[&'a str], used: &[bool]) -> Self {
         let mut strings = old[..=used.iter().rposition(|&used| used).unwrap_or(0)].to_vec();
-        let (mut free, mut indexes) = (Vec::new(), HashMap::with_capacity(strings.len()));
+        let mut free = Vec::new();
+        let mut indexes = HashMap::with_capacity(strings.len());
         // Index 0 ends a dense node's tags, so even an empty key needs another.
         for index in (1..strings.len()).rev() {
             if used[index] {
@@ -158,7 +159,8 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     fn object(&mut self, out: &mut Vec<u8>, object: ObjectRef<'a>) {
-        let (id, list) = (object.id(), object.list());
+        let id = object.id();
+        let list = object.list();
         match id.kind {
             ObjectType::Node => put_sint(out, 1, id.id),
             _ => put_int(out, 1, id.id as u64),
@@ -191,7 +193,8 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     fn info(&mut self, out: &mut Vec<u8>, object: ObjectRef<'a>) {
-        let (meta, wanted) = (object.meta(), known_attributes(object).and(self.options.attributes));
+        let meta = object.meta();
+        let wanted = known_attributes(object).and(self.options.attributes);
         let numbers = [
             (1, Attributes::VERSION, meta.version.into()),
             (2, Attributes::TIMESTAMP, meta.timestamp.map_or(0, Timestamp::seconds) as u64),

@@ -150,7 +150,9 @@ impl PbfFile {
             let file = self.clone();
             move || file.survey_block(index, &file.read_block(index)?)
         });
-        let (mut pipeline, mut check, mut done) = (Pipeline::new(8), OrderCheck::new(self.keep()), 0);
+        let mut pipeline = Pipeline::new(8);
+        let mut check = OrderCheck::new(self.keep());
+        let mut done = 0;
         while let Some(survey) = pipeline.next_from(&mut jobs) {
             check.append(survey?).map_err(|error| error.at(self.path().display()))?;
             done += 1;
@@ -178,7 +180,8 @@ impl PbfFile {
 
     /// Gives `work` a block's `Blob`, and that unpacked.
     pub(super) fn with_block<T>(&self, index: usize, work: impl FnOnce(&Blob<'_>, &[u8]) -> Result<T>) -> Result<T> {
-        let (bytes, in_block) = (self.read_blob(index)?, |error| self.in_block(error, index));
+        let bytes = self.read_blob(index)?;
+        let in_block = |error| self.in_block(error, index);
         let blob = Blob::parse(&bytes).map_err(in_block)?;
         work(&blob, &blob.unpack().map_err(in_block)?)
     }
@@ -204,7 +207,8 @@ impl PbfFile {
     }
 
     fn count_blocks(&self, starts_early: impl Fn(ObjectId) -> bool) -> Result<usize> {
-        let (mut low, mut high) = (0, self.block_count());
+        let mut low = 0;
+        let mut high = self.block_count();
         while low < high {
             let middle = low.midpoint(high);
             if self.first_id(middle)?.is_some_and(&starts_early) { low = middle + 1 } else { high = middle }

@@ -28,7 +28,8 @@ pub(super) fn read_header(source: &mut impl Read) -> Result<(Header, u64)> {
 }
 
 fn decode(block: &[u8]) -> Result<Header> {
-    let (mut fields, mut header) = (Fields(block), Header::default());
+    let mut fields = Fields(block);
+    let mut header = Header::default();
     while let Some((field, value)) = fields.next()? {
         match field {
             1 => header.bounds = Some(decode_bounds(value.bytes()?)?),
@@ -67,7 +68,8 @@ fn decode(block: &[u8]) -> Result<Header> {
 }
 
 fn decode_bounds(message: &[u8]) -> Result<HeaderBounds> {
-    let (mut fields, mut bounds) = (Fields(message), HeaderBounds::default());
+    let mut fields = Fields(message);
+    let mut bounds = HeaderBounds::default();
     while let Some((field, value)) = fields.next()? {
         match field {
             1 => bounds.west = value.sint()?,

@@ -59,7 +59,8 @@ impl<const N: usize> Code<N> {
             }
             floor = floor * 2 + 1;
         };
-        let (mut lengths, mut next) = ([0; N], [0u16; 17]);
+        let mut lengths = [0; N];
+        let mut next = [0u16; 17];
         for (&(_, symbol), depth) in symbols.iter().zip(depths) {
             lengths[usize::from(symbol)] = depth;
             next[usize::from(depth) + 1] += 1;
@@ -86,7 +87,8 @@ fn depths(mut weights: Vec<u32>) -> Vec<u8> {
     let leaves = weights.len();
     let mut parents = vec![0; 2 * leaves - 1];
     // Joined nodes come into being in rising order too, so the lightest node heads one of the two queues.
-    let (mut leaf, mut joined) = (0, leaves);
+    let mut leaf = 0;
+    let mut joined = leaves;
     for parent in leaves..parents.len() {
         let mut weight = 0;
         for _ in 0..2 {

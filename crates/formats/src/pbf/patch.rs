@@ -28,27 +28,33 @@ pub(super) fn survey(block: &[u8]) -> Option<Survey> {
 /// Applies `changes` to a sorted block. Gives `None` where the block must be decoded: its layout is unusual, ids are
 /// negative, the changes are of another type, or it may have to be split or dropped.
 pub(super) fn patch(block: &[u8], changes: &[ObjectChanges<'_>], content: Content, keep: Keep) -> Option<Patched> {
-    let (options, block) = (WriteOptions::default(), PlainBlock::parse(block)?);
+    let options = WriteOptions::default();
+    let block = PlainBlock::parse(block)?;
     let mut rows = Rows::new(block.group)?;
-    let (kind, count) = (rows.kind, rows.ids.len());
+    let kind = rows.kind;
+    let count = rows.ids.len();
     let fits = |changes: &ObjectChanges<'_>| changes.id().kind == kind && changes.id().id > 0;
     (*rows.ids.first()? > 0 && changes.iter().all(fits) && count <= past_full(options.block_size)).then_some(())?;
 
-    let (mut used, mut unneeded) = (vec![false; block.strings.len()], vec![false; block.strings.len()]);
-    let (mut kept, mut replaced) = (Vec::new(), Vec::new());
+    let mut used = vec![false; block.strings.len()];
+    let mut unneeded = vec![false; block.strings.len()];
+    let mut kept = Vec::new();
+    let mut replaced = Vec::new();
     for id in changes.iter().map(|changes| changes.id().id) {
         kept.push(rows.take_until(rows.ids.partition_point(|&row| row < id), &mut used)?);
         replaced.push(rows.take_until(rows.ids.partition_point(|&row| row <= id), &mut unneeded)?);
     }
     let last = rows.take_until(count, &mut used)?;
 
-    let (old, mut steps) = (decode_group(&block.strings, &join(kind, &replaced)).ok()?, Vec::new());
+    let old = decode_group(&block.strings, &join(kind, &replaced)).ok()?;
+    let mut steps = Vec::new();
     let new = merge::run(&Vec::from_iter(old.iter()), changes.iter().copied(), keep, &mut |step| steps.push(step));
     (1..=past_full(options.block_size)).contains(&(count - old.len() + new.len())).then_some(())?;
     let mut encoder = Encoder::new(StringTable::keeping(&block.strings, &used), content, &options);
     let new_group = encoder.group(&new);
 
-    let (mut new_rows, mut pieces) = (Rows::new(&new_group)?, Vec::new());
+    let mut new_rows = Rows::new(&new_group)?;
+    let mut pieces = Vec::new();
     unneeded.resize(encoder.string_count(), false);
     for (kept, changes) in kept.into_iter().zip(changes) {
         let end = new.partition_point(|object| object.id() <= changes.id());

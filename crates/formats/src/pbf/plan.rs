@@ -84,9 +84,12 @@ fn gather_straddling_versions(file: &PbfFile, changes: &ChangeSet, blocks: &mut 
 fn join_small_blocks(file: &PbfFile, mut blocks: Vec<Option<Rewrite>>) -> Result<Vec<Rewrite>> {
     let kind = |index| file.first_id(index).map(|id| id.map(|id| id.kind));
     let sizes: Vec<_> = (0..blocks.len()).map(|index| file.size_below(index, SMALL_BLOCK)).collect::<Result<_>>()?;
-    let (mut rewrites, mut start) = (Vec::new(), 0);
+    let mut rewrites = Vec::new();
+    let mut start = 0;
     while start < blocks.len() {
-        let (mut end, mut small_bytes, mut has_large) = (start + 1, sizes[start].unwrap_or(0), sizes[start].is_none());
+        let mut end = start + 1;
+        let mut small_bytes = sizes[start].unwrap_or(0);
+        let mut has_large = sizes[start].is_none();
         while let Some(&size) = sizes.get(end)
             && small_bytes < JOINED_SIZE
             && (size.is_some() || !has_large)

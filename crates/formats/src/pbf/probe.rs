@@ -10,7 +10,8 @@ pub(super) fn first_id(mut blob: impl BufRead) -> Option<ObjectId> {
     let data = enter(&mut blob, 3)?;
     let mut block = BufReader::with_capacity(512, ZlibDecoder::new(data));
     let mut group = enter(&mut block, 2)?;
-    let (key, length) = (number(&mut group)?, number(&mut group)?);
+    let key = number(&mut group)?;
+    let length = number(&mut group)?;
     let mut object = group.take(length);
     // A dense id column and a plain id are each their message's first field.
     match (key >> 3, number(&mut object)?) {
@@ -25,7 +26,8 @@ pub(super) fn first_id(mut blob: impl BufRead) -> Option<ObjectId> {
 /// Skips to the first field of bytes with this number, and gives its content.
 fn enter<R: Read>(message: &mut R, field: u64) -> Option<io::Take<&mut R>> {
     loop {
-        let (key, value) = (number(message)?, number(message)?);
+        let key = number(message)?;
+        let value = number(message)?;
         match key & 7 {
             0 => {}
             2 if key >> 3 == field => return Some(message.take(value)),

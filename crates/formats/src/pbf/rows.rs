@@ -43,7 +43,8 @@ pub(super) struct PlainBlock<'a> {
 impl<'a> PlainBlock<'a> {
     pub(super) fn parse(block: &'a [u8]) -> Option<Self> {
         let mut fields = Fields(block);
-        let (mut table, group) = (Fields(fields.bytes_of(1)?), fields.bytes_of(2)?);
+        let mut table = Fields(fields.bytes_of(1)?);
+        let group = fields.bytes_of(2)?;
         while let Some((field, value)) = fields.next().ok()? {
             matches!(
                 (field, value),
@@ -123,7 +124,8 @@ impl<'a> Rows<'a> {
 
     /// Takes the rows before `end`, checking them and marking the strings that they use.
     pub(super) fn take_until(&mut self, end: usize, used: &mut [bool]) -> Option<Piece<'a>> {
-        let (rows, is_rest) = (end.checked_sub(self.taken)?, end == self.ids.len());
+        let rows = end.checked_sub(self.taken)?;
+        let is_rest = end == self.ids.len();
         let mut piece = Piece { rows, columns: [None; _] };
         for ((column, taken), (.., coding)) in self.columns.iter_mut().zip(&mut piece.columns).zip(DENSE) {
             let Some(column) = column else { continue };
@@ -194,10 +196,12 @@ fn skip_tags(column: &mut Column<'_>, mut rows: usize, used: &mut [bool]) -> Opt
 
 /// Skips ways or relations, and says whether any is a delete.
 fn skip_objects(column: &mut Column<'_>, kind: ObjectType, rows: usize, used: &mut [bool]) -> Option<bool> {
-    let (mut objects, mut deletes) = (Fields(column.rest), false);
+    let mut objects = Fields(column.rest);
+    let mut deletes = false;
     for _ in 0..rows {
         let mut fields = Fields(objects.next().ok()??.1.bytes().ok()?);
-        let (_id, mut counts) = (fields.next().ok()?, [0; 11]);
+        let _id = fields.next().ok()?;
+        let mut counts = [0; 11];
         while let Some((field, value)) = fields.next().ok()? {
             let bytes = value.bytes().ok()?;
             let count = match (field, kind) {
@@ -221,7 +225,8 @@ fn skip_objects(column: &mut Column<'_>, kind: ObjectType, rows: usize, used: &m
 /// Says whether the object is visible.
 #[inline(always)]
 fn skip_info(message: &[u8], used: &mut [bool]) -> Option<bool> {
-    let (mut fields, mut visible) = (Fields(message), true);
+    let mut fields = Fields(message);
+    let mut visible = true;
     while let Some((field, value)) = fields.next().ok()? {
         let Value::Varint(value) = value else { return None };
         match field {

@@ -71,7 +71,8 @@ impl PbfFile {
         let rewritten_blocks = rewrites.iter().map(|rewrite| rewrite.blocks.len()).sum();
         let parts = parts(rewrites, self.block_count(), trusted);
         let mut jobs = parts.iter().cloned().map(|part| {
-            let (file, changes) = (self.clone(), Arc::clone(&changes));
+            let file = self.clone();
+            let changes = Arc::clone(&changes);
             move || match part {
                 Part::Copy(_) => Ok(Done::default()),
                 Part::Check(index) => {
@@ -166,7 +167,8 @@ impl PbfFile {
 
     /// The quick way to rewrite one block, where it is open.
     fn patch(&self, rewrite: &Rewrite, changes: &ChangeSet, trusted: bool) -> Result<Option<Done>> {
-        let (index, changes) = (rewrite.blocks.start, Vec::from_iter(changes.objects_in(rewrite.records.clone())));
+        let index = rewrite.blocks.start;
+        let changes = Vec::from_iter(changes.objects_in(rewrite.records.clone()));
         self.with_block(index, |blob, block| {
             let surveys = if trusted { Vec::new() } else { vec![self.check_block(index, blob, block)?] };
             let Some(Patched { block, steps }) = patch(block, &changes, self.header().content, self.keep()) else {
@@ -199,7 +201,8 @@ impl PbfFile {
 }
 
 fn parts(rewrites: Vec<Rewrite>, block_count: usize, trusted: bool) -> Vec<Part> {
-    let (mut parts, mut next) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut next = 0;
     for rewrite in rewrites.into_iter().map(Some).chain([None]) {
         let untouched = next..rewrite.as_ref().map_or(block_count, |rewrite| rewrite.blocks.start);
         if !trusted {

@@ -46,7 +46,8 @@ impl PbfFile {
     fn read_but_for(self, skip: Vec<bool>, progress: Progress) -> impl Iterator<Item = Result<ObjectList>> {
         let file = self.clone();
         let mut jobs = (0..skip.len()).filter_map(move |index| {
-            let (file, skipped) = (file.clone(), skip[index]);
+            let file = file.clone();
+            let skipped = skip[index];
             if skipped && index > 0 && skip[index - 1] {
                 return None;
             }
@@ -64,7 +65,8 @@ impl PbfFile {
             };
             Some(job)
         });
-        let (mut pipeline, mut order) = (Pipeline::new(2), OrderCheck::new(self.keep()));
+        let mut pipeline = Pipeline::new(2);
+        let mut order = OrderCheck::new(self.keep());
         std::iter::from_fn(move || {
             Some(pipeline.next_from(&mut jobs)?.and_then(|(index, seen)| {
                 progress.report("comparing", index as u64, self.block_count() as u64);
@@ -80,7 +82,8 @@ impl PbfFile {
     fn marks(&self) -> Result<Vec<Mark>> {
         let mark = |index: usize| {
             // Any frame is longer than the tail.
-            let (bytes, mut tail) = (self.byte_range(index..index + 1), [0; 8]);
+            let bytes = self.byte_range(index..index + 1);
+            let mut tail = [0; 8];
             self.read_at(&mut tail, bytes.end - 8).map(|()| (bytes.end - bytes.start, tail))
         };
         (0..self.block_count()).into_par_iter().map(mark).collect()
@@ -90,7 +93,8 @@ impl PbfFile {
 /// Pairs of blocks with the same bytes, in the order of both files. A pair that is missed only costs time.
 fn shared_blocks([old, new]: [&PbfFile; 2]) -> Result<Vec<[usize; 2]>> {
     let in_new: BTreeSet<(Mark, usize)> = new.marks()?.into_iter().zip(0..).collect();
-    let (mut candidates, mut next) = (Vec::new(), 0);
+    let mut candidates = Vec::new();
+    let mut next = 0;
     for (index, mark) in old.marks()?.into_iter().enumerate() {
         if let Some(&(_, found)) = in_new.range((mark, next)..=(mark, usize::MAX)).next() {
             candidates.push([index, found]);

@@ -145,7 +145,8 @@ impl<'a> Column<'a> {
                 && u64::from_le_bytes(*eight) & 0x8080_8080_8080_8080 == 0
             {
                 sum = sum.wrapping_add(sum_of_eight(u64::from_le_bytes(*eight)));
-                (rest, count) = (after, count - 8);
+                rest = after;
+                count = count - 8;
                 continue;
             }
             sum = sum.wrapping_add(varint::unzigzag(varint::read(&mut rest)?));

@@ -61,7 +61,8 @@ impl<R: BufRead> Source<R> {
     fn refill(&mut self) -> io::Result<()> {
         limits::XML_TOKEN.check((self.bytes_read() - self.token_start) as usize).map_err(io::Error::other)?;
         (self.bytes_before, self.lines_before) = (self.bytes_read(), self.line() - 1);
-        (self.start, self.end) = (0, 0);
+        self.start = 0;
+        self.end = 0;
         self.end = self.inner.read(&mut self.buffer)?;
         Ok(())
     }

@@ -55,7 +55,8 @@ fn action(object: ObjectRef<'_>) -> &'static str {
 }
 
 fn element(out: &mut String, object: ObjectRef<'_>, content: Content, options: &WriteOptions) -> Result<()> {
-    let (indent, name) = (if content == Content::Changes { "    " } else { "  " }, object.id().kind.name());
+    let indent = if content == Content::Changes { "    " } else { "  " };
+    let name = object.id().kind.name();
     out.extend([indent, "<", name]);
     number(out, "id", object.id().id);
     metadata(out, object, options.attributes)?;

@@ -25,7 +25,8 @@ pub(super) fn trace(edges: &[Edge]) -> Vec<Polygon> {
         if owner == polygons.len() {
             polygons.push(Polygon { outer: Vec::new(), holes: Vec::new() });
         }
-        let (polygon, mut edge) = (&mut polygons[owner], first);
+        let polygon = &mut polygons[owner];
+        let mut edge = first;
         while polygon_of_edge[edge] == NONE {
             polygon_of_edge[edge] = owner;
             match path.follow(edge) {

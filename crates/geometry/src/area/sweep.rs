@@ -62,7 +62,8 @@ impl Sweep<'_> {
     fn pass(&mut self, point: Location) -> Result<(), Broken> {
         let segments = self.segments;
         let gap = self.active.find(|index| segments[index].side(point) == Ordering::Greater);
-        let (below, mut above) = (self.active.below(gap), None);
+        let below = self.active.below(gap);
+        let mut above = None;
         self.fan.clear();
         for index in self.active.above(gap) {
             if segments[index].end == point {
@@ -113,7 +114,8 @@ impl Sweep<'_> {
         for &index in &self.fan {
             if self.edges[index].runs_east() == (self.segments[index].start == point) {
                 self.edges[previous].next = index;
-                (self.edges[index].from, self.edges[index].vertex) = (point, vertex);
+                self.edges[index].from = point;
+                self.edges[index].vertex = vertex;
             }
             previous = index;
         }

@@ -64,7 +64,8 @@ impl Bands {
 
     /// Whether a point within the bounds is a vertex, or has an odd number of one feature's edges to its east.
     pub fn contains(&self, point: Location) -> bool {
-        let (mut feature, mut inside) = (0, false);
+        let mut feature = 0;
+        let mut inside = false;
         for edge in &self.bands[self.band(point.y)] {
             if edge.from == point || (inside && edge.feature != feature) {
                 return true;

@@ -55,7 +55,8 @@ impl Region {
         let bounds = Bounds::around(outer_rings.flatten().copied()).ok_or_else(|| {
             Error::input("the region has no polygon").with_hint("give at least one ring of three or more points")
         })?;
-        let (mut edges, mut anchors) = (Vec::new(), Vec::new());
+        let mut edges = Vec::new();
+        let mut anchors = Vec::new();
         for (feature, polygons) in features.iter().cloned().enumerate() {
             for (index, ring) in polygons.into_iter().flat_map(|rings| rings.into_iter().enumerate()) {
                 let ring = close_and_orient(ring, index > 0)?;
@@ -140,7 +141,8 @@ impl FromStr for Region {
         let [west, south, east, north] = numbers[..] else {
             return Err(refuse(&format_args!("a box has 4 numbers, not {}", numbers.len())));
         };
-        let (min, max) = (Location { x: west, y: south }, Location { x: east, y: north });
+        let min = Location { x: west, y: south };
+        let max = Location { x: east, y: north };
         if let Some(corner) = [min, max].into_iter().find(|corner| !corner.is_valid()) {
             Err(refuse(&format_args!("the corner {corner} is not on the globe")))
         } else if south > north {

@@ -20,10 +20,14 @@ impl Region {
 
     /// `turn` moves the point round the globe, so that it meets a region on the other side of the antimeridian.
     fn reaches(&self, point: Location, turn: f64, metres: f64) -> bool {
-        let (Bounds { min, max }, reach) = (self.bounds, metres / METRES_PER_UNIT);
-        let (x, y, squeeze) = (f64::from(point.x) + turn, f64::from(point.y), point.lat().to_radians().cos().abs());
+        let Bounds { min, max } = self.bounds;
+        let reach = metres / METRES_PER_UNIT;
+        let x = f64::from(point.x) + turn;
+        let y = f64::from(point.y);
+        let squeeze = point.lat().to_radians().cos().abs();
         let offset = |other: Location| [(f64::from(other.x) - x) * squeeze, f64::from(other.y) - y];
-        let ([west, south], [east, north]) = (offset(min), offset(max));
+        let [west, south] = offset(min);
+        let [east, north] = offset(max);
         if west.max(-east).max(0.0).hypot(south.max(-north).max(0.0)) > reach {
             return false;
         }
@@ -35,7 +39,8 @@ impl Region {
 }
 
 fn distance_from_origin([x, y]: [f64; 2], to: [f64; 2]) -> f64 {
-    let (dx, dy) = (to[0] - x, to[1] - y);
+    let dx = to[0] - x;
+    let dy = to[1] - y;
     let along = (-(x * dx + y * dy) / (dx * dx + dy * dy).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
     (x + along * dx).hypot(y + along * dy)
 }

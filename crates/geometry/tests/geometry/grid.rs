@@ -27,7 +27,9 @@ fn valid_cases_give_their_area_and_invalid_ones_nothing_or_a_listed_repair() {
     let objects = read(&folder.join("all.osm"));
     let mut index = Index::of(&objects);
     let cases: Vec<Value> = serde_json::from_slice(&std::fs::read(folder.join("tests.json")).unwrap()).unwrap();
-    let (mut valid, mut repaired, mut refused) = (0, Vec::new(), Vec::new());
+    let mut valid = 0;
+    let mut repaired = Vec::new();
+    let mut refused = Vec::new();
     for case in cases.iter().filter(|case| case["test_id"].as_u64().unwrap() >= 700) {
         let number = case["test_id"].as_u64().unwrap();
         for expected in case["areas"]["default"].as_array().unwrap() {

@@ -93,7 +93,8 @@ fn real_boundaries_are_decided_as_by_osmium() {
         let text = std::fs::read_to_string(shared_data(&format!("polygons/{name}.poly"))).unwrap();
         let polygons = poly::parse(&text).unwrap();
         let region = Region::from_polygons(polygons.clone()).unwrap();
-        let (min, max) = (region.bounds().min, region.bounds().max);
+        let min = region.bounds().min;
+        let max = region.bounds().max;
         let mut points: Vec<_> =
             (0..20_000).map(|_| Location { x: rng.i32(min.x..=max.x), y: rng.i32(min.y..=max.y) }).collect();
         for &[a, b] in polygons.iter().flatten().flat_map(|ring| ring.array_windows()) {
@@ -181,13 +182,17 @@ fn a_region_intersects_the_lines_and_areas_that_geo_says_it_does() {
     let mut answers = [0, 0];
     for _ in 0..5000 {
         let mut corner = || [rng.i32(0..16), rng.i32(0..16)];
-        let (ours, theirs, [x, y]) = (corner(), corner(), corner());
-        let (outline, area) = (frame(ours, rng.i32(1..14)), frame(theirs, rng.i32(1..14)));
+        let ours = corner();
+        let theirs = corner();
+        let [x, y] = corner();
+        let outline = frame(ours, rng.i32(1..14));
+        let area = frame(theirs, rng.i32(1..14));
         let region = match outline.holes.len() {
             0 => Region::from(osmtide_model::Bounds::around(outline.outer.clone()).unwrap()),
             _ => Region::from_polygons(vec![outline.rings().map(<[_]>::to_vec).collect()]).unwrap(),
         };
-        let (outline, line) = (to_geo(&[outline]), vec![area.outer[2], Location { x, y }]);
+        let outline = to_geo(&[outline]);
+        let line = vec![area.outer[2], Location { x, y }];
         let expected = outline.intersects(&geo::Line::new(coord(line[0]), coord(line[1])));
         assert_eq!(region.intersects(&Geometry::Line(line.clone())), expected, "{line:?} in {region:?}");
         let expected = outline.intersects(&to_geo(std::slice::from_ref(&area)));

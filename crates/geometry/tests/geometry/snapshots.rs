@@ -10,7 +10,8 @@ fn agrees_with_osmium(name: &str) {
     let path = shared_data(&format!("snapshots/{name}.osm.pbf"));
     let objects = read(&path);
     let mut index = Index::of(&objects);
-    let (mut areas, mut lines) = (osmium_export(&path, "polygon"), osmium_export(&path, "linestring"));
+    let mut areas = osmium_export(&path, "polygon");
+    let mut lines = osmium_export(&path, "linestring");
     assert!(areas.len() > 1000 && lines.len() > 1000);
     for object in objects.iter().filter(|object| object.id().kind != ObjectType::Node) {
         let id = object.id();

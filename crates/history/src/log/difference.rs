@@ -48,7 +48,8 @@ impl<'a> Difference<'a> {
     /// Without an old version, everything in the new one is added.
     pub(super) fn between(old: Option<ObjectRef<'a>>, new: ObjectRef<'a>) -> Self {
         let tags = |version: Option<ObjectRef<'a>>| BTreeMap::from_iter(version.into_iter().flat_map(ObjectRef::tags));
-        let (before, after) = (tags(old), tags(Some(new)));
+        let before = tags(old);
+        let after = tags(Some(new));
         let keys = BTreeSet::from_iter(before.keys().chain(after.keys()));
         let tags =
             keys.into_iter().map(|key| TagChange { key, from: before.get(key).copied(), to: after.get(key).copied() });
@@ -70,10 +71,13 @@ impl<T: Copy + Eq + Hash> ListChange<T> {
         }
         // Equal ends are set aside first, so that of an item listed twice the right one counts as the change.
         let front = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-        let (old, new) = (&old[front..], &new[front..]);
+        let old = &old[front..];
+        let new = &new[front..];
         let back = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
-        let (old, new) = (&old[..old.len() - back], &new[..new.len() - back]);
-        let ((old_order, removed), (new_order, added)) = (split(old, new), split(new, old));
+        let old = &old[..old.len() - back];
+        let new = &new[..new.len() - back];
+        let (old_order, removed) = split(old, new);
+        let (new_order, added) = split(new, old);
         Some(Self { added, removed, reordered: old_order != new_order })
     }
 }

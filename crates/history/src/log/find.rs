@@ -53,7 +53,8 @@ impl<'a> Finder<'a> {
                     let file = file.clone();
                     move || file.read_block(index)
                 });
-                let (mut pipeline, mut order) = (Pipeline::new(1), OrderCheck::new(Keep::History));
+                let mut pipeline = Pipeline::new(1);
+                let mut order = OrderCheck::new(Keep::History);
                 while let Some(list) = pipeline.next_from(&mut jobs).transpose()? {
                     order.check(&list).map_err(|error| error.at(file.path().display()))?;
                     take(&list, &ids, &mut found);
@@ -79,7 +80,8 @@ fn regular_file(input: &Input) -> Option<&Path> {
 }
 
 fn sample_order(file: &PbfFile) -> Result<()> {
-    let (last, mut previous) = (file.block_count().saturating_sub(1), None);
+    let last = file.block_count().saturating_sub(1);
+    let mut previous = None;
     for sample in 0..=SAMPLED_BLOCKS {
         // Damage matters only in the blocks that the search needs.
         let Ok(Some(id)) = file.first_id(last * sample / SAMPLED_BLOCKS) else { continue };

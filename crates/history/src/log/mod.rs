@@ -138,9 +138,11 @@ impl Log {
     pub fn entries(&self, id: ObjectId) -> Vec<Entry<'_>> {
         let Some(versions) = self.found.get(&id) else { return Vec::new() };
         let mut entries = Vec::new();
-        let (mut previous, mut last_visible) = (None::<ObjectRef<'_>>, None);
+        let mut previous = None::<ObjectRef<'_>>;
+        let mut last_visible = None;
         for (version, lifetime) in versions.iter().zip(Lifetime::of_all(versions.iter().map(ObjectRef::meta))) {
-            let (meta, below) = (version.meta(), previous.replace(version).map(ObjectRef::meta));
+            let meta = version.meta();
+            let below = previous.replace(version).map(ObjectRef::meta);
             let action = match below {
                 _ if !meta.visible => Action::Delete,
                 Some(below) if !below.visible => Action::Undelete,

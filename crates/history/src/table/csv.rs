@@ -28,7 +28,9 @@ pub(super) fn write(history: impl Iterator<Item = Result<Versions>>, sink: &mut 
 fn lines(versions: &Versions) -> io::Result<Vec<u8>> {
     let mut out = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
     for (version, lifetime) in versions.iter() {
-        let (id, meta, author) = (version.id(), version.meta(), Author::of(version));
+        let id = version.id();
+        let meta = version.meta();
+        let author = Author::of(version);
         let degrees = |units| Coordinate(units).to_string();
         let nodes = (id.kind == ObjectType::Way).then(|| json(&Vec::from_iter(version.way_nodes())));
         let members = (id.kind == ObjectType::Relation).then(|| json(&Member::all_of(version)));

@@ -13,7 +13,9 @@ pub(super) fn write(history: impl Iterator<Item = Result<Versions>>, sink: &mut 
     let mut kind = ObjectType::Node;
     for versions in history {
         for (version, lifetime) in versions?.iter() {
-            let (id, meta, author) = (version.id(), version.meta(), Author::of(version));
+            let id = version.id();
+            let meta = version.meta();
+            let author = Author::of(version);
             if std::mem::replace(&mut kind, id.kind) != id.kind {
                 table.end_row_group()?;
             }

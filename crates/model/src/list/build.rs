@@ -135,7 +135,8 @@ impl ObjectList {
 
     fn add_tags<'a>(&mut self, tags: impl Iterator<Item = (&'a str, &'a str)>) {
         for (key, value) in tags {
-            let (key, value) = (self.add_string(key), self.add_string(value));
+            let key = self.add_string(key);
+            let value = self.add_string(value);
             self.add_tag(key, value);
         }
     }

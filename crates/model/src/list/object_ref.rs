@@ -77,7 +77,8 @@ impl<'a> ObjectRef<'a> {
         match (self.record.shape, other.record.shape) {
             (Shape::Node(ours), Shape::Node(theirs)) => ours == theirs,
             _ => {
-                let (ours, theirs) = (self.way_nodes(), other.way_nodes());
+                let ours = self.way_nodes();
+                let theirs = other.way_nodes();
                 // A varint has more than one spelling, so only equal bytes settle it.
                 self.location() == other.location()
                     && (ours.packed() == theirs.packed() || ours.eq(theirs))

@@ -14,7 +14,8 @@ use tracing::field::{Field, Visit};
 pub static FORMAT: OnceLock<LogFormat> = OnceLock::new();
 
 pub fn write(format: LogFormat, event: &Event<'_>, out: &mut impl Write) -> fmt::Result {
-    let (time, level) = (Timestamp::from(SystemTime::now()), event.metadata().level().as_str());
+    let time = Timestamp::from(SystemTime::now());
+    let level = event.metadata().level().as_str();
     let mut fields = Fields(Map::new());
     if format == LogFormat::Json {
         fields.0.insert("time".to_owned(), String::from(time).into());

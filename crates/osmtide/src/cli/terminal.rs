@@ -60,7 +60,8 @@ impl Terminal {
         if self.bar.is_hidden() {
             return Progress::default();
         }
-        let (bar, started) = (self.bar.clone(), Instant::now());
+        let bar = self.bar.clone();
+        let started = Instant::now();
         Progress::new(move |step, done, total| {
             if started.elapsed() < BAR_DELAY || total == 0 {
                 return;

@@ -9,7 +9,8 @@ const OUTPUTS: [&str; 2] = ["out.osm.pbf", "out.osm"];
 
 #[track_caller]
 fn assert_applies(base: &str, changes: &[&str], expected: &str) {
-    let (folder, mut names) = (Folder::with(&[("base.osm.pbf", base)]), String::new());
+    let folder = Folder::with(&[("base.osm.pbf", base)]);
+    let mut names = String::new();
     for (number, objects) in changes.iter().enumerate() {
         folder.add(&format!("{number}.osc.gz"), objects, "");
         names += &format!(" {number}.osc.gz");

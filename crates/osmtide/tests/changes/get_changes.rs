@@ -72,7 +72,8 @@ fn an_object_that_returns_after_a_delete_is_kept() {
     let mut scene = Scene::new(0);
     let object = scene.world.objects().next().unwrap().clone();
     let mut delete = object.clone();
-    (delete.meta.version, delete.meta.visible) = (object.meta.version + 1, false);
+    delete.meta.version = object.meta.version + 1;
+    delete.meta.visible = false;
     scene.publish_records(&[delete]);
     scene.publish_records(&[object]);
     for options in ["", "--no-deduplicate"] {

@@ -33,7 +33,8 @@ fn assert_writes(folder: &Folder, command: &str, name: &str, expected: &str) {
 
 #[test]
 fn applying_merging_and_deriving_agree_with_one_diff_at_a_time() {
-    let (mut derived, mut refused) = (0, 0);
+    let mut derived = 0;
+    let mut refused = 0;
     for seed in 0..24 {
         println!("seed {seed}");
         let folder = Folder::new();

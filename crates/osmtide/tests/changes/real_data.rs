@@ -10,7 +10,8 @@ use crate::folder::Folder;
 #[ignore = "needs ../shared/data"]
 fn the_earlier_maldives_plus_the_versions_that_it_lacks_is_the_later() {
     let [earlier, later] = ["02", "08"].map(|month| shared_data(&format!("history/maldives-2017-{month}.osh.pbf")));
-    let (had, expected) = (osmium_opl(&earlier), osmium_opl(&later));
+    let had = osmium_opl(&earlier);
+    let expected = osmium_opl(&later);
     let had: HashSet<_> = had.lines().collect();
     let lacking: Vec<_> = expected.lines().filter(|line| !had.contains(line)).collect();
     assert!(lacking.len() > 10_000);

@@ -39,7 +39,8 @@ fn any_batching_equals_the_model_with_mixed_quirks() {
 #[test]
 fn any_batching_equals_the_model_for_arbitrary_versions_and_times() {
     for seed in 0..8 {
-        let (mut rng, mut scene) = (Rng::with_seed(seed), Scene::new(0));
+        let mut rng = Rng::with_seed(seed);
+        let mut scene = Scene::new(0);
         let template = edited_node(&scene, 0);
         for _ in 0..12 {
             let records = (0..60).map(|_| {
@@ -64,7 +65,8 @@ fn any_batching_equals_the_model_for_arbitrary_versions_and_times() {
 #[test]
 fn a_delete_and_a_return_at_a_lower_version_in_one_batch_end_with_the_return() {
     let mut scene = Scene::new(0);
-    let (mut delete, lower) = (edited_node(&scene, 3), edited_node(&scene, 2));
+    let mut delete = edited_node(&scene, 3);
+    let lower = edited_node(&scene, 2);
     delete.meta.visible = false;
     scene.publish_records(&[delete]);
     scene.publish_records(std::slice::from_ref(&lower));

@@ -52,7 +52,8 @@ fn it_joins_files_and_standard_input_in_the_order_given() {
     let scene = Scene::new(0);
     scene.write("a.opl", "w2 v1 Nn1\n");
     let joined = scene.osmtide("cat -F opl -f opl a.opl - a.opl").stdin("n1 v3 x1 y2\n").succeeds().stdout;
-    let (way, node) = ("w2 v1 dV c0 t i0 u T Nn1\n", "n1 v3 dV c0 t i0 u T x1 y2\n");
+    let way = "w2 v1 dV c0 t i0 u T Nn1\n";
+    let node = "n1 v3 dV c0 t i0 u T x1 y2\n";
     assert_eq!(joined, [way, node, way].concat());
 }
 
@@ -70,7 +71,8 @@ fn a_byte_order_mark_and_crlf_make_no_difference() {
 fn history_and_changes_are_copied_but_never_into_a_snapshot() {
     let scene = Scene::new(0);
     let mut world = World::new(9, 100, Quirks::planet());
-    let (mut history, diff) = (History::of(world.objects()), world.edit(200));
+    let mut history = History::of(world.objects());
+    let diff = world.edit(200);
     history.apply(&diff);
     scene.write("a.osc", print::osm_change(&diff));
     write_with_osmium(scene.path("a.osh.pbf"), &history.opl(), "");

@@ -25,7 +25,9 @@ fn a_kill_at_any_moment_leaves_a_whole_replica() {
     let scene = Scene::of(World::new(6, 1000, Quirks::ALL), 15);
     let start = Instant::now();
     scene.update("--batch-memory 0").succeeds();
-    let (whole_run, mut rng, mut kills) = (start.elapsed(), fastrand::Rng::with_seed(6), 0);
+    let whole_run = start.elapsed();
+    let mut rng = fastrand::Rng::with_seed(6);
+    let mut kills = 0;
     for _ in 0..12 {
         restart_from_the_base(&scene);
         for _ in 0..3 {
@@ -67,7 +69,8 @@ fn a_crash_at_any_byte_of_the_ledgers_append_or_before_the_rename_is_undone() {
     for committed in [100, 102] {
         let scene = Scene::new(5);
         scene.update(&format!("--until {committed}")).succeeds();
-        let (old_file, old_length) = (scene.read(REPLICA), scene.read(LEDGER).len());
+        let old_file = scene.read(REPLICA);
+        let old_length = scene.read(LEDGER).len();
         scene.update("").succeeds();
         let ledger = scene.read(LEDGER);
         let line_ends = (old_length..ledger.len()).filter(|&at| ledger[at] == b'\n');

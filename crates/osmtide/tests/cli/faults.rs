@@ -17,7 +17,8 @@ fn transport_faults() -> Vec<Fault> {
 /// Diff 103 fails for good, then only twice.
 #[track_caller]
 fn assert_stops_then_recovers(scene: &Scene, fault: Fault, options: &str) {
-    let (path, options) = (diff_path(103), format!("--retries 2 {options}"));
+    let path = diff_path(103);
+    let options = format!("--retries 2 {options}");
     scene.server.fail_always(&path, fault.clone());
     scene.update(&options).exits(3).says(103);
     scene.assert_at(102);

@@ -15,7 +15,8 @@ fn slow_scene() -> Scene {
 
 /// Gives the replica the data of a sequence, and a header with a time and a stream but no sequence.
 fn stamp_only(scene: &Scene, sequence: u32, time: Timestamp) {
-    let (option, url) = ("--output-header osmosis_replication", scene.server.url());
+    let option = "--output-header osmosis_replication";
+    let url = scene.server.url();
     scene.write_replica_with(sequence, &format!("{option}_timestamp={time} {option}_base_url={url}"));
 }
 

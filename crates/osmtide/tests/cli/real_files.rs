@@ -41,7 +41,8 @@ fn real_data_survives_our_writers() {
         ("writers/planet-dump-ng-history.osh.pbf", "a.osh.pbf"),
         ("diffs/planet-minute-2024.osc.gz", "a.osc.gz"),
     ] {
-        let (source, copy) = (shared_data(source), folder.path().join(copy));
+        let source = shared_data(source);
+        let copy = folder.path().join(copy);
         Program::osmtide("cat").arg(&source).arg("-o").arg(&copy).succeeds();
         assert_same_lines(&osmium_opl(copy), &osmium_opl(source));
     }

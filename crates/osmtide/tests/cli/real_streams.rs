@@ -22,7 +22,8 @@ struct Extract {
 
 impl Extract {
     fn new((name, diffs): (&str, RangeInclusive<u32>)) -> Self {
-        let (source, folder) = (shared_data(name), TempDir::new().unwrap());
+        let source = shared_data(name);
+        let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("replica.osm.pbf"), fs::read(source.join("base.osm.pbf")).unwrap()).unwrap();
         Self { server: Server::http(source.join("stream")), source, diffs, folder }
     }

@@ -103,7 +103,8 @@ fn a_damaged_base_is_refused_untouched_even_where_no_diff_reaches() {
     let good = scene.read(REPLICA);
     let flipped = |at: usize| [&good[..at], &[!good[at]], &good[at + 1..]].concat();
     let cut = |at: usize| good[..at].to_vec();
-    let (middle, end) = (good.len() / 2, good.len() - 9);
+    let middle = good.len() / 2;
+    let end = good.len() - 9;
     for bytes in [flipped(middle), flipped(end), cut(middle), cut(end), cut(3), cut(0), [&good[..], b"xy"].concat()] {
         scene.write(REPLICA, bytes);
         assert_refused(&scene, "", 2).says(REPLICA);

@@ -22,7 +22,8 @@ fn time(seconds: i64) -> Timestamp {
 
 impl States {
     fn new(states: impl IntoIterator<Item = (u32, i64)>) -> Self {
-        let (folder, seconds) = (TempDir::new().unwrap(), BTreeMap::from_iter(states));
+        let folder = TempDir::new().unwrap();
+        let seconds = BTreeMap::from_iter(states);
         let stream = Stream::new(folder.path());
         seconds.iter().for_each(|(&sequence, &at)| stream.write_state(sequence, time(at)));
         let (&head, &at) = seconds.last_key_value().unwrap();

@@ -15,7 +15,8 @@ fn at_most_two_connections_are_used_unless_more_are_asked_for() {
         let scene = Scene::new(12);
         scene.server.fail_always(".osc.gz", Fault::Delay(Duration::from_millis(100)));
         scene.update(options).succeeds();
-        let (peak, connections) = (scene.server.peak_concurrent_requests(), scene.server.connections());
+        let peak = scene.server.peak_concurrent_requests();
+        let connections = scene.server.connections();
         assert!(allowed.contains(&peak) && allowed.contains(&connections), "{options}: {peak}, {connections}");
     }
 }

@@ -23,7 +23,8 @@ fn case(seed: u64) -> Case {
     let mut rng = Rng::with_seed(seed);
     let mut world = World::new(seed, 40, Quirks { negative_ids: rng.bool(), ..Quirks::planet() });
     world.step = 3;
-    let (start, mut history) = (world.now().seconds(), History::of(world.objects()));
+    let start = world.now().seconds();
+    let mut history = History::of(world.objects());
     (0..SECONDS / world.step).for_each(|_| history.apply(&world.edit(25)));
     history.0.retain(|_, _| rng.u8(..12) > 0);
     for version in history.0.values_mut() {
@@ -40,10 +41,12 @@ fn case(seed: u64) -> Case {
 fn the_snapshot_at_every_second_equals_the_model() {
     for seed in 0..8 {
         let Case { history, folder, instants } = case(seed);
-        let (from, until) = (instants[0], instants[instants.len() - 1]);
+        let from = instants[0];
+        let until = instants[instants.len() - 1];
         let command = format!("snapshots h.osh.pbf --every 1s --from {from} --until {until} -f opl -o out");
         folder.osmtide(&command).succeeds();
-        let (files, input) = (folder.files("out"), Input::new(&folder.path("h.osh.pbf"), None).unwrap());
+        let files = folder.files("out");
+        let input = Input::new(&folder.path("h.osh.pbf"), None).unwrap();
         assert_eq!(files.len(), instants.len());
         for (file, &instant) in files.iter().zip(&instants) {
             let expected = history.at(instant).opl();

@@ -34,7 +34,8 @@ fn ten_snapshots_equal_those_of_osmium() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn a_range_equals_that_of_osmium() {
-    let (folder, command) = (andorra(), "time-filter h.osh.pbf 2009-01-01T00:00:00Z 2012-01-01T00:00:00Z -f opl");
+    let folder = andorra();
+    let command = "time-filter h.osh.pbf 2009-01-01T00:00:00Z 2012-01-01T00:00:00Z -f opl";
     assert_same_lines(&folder.osmtide(command).succeeds().stdout, &folder.osmium(command).succeeds().stdout);
 }
 

@@ -24,7 +24,9 @@ fn discreet(outcome: Outcome) -> Outcome {
 #[test]
 fn every_way_of_libpq_to_name_a_database_and_a_password_works() {
     let (site, db) = town();
-    let (name, port, socket) = (&db.name, CLUSTER.port, CLUSTER.folder.display());
+    let name = &db.name;
+    let port = CLUSTER.port;
+    let socket = CLUSTER.folder.display();
     let bare = format!("postgres://{name}@127.0.0.1:{port}");
     for address in [
         format!("{bare}/{name}?password={ENCODED_PASSWORD}&application_name=x&keepalives_count=3"),
@@ -54,7 +56,8 @@ fn every_way_of_libpq_to_name_a_database_and_a_password_works() {
 
 #[test]
 fn no_failure_shows_a_password() {
-    let (site, db) = (Site::of_opl(TOWN), Db::new());
+    let site = Site::of_opl(TOWN);
+    let db = Db::new();
     let server = format!("127.0.0.1:{}", CLUSTER.port);
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     for (address, code, expected) in [
@@ -130,7 +133,8 @@ fn obey(db: &Db, command: impl Fn() -> Program) -> Vec<String> {
 
 #[test]
 fn a_missing_extension_or_privilege_gets_the_statement_that_mends_it() {
-    let (mut site, db) = (Site::of_opl(TOWN), Db::new());
+    let mut site = Site::of_opl(TOWN);
+    let db = Db::new();
     let name = &db.name;
     db.sql(&format!(
         "DROP EXTENSION postgis; ALTER DATABASE {name} OWNER TO postgres; REVOKE ALL ON DATABASE {name} FROM PUBLIC"
@@ -155,7 +159,8 @@ fn a_missing_extension_or_privilege_gets_the_statement_that_mends_it() {
 
 #[test]
 fn postgis_may_be_in_a_schema_off_the_search_path() {
-    let (site, db) = (Site::of_opl(TOWN), Db::new());
+    let site = Site::of_opl(TOWN);
+    let db = Db::new();
     db.sql("DROP EXTENSION postgis; CREATE SCHEMA \"G.is\"; CREATE EXTENSION postgis SCHEMA \"G.is\"");
     assert_eq!(obey(&db, || db.sync(&site, "")), [r#"GRANT USAGE ON SCHEMA "G.is" TO "X";"#]);
     db.verify(&site, "").succeeds();

@@ -74,7 +74,8 @@ impl Db {
 
     fn create(turn: Box<dyn std::any::Any>) -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let (name, mut client) = (format!("t{}", COUNT.fetch_add(1, Ordering::Relaxed)), CLUSTER.connect("postgres"));
+        let name = format!("t{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let mut client = CLUSTER.connect("postgres");
         client.batch_execute(&format!("CREATE ROLE {name} LOGIN PASSWORD $${PASSWORD}$$")).unwrap();
         client.batch_execute(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE gis")).unwrap();
         Self { name, _turn: turn }
@@ -125,7 +126,8 @@ impl Db {
 
     /// Waits until a connection of osmtide fits a condition on `pg_stat_activity`.
     pub fn await_sync(&self, condition: &str) {
-        let (mut client, ours) = (self.connect(), "datname = current_database() AND application_name = 'osmtide'");
+        let mut client = self.connect();
+        let ours = "datname = current_database() AND application_name = 'osmtide'";
         let query = format!("SELECT 1 FROM pg_stat_activity WHERE {ours} AND {condition}");
         eventually(condition, || !text(&mut client, &query).is_empty());
     }

@@ -21,7 +21,8 @@ fn step(site: &mut Site, sequence: u32) {
 
 #[test]
 fn a_killed_first_sync_leaves_nothing() {
-    let (site, db) = (Site::of_opl(TOWN), Db::new());
+    let site = Site::of_opl(TOWN);
+    let db = Db::new();
     let mut holder = db.connect();
     text(
         &mut holder,
@@ -40,11 +41,13 @@ fn a_killed_first_sync_leaves_nothing() {
 
 #[test]
 fn a_crash_of_the_server_in_mid_sync_is_outlasted() {
-    let (mut site, db) = (Site::of_opl(TOWN), Db::alone());
+    let mut site = Site::of_opl(TOWN);
+    let db = Db::alone();
     db.sync(&site, "").succeeds();
     for (sequence, options, code) in [(1, "--retries 0", 3), (2, "--retries 12 --retry-wait 20ms", 0)] {
         step(&mut site, sequence);
-        let (_holder, sync) = (db.hold_state(), db.sync(&site, options).spawn());
+        let _holder = db.hold_state();
+        let sync = db.sync(&site, options).spawn();
         db.await_blocked_sync();
         CLUSTER.crash_and_restart();
         sync.wait().exited(code).says("again");
@@ -57,7 +60,8 @@ fn a_crash_of_the_server_in_mid_sync_is_outlasted() {
 fn a_second_sync_waits_for_the_first_or_gives_up() {
     let (mut site, db) = town();
     step(&mut site, 1);
-    let (holder, first) = (db.hold_state(), db.sync(&site, "--json").spawn());
+    let holder = db.hold_state();
+    let first = db.sync(&site, "--json").spawn();
     db.await_blocked_sync();
     assert_eq!(db.sql(READING), "0|0|0|0");
     db.verify(&site, "").succeeds();
@@ -90,8 +94,10 @@ fn a_transaction_that_the_server_ends_as_idle_is_tried_again() {
 
 #[test]
 fn a_polling_reader_never_sees_rows_and_state_disagree() {
-    let ((mut site, db), done) = (town(), AtomicBool::new(false));
-    let (mut reader, mut random) = (db.connect(), fastrand::Rng::with_seed(6));
+    let (mut site, db) = town();
+    let done = AtomicBool::new(false);
+    let mut reader = db.connect();
+    let mut random = fastrand::Rng::with_seed(6);
     thread::scope(|scope| {
         let polling = scope.spawn(|| {
             let mut seen = Vec::new();
@@ -106,7 +112,8 @@ fn a_polling_reader_never_sees_rows_and_state_disagree() {
             for sequence in 1..=10 {
                 step(&mut site, sequence);
                 let options = if sequence % 3 == 0 { "--rebuild" } else { "" };
-                let (holder, doomed) = ((sequence % 2 == 0).then(|| db.hold_state()), db.sync(&site, options).spawn());
+                let holder = (sequence % 2 == 0).then(|| db.hold_state());
+                let doomed = db.sync(&site, options).spawn();
                 match holder {
                     Some(_) => db.await_blocked_sync(),
                     None => thread::sleep(Duration::from_millis(random.u64(..100))),
@@ -129,7 +136,8 @@ fn a_polling_reader_never_sees_rows_and_state_disagree() {
 
 #[test]
 fn the_service_follows_shows_a_refused_login_without_the_password_and_recovers() {
-    let (mut site, db) = (Site::of_opl(TOWN), Db::new());
+    let mut site = Site::of_opl(TOWN);
+    let db = Db::new();
     step(&mut site, 1);
     site.write("m.toml", &crate::mapping::example());
     let follower = |rest| format!("[[follower]]\nkind = 'postgis'\ndatabase = {:?}\n{rest}\n", db.url());

@@ -34,7 +34,8 @@ const TOWN: &str = "
 
 /// [`TOWN`], with its tables built.
 fn town() -> (Site, Db) {
-    let (site, db) = (Site::of_opl(TOWN), Db::new());
+    let site = Site::of_opl(TOWN);
+    let db = Db::new();
     db.sync(&site, "").succeeds();
     (site, db)
 }

@@ -15,7 +15,8 @@ pub fn example() -> String {
 
 #[test]
 fn the_example_normalises_values_counts_failures_and_moves_objects() {
-    let (mut site, db) = (Site::of_opl(TOWN), Db::new());
+    let mut site = Site::of_opl(TOWN);
+    let db = Db::new();
     site.write("m.toml", &example());
     db.sync(&site, "--mapping m.toml").succeeds();
     site.edit(
@@ -92,7 +93,8 @@ fn a_table_that_stays_empty_is_told_with_its_likely_cause() {
 
 #[test]
 fn awkward_names_are_kept_exactly() {
-    let (mut site, db) = (Site::of_opl(TOWN), Db::new());
+    let mut site = Site::of_opl(TOWN);
+    let db = Db::new();
     let long = "é".repeat(31);
     let mapping = |kind| {
         let columns = format!(r#"columns = [{{ name = 'Order "$1" %s', tag = "name", type = "{kind}" }}]"#);
@@ -114,7 +116,8 @@ fn awkward_names_are_kept_exactly() {
 
 #[test]
 fn a_mistake_in_a_mapping_is_named_before_anything_is_written() {
-    let (site, db) = (Site::of_opl(TOWN), Db::new());
+    let site = Site::of_opl(TOWN);
+    let db = Db::new();
     let table = |rest: &str| format!("[[table]]\nname = 't'\ngeometry = 'line'\n{rest}");
     for (text, expected) in [
         (String::new(), "missing field `table`"),
@@ -158,7 +161,8 @@ const LINES: &str = "
 
 #[test]
 fn routes_and_boundaries_have_lines_that_follow_their_nodes() {
-    let (mut site, db) = (Site::of_opl(LINES), Db::new());
+    let mut site = Site::of_opl(LINES);
+    let db = Db::new();
     let measures = "columns = [{ name = 'm', from = 'length' }, { name = 'm2', from = 'area' }]";
     site.write(
         "m.toml",
@@ -186,7 +190,8 @@ fn routes_and_boundaries_have_lines_that_follow_their_nodes() {
 
 #[test]
 fn a_table_of_members_has_a_row_for_each_and_is_verified_and_mended() {
-    let (mut site, db) = (Site::of_opl(LINES), Db::new());
+    let mut site = Site::of_opl(LINES);
+    let db = Db::new();
     site.write("m.toml", "[[table]]\nname = 'members'\ngeometry = 'member'\nexclude = ['boundary']");
     let members = || db.sql("SELECT osm_id, position, member_type, member_id, role FROM osm.members ORDER BY 1, 2");
     db.sync(&site, "--mapping m.toml").succeeds();
@@ -205,7 +210,8 @@ fn a_table_of_members_has_a_row_for_each_and_is_verified_and_mended() {
 
 #[test]
 fn columns_and_indexes_come_and_indexes_go_while_a_view_uses_the_table() {
-    let (site, db) = (Site::of_opl(LINES), Db::new());
+    let site = Site::of_opl(LINES);
+    let db = Db::new();
     let write = |rest: &str| site.write("m.toml", &format!("[[table]]\nname = 'paths'\ngeometry = 'line'\n{rest}"));
     let indexes =
         || db.sql("SELECT substring(indexdef FROM 'USING (.*)') FROM pg_indexes WHERE tablename = 'paths' ORDER BY 1");
@@ -234,7 +240,8 @@ fn columns_and_indexes_come_and_indexes_go_while_a_view_uses_the_table() {
 #[test]
 fn a_first_load_is_in_the_order_of_places() {
     let far_apart = (1..=8).map(|id| format!("n{id} v1 Ta=b x{} y{id}\n", id % 2 * 100));
-    let (site, db) = (Site::of_opl(&far_apart.collect::<String>()), Db::new());
+    let site = Site::of_opl(&far_apart.collect::<String>());
+    let db = Db::new();
     db.sync(&site, "").succeeds();
     let sides = db.sql("SELECT string_agg((osm_id % 2)::text, '' ORDER BY ctid) FROM osm.points");
     assert!(["00001111", "11110000"].contains(&sides.as_str()), "{sides}");

@@ -35,10 +35,12 @@ fn assert_agrees_with_osmium(site: &Site, db: &Db) {
 
 /// `disturb` is called while each sync has written its rows and not yet committed.
 fn along(db: &Db, names: &[&str], disturb: impl Fn(usize, osmtide_testkit::Running)) {
-    let (mut site, snapshot) = (Site::empty(), |name| shared_data(&format!("snapshots/{name}.osm.pbf")));
+    let mut site = Site::empty();
+    let snapshot = |name| shared_data(&format!("snapshots/{name}.osm.pbf"));
     site.import(&snapshot(names[0]));
     db.sync(&site, "").succeeds();
-    let (expected, next) = (site.path("expected.osm.pbf"), site.path("next.osm.pbf"));
+    let expected = site.path("expected.osm.pbf");
+    let next = site.path("next.osm.pbf");
     fs::copy(site.path("base.osm.pbf"), &expected).unwrap();
     for (round, name) in names[1..].iter().enumerate() {
         site.advance(|diff| {
@@ -46,7 +48,8 @@ fn along(db: &Db, names: &[&str], disturb: impl Fn(usize, osmtide_testkit::Runni
             Program::osmium("apply-changes").arg(&expected).arg(diff).arg("-o").arg(&next).succeeds();
         });
         fs::rename(&next, &expected).unwrap();
-        let (holder, sync) = (db.hold_state(), db.sync(&site, "--retries 12 --retry-wait 20ms").spawn());
+        let holder = db.hold_state();
+        let sync = db.sync(&site, "--retries 12 --retry-wait 20ms").spawn();
         db.await_blocked_sync();
         disturb(round, sync);
         drop(holder);

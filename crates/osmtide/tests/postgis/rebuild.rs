@@ -56,7 +56,8 @@ fn a_restored_store_or_an_expired_cursor_rebuilds_under_the_users_views_and_gran
 #[test]
 fn another_store_or_mapping_is_rebuilt_only_on_request() {
     let (site, db) = town();
-    let (other, before) = (Site::of_opl("n7 v1 Tname=Other x1 y1"), db.sql("TABLE osm.points; TABLE osm.state"));
+    let other = Site::of_opl("n7 v1 Tname=Other x1 y1");
+    let before = db.sql("TABLE osm.points; TABLE osm.state");
     site.write("m.toml", NAMES);
     db.sync(&other, "").exits(4).says("another store").says("--rebuild");
     db.verify(&other, "").exits(4).says("another store");
@@ -90,7 +91,8 @@ fn a_swap_waits_for_readers_and_shows_none_a_mixture() {
     let (mut site, db) = town();
     site.write("m.toml", NAMES);
     site.edit("n5 v2 Tname=Ebb x2 y3");
-    let (mut reading, mut begun) = (db.connect(), db.connect());
+    let mut reading = db.connect();
+    let mut begun = db.connect();
     text(&mut reading, "BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE osm.state");
     text(&mut begun, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
     let sync = db.sync(&site, "--mapping m.toml --srid 3857 --rebuild").spawn();
@@ -103,7 +105,8 @@ fn a_swap_waits_for_readers_and_shows_none_a_mixture() {
 
 #[test]
 fn tables_of_others_and_newer_formats_are_never_touched() {
-    let (site, db) = (Site::of_opl(TOWN), Db::new());
+    let site = Site::of_opl(TOWN);
+    let db = Db::new();
     db.sql(&format!("SET ROLE {}; CREATE SCHEMA osm", db.name));
     for table in ["lines", "state"] {
         db.sql(&format!("CREATE TABLE osm.{table} AS SELECT 42"));

@@ -75,7 +75,8 @@ fn state_moves_with_a_diff_that_changes_no_row() {
 
 #[test]
 fn tags_stay_data() {
-    let (site, db) = (Site::empty(), Db::new());
+    let site = Site::empty();
+    let db = Db::new();
     let tags = r#"a%0%b=c%0%d,q='"\%9%%a%%1f%%7f%);--,twice=1,twice=2,é=%1f600%,z="#;
     site.write("odd.opl", &format!("n1 T{tags} x1 y1\nr1 Mn1@%0%\"\n"));
     site.output("import odd.opl s.tide");
@@ -116,7 +117,9 @@ fn web_mercator_is_that_of_postgis() {
 #[test]
 fn random_edits_leave_what_a_first_load_gives() {
     for (seed, quirks) in [Quirks::default(), Quirks::ALL].into_iter().enumerate() {
-        let (mut scene, site, db) = (Scene::of(World::new(seed as u64, 600, quirks), 0), Site::empty(), Db::new());
+        let mut scene = Scene::of(World::new(seed as u64, 600, quirks), 0);
+        let site = Site::empty();
+        let db = Db::new();
         site.osmtide("import").arg(scene.path(Scene::REPLICA)).arg("s.tide").succeeds();
         for round in 0..8 {
             db.sync(&site, "").succeeds();
@@ -130,7 +133,8 @@ fn random_edits_leave_what_a_first_load_gives() {
 
 #[test]
 fn verify_names_each_kind_of_difference_and_a_rebuild_mends_it() {
-    let (mut site, db) = (Site::of_opl(TOWN), Db::new());
+    let mut site = Site::of_opl(TOWN);
+    let db = Db::new();
     db.verify(&site, "").exits(2).says("postgis sync");
     db.sync(&site, "").succeeds();
     site.edit("n5 v2 dD");

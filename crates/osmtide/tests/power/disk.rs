@@ -61,10 +61,13 @@ impl Disk {
 
     /// The folder after a cut at this moment.
     pub fn cut(&mut self, loss: Loss, random: &mut Rng) -> Image {
-        let (mut image, mut folders) = (Image::new(), vec![(PathBuf::new(), self.root)]);
-        let (mut left, mut not_arrived) = (HashMap::new(), Vec::new());
+        let mut image = Image::new();
+        let mut folders = vec![(PathBuf::new(), self.root)];
+        let mut left = HashMap::new();
+        let mut not_arrived = Vec::new();
         while let Some((folder, inode)) = folders.pop() {
-            let (new, old) = (self.names(inode), self.synced_names.get(&inode).cloned().unwrap_or_default());
+            let new = self.names(inode);
+            let old = self.synced_names.get(&inode).cloned().unwrap_or_default();
             for name in BTreeSet::from_iter(new.keys().chain(old.keys())) {
                 let is_new = loss == Loss::Contents || (loss == Loss::Random && random.bool());
                 let [kept, lost] = if is_new { [&new, &old] } else { [&old, &new] }.map(|names| names.get(name));
@@ -89,7 +92,8 @@ impl Disk {
     }
 
     fn bytes(&self, inode: Inode, loss: Loss, random: &mut Rng) -> Vec<u8> {
-        let (old, new) = (self.synced_bytes.get(&inode).cloned().unwrap_or_default(), fs::read(self.path(inode)));
+        let old = self.synced_bytes.get(&inode).cloned().unwrap_or_default();
+        let new = fs::read(self.path(inode));
         let new = new.unwrap();
         let same = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
         let tear = random.usize(same..=new.len());

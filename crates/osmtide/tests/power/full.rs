@@ -20,7 +20,8 @@ fn a_store_on_a_full_file_system_stays_at_a_whole_diff_and_goes_on_when_there_is
     for changes in [1, 100, 1000] {
         scene.publish(changes);
     }
-    let (base, mut reached) = (scene.read(STORE), BTreeSet::new());
+    let base = scene.read(STORE);
+    let mut reached = BTreeSet::new();
     let allowed = Vec::from_iter((100..=103).map(|sequence| modelled(&scene, sequence, 101..=sequence)));
     std::fs::create_dir(scene.path("small")).unwrap();
     let fits = (0..100).any(|step| {

@@ -137,7 +137,8 @@ fn texts(scene: &Scene, folder: &str, ending: &str) -> String {
 
 #[test]
 fn a_folder_of_tile_lists() {
-    let (scene, words) = (scene_with_store(1), "changes town.tide -f tiles --zoom 16 --into expired");
+    let scene = scene_with_store(1);
+    let words = "changes town.tide -f tiles --zoom 16 --into expired";
     scene.osmtide(words).succeeds();
     scene.osmtide("update").arg(STORE).succeeds();
     let tiles = read(&scene, STORE, "changes town.tide -f tiles --zoom 16 --since rev:0");
@@ -209,7 +210,8 @@ fn followed(scene: &Scene, base: &std::path::Path) -> String {
 
 #[test]
 fn a_published_stream() {
-    let (scene, words) = (scene_with_store(2), "publish town.tide -o out");
+    let scene = scene_with_store(2);
+    let words = "publish town.tide -o out";
     let objects = [100, 101, 102].map(|sequence| scene.snapshot(sequence).opl());
     let latest = scene.path("out/latest.osm.pbf");
     let from_latest = || {
@@ -234,7 +236,8 @@ fn a_published_stream() {
 
 #[test]
 fn a_delta_table() {
-    let (scene, words) = (scene_with_store(1), "delta town.tide -o lake");
+    let scene = scene_with_store(1);
+    let words = "delta town.tide -o lake";
     // As a reader has it: by the log alone, with each file that it names in full.
     let newest = || {
         let mut files = std::collections::BTreeMap::new();

@@ -59,8 +59,10 @@ fn run_gated(scene: &Scene, words: &str, mut answer: impl FnMut(char, &Path) -> 
 ///
 /// A run that exits 0 must have made that last state durable.
 pub fn assert_survives(scene: &Scene, words: &str, state: impl Fn() -> String, allowed: &[String]) {
-    let (folder, mut random) = (scene.path(""), Rng::with_seed(1));
-    let (mut disk, goal) = (Disk::new(&folder), allowed.last().unwrap());
+    let folder = scene.path("");
+    let mut random = Rng::with_seed(1);
+    let mut disk = Disk::new(&folder);
+    let goal = allowed.last().unwrap();
     let start = disk.cut(Loss::All, &mut random);
     let assert_recovers = |case: &str| {
         let found = state();
@@ -70,7 +72,9 @@ pub fn assert_survives(scene: &Scene, words: &str, state: impl Fn() -> String, a
         assert!(state() == *goal, "{words}: the run after {case} misses the goal");
     };
 
-    let (mut steps, mut seen, mut cuts) = (Vec::new(), BTreeSet::new(), Vec::new());
+    let mut steps = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut cuts = Vec::new();
     let observe = |step, file: &Path| {
         for loss in [Loss::All, Loss::Contents, Loss::Random, Loss::Random] {
             let image = disk.cut(loss, &mut random);
@@ -95,7 +99,8 @@ pub fn assert_survives(scene: &Scene, words: &str, state: impl Fn() -> String, a
     let failures = (0..steps.len()).flat_map(|step| [(step, IO_ERROR), (step, DISK_FULL)]);
     for (failing, error) in sample(failures.collect(), &mut random) {
         restore(&folder, &start);
-        let (case, mut count) = (format!("error {error} at step {failing} of {}", String::from_iter(&steps)), 0..);
+        let case = format!("error {error} at step {failing} of {}", String::from_iter(&steps));
+        let mut count = 0..;
         // An I/O error strikes once. A full disk stays full, but lets files be removed.
         let outcome = run_gated(scene, words, |step, _| match (count.next().unwrap(), error) {
             (number, IO_ERROR) if number == failing => error,

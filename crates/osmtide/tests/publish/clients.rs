@@ -18,7 +18,9 @@ fn published() -> (Scene, Server) {
     scene.write("client.osm.pbf", scene.read("out/latest.osm.pbf"));
     (0..8).for_each(|_| drop(scene.publish(60)));
     update(&scene);
-    let (meta, inside, outside) = ("c1 t2024-01-01T00:00:00Z i1 ume", "x7.03 y47.04", "x7.2 y47.2");
+    let meta = "c1 t2024-01-01T00:00:00Z i1 ume";
+    let inside = "x7.03 y47.04";
+    let outside = "x7.2 y47.2";
     let line = |at| format!("n9{at}001 v1 {meta} x8 y48; w9{at}000 v1 {meta} Thighway=path Nn9{at}000,n9{at}001");
     edit(&mut scene, &format!("{}; {}", line(1), line(2)));
     for (version, places) in (1..).zip([[inside, inside], [outside, outside], [inside, inside], [outside, inside]]) {

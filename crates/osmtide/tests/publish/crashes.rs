@@ -73,7 +73,9 @@ fn a_disk_that_dies_at_any_operation_of_a_base_a_diff_or_a_restart_is_recovered_
     let scene = with_store(Scene::new(2));
     publish(&scene, PART).succeeds();
     update(&scene);
-    let (store, right, out) = (Store::open(scene.path("s.tide")).unwrap(), expected(&scene, PART), scene.path("try"));
+    let store = Store::open(scene.path("s.tide")).unwrap();
+    let right = expected(&scene, PART);
+    let out = scene.path("try");
     let targets = [Target::new(out.clone(), Some(PART[3..].parse().unwrap()), Default::default(), &[]).unwrap()];
     let run = |operations: isize, options: Options| {
         let options = Options { disk: Arc::new(Dying(operations.into())), ..options };
@@ -108,10 +110,15 @@ fn a_disk_that_dies_at_any_operation_of_a_base_a_diff_or_a_restart_is_recovered_
 
 #[test]
 fn kills_at_any_moment_lose_nothing_and_leave_nothing() {
-    let (scene, mut rng, mut kills) = (with_store(Scene::new(40)), fastrand::Rng::with_seed(8), 0);
-    let (out, start) = (scene.path("out"), Instant::now());
+    let scene = with_store(Scene::new(40));
+    let mut rng = fastrand::Rng::with_seed(8);
+    let mut kills = 0;
+    let out = scene.path("out");
+    let start = Instant::now();
     publish(&scene, PART).succeeds();
-    let (one_run, mut subscriber, mut seen) = (start.elapsed(), Subscriber::of(&out), Seen::default());
+    let one_run = start.elapsed();
+    let mut subscriber = Subscriber::of(&out);
+    let mut seen = Seen::default();
     update(&scene);
     for _ in 0..15 {
         let run = publish(&scene, PART).spawn();

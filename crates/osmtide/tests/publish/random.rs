@@ -117,7 +117,8 @@ fn assert_every_state(scene: Scene, seed: u64, publish: fn(&Scene), right: fn(Ca
 
 /// A few objects that refer to each other at random, in cycles and to what does not exist, and jump far.
 pub fn tangle(seed: u64, diffs: usize) -> Scene {
-    let (mut scene, mut rng) = (Scene::of(World::new(seed, 0, Quirks::default()), 0), Rng::with_seed(seed));
+    let mut scene = Scene::of(World::new(seed, 0, Quirks::default()), 0);
+    let mut rng = Rng::with_seed(seed);
     let any = |rng: &mut Rng, kind: ObjectType| ObjectId::new(kind, rng.i64(1..=[30, 12, 10][kind as usize]));
     let any_type = |rng: &mut Rng| ObjectType::ALL[rng.usize(..3)];
     let mut versions = BTreeMap::new();
@@ -125,7 +126,8 @@ pub fn tangle(seed: u64, diffs: usize) -> Scene {
         let mut records = Vec::new();
         for _ in 0..if diff == 0 { 120 } else { rng.usize(1..8) } {
             let kind = any_type(&mut rng);
-            let (id, length) = (any(&mut rng, kind), if rng.u8(..20) == 0 { 20 } else { rng.usize(1..4) });
+            let id = any(&mut rng, kind);
+            let length = if rng.u8(..20) == 0 { 20 } else { rng.usize(1..4) };
             let member = |rng: &mut Rng| {
                 let kind = any_type(rng);
                 Member { id: any(rng, kind), role: String::new() }

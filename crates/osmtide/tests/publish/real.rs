@@ -45,8 +45,8 @@ impl Place {
     }
 
     fn apply(&self, name: &str, diff: &Path) {
-        let (file, next) =
-            (self.folder.path().join(format!("{name}.osm.pbf")), self.folder.path().join("next.osm.pbf"));
+        let file = self.folder.path().join(format!("{name}.osm.pbf"));
+        let next = self.folder.path().join("next.osm.pbf");
         let osmium = Program::osmium("apply-changes -f pbf,pbf_compression=none");
         osmium.arg(&file).arg(diff).arg("-o").arg(&next).succeeds();
         fs::rename(next, file).unwrap();
@@ -57,7 +57,8 @@ impl Place {
         self.apply("wider", diff);
         self.osmtide(update);
         self.osmtide("publish s.tide --regions regions.toml -o out");
-        let (path, filter) = (|name: &str| self.folder.path().join(name), FILTER.join(" "));
+        let path = |name: &str| self.folder.path().join(name);
+        let filter = FILTER.join(" ");
         for name in NAMES {
             let filtered = |file: &str| {
                 Program::osmium(&format!("tags-filter -f opl {file} {filter}")).within(&self.folder).succeeds().stdout
@@ -112,7 +113,8 @@ fn liechtenstein_along_its_snapshots() {
 #[ignore = "needs ../shared/data"]
 fn monaco_along_its_stream() {
     let folder = shared_data("streams/monaco-2021-08");
-    let (place, stream) = (Place::new(&folder.join("base.osm.pbf"), MONACO), folder.join("stream"));
+    let place = Place::new(&folder.join("base.osm.pbf"), MONACO);
+    let stream = folder.join("stream");
     for sequence in 3048..=3049 {
         let update = format!("update s.tide --server '{}' --until {sequence}", stream.display());
         place.advance(&stream.join(diff_path(sequence)), &update);

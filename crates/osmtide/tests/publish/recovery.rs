@@ -119,7 +119,8 @@ fn one_diff_leads_past_a_fall_that_later_edits_made_up_for() {
 
 #[test]
 fn a_lost_old_or_damaged_record_never_leads_to_a_number_used_twice() {
-    let (scene, record) = (with_store(Scene::new(2)), "out/.osmtide/record.json");
+    let scene = with_store(Scene::new(2));
+    let record = "out/.osmtide/record.json";
     publish(&scene, PART).succeeds();
     let old = scene.read(record);
     update(&scene);

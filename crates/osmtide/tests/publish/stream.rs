@@ -51,8 +51,8 @@ fn the_header_has_the_streams_own_position_and_follows_the_base_url() {
 
 #[test]
 fn diffs_and_the_file_each_keep_their_cadence_by_the_time_of_the_data() {
-    let (mut scene, options) =
-        (with_store(Scene::new(0)), format!("{PART} --cadence hourly --refresh daily --retain 0"));
+    let mut scene = with_store(Scene::new(0));
+    let options = format!("{PART} --cadence hourly --refresh daily --retain 0");
     publish(&scene, &options).succeeds();
     scene.world.step = 25 * 60;
     (0..6).for_each(|_| drop(scene.publish(30)));

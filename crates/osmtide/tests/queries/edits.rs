@@ -145,7 +145,8 @@ fn in_a_random_world_the_rows_equal_the_export_and_the_store_gives_those_of_the_
     for seed in 0..4 {
         let site = Site::empty();
         let mut world = World::new(seed, 80, Quirks::planet());
-        let (start, mut history) = (world.now(), History::of(world.objects()));
+        let start = world.now();
+        let mut history = History::of(world.objects());
         let stream = Stream::new(site.path("stream"));
         stream.publish(0, start, &[]);
         site.write("base.osm.opl", &history.opl());

@@ -138,7 +138,8 @@ print(json.dumps({
 #[test]
 fn users_are_told_only_if_that_is_allowed() {
     let site = Site::of_opl(STREET);
-    let (closed, open) = (serve(&site, ""), serve(&site, "--show-users"));
+    let closed = serve(&site, "");
+    let open = serve(&site, "--show-users");
     assert!(ask(&open, "node(1); out meta;").2.contains(r#"uid="4711" user="ann""#));
     let (_, _, hidden) = ask(&closed, "node(1); out meta;");
     assert!(hidden.contains("version=") && !hidden.contains("4711") && !hidden.contains("ann"), "{hidden}");

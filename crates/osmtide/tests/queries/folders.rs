@@ -97,7 +97,8 @@ fn after_a_failure_at_any_step_each_change_is_in_exactly_one_file() {
     let site = site();
     let store = Store::open(site.path("s.tide")).unwrap();
     let adiff = |span: &str| site.output(&format!("changes s.tide -f adiff {span}"));
-    let (whole, halves) = (vec![adiff("--since 0")], vec![adiff("--since 0 --until 1"), adiff("--since 1")]);
+    let whole = vec![adiff("--since 0")];
+    let halves = vec![adiff("--since 0 --until 1"), adiff("--since 1")];
     let finished = (0..40).position(|budget| {
         let folder = format!("out{budget}");
         let sync = |budget, until| {
@@ -115,7 +116,8 @@ fn after_a_failure_at_any_step_each_change_is_in_exactly_one_file() {
             texts
         };
         sync(i32::MAX, 0).unwrap();
-        let (finished, mut seen) = (sync(budget, 1).is_ok(), consume());
+        let finished = sync(budget, 1).is_ok();
+        let mut seen = consume();
         sync(i32::MAX, 3).unwrap();
         seen.extend(consume());
         assert!(seen == whole || seen == halves, "with {budget} operations: {seen:?}");

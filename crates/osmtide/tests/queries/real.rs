@@ -59,7 +59,8 @@ fn assert_change_file_applies(site: &Site, since: &str) {
 }
 
 fn after_stream(name: &str, sequences: std::ops::RangeInclusive<u32>, place: &Place) {
-    let (site, folder) = (Site::empty(), shared_data(name));
+    let site = Site::empty();
+    let folder = shared_data(name);
     site.osmtide("import").arg(folder.join("base.osm.pbf")).arg("s.tide").succeeds();
     site.osmtide("update s.tide --server").arg(folder.join("stream")).succeeds();
     fs::copy(folder.join("base.osm.pbf"), site.path("expected.osm.pbf")).unwrap();
@@ -75,7 +76,8 @@ fn along_snapshots(names: &[&str], place: &Place) {
     let mut site = Site::empty();
     site.import(&shared_data(names[0]));
     fs::copy(site.path("base.osm.pbf"), site.path("expected.osm.pbf")).unwrap();
-    let (expected, next) = (site.path("expected.osm.pbf"), site.path("next.osm.pbf"));
+    let expected = site.path("expected.osm.pbf");
+    let next = site.path("next.osm.pbf");
     for snapshot in names[1..].iter().map(|name| shared_data(name)) {
         site.advance(|diff: &Path| {
             Program::osmium("derive-changes").arg(&expected).arg(&snapshot).arg("-o").arg(diff).succeeds();
@@ -120,7 +122,8 @@ fn liechtenstein_along_its_snapshots() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn a_real_history_exports_as_the_snapshot_that_osmium_takes_of_it() {
-    let (site, history) = (Site::empty(), shared_data("history/andorra.osh.pbf"));
+    let site = Site::empty();
+    let history = shared_data("history/andorra.osh.pbf");
     site.osmium("time-filter -o then.osm.pbf").arg(&history).arg("2014-01-01T00:00:00Z").succeeds();
     assert_same_output(site.osmtide("export --at 2014-01-01").arg(history), site.osmtide("export then.osm.pbf"));
 }
@@ -136,7 +139,8 @@ fn to_area(polygons: Vec<Vec<Vec<[f64; 2]>>>) -> MultiPolygon {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn the_grid_gives_each_valid_case_its_area_and_no_case_an_invalid_one() {
-    let (site, folder) = (Site::empty(), shared_data("osm-testdata/grid/data"));
+    let site = Site::empty();
+    let folder = shared_data("osm-testdata/grid/data");
     site.osmium("sort -o grid.osm.pbf").arg(folder.join("all.osm")).succeeds();
     site.output("import grid.osm.pbf s.tide");
     let outcome = site.osmtide("export s.tide -v").succeeds();

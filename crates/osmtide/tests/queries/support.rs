@@ -116,7 +116,8 @@ pub fn id_of(feature: &Value) -> String {
 /// Checks that two programs print the same lines, and some.
 #[track_caller]
 pub fn assert_same_output(ours: Program, theirs: Program) {
-    let (ours, theirs) = (ours.spawn(), theirs.succeeds().stdout);
+    let ours = ours.spawn();
+    let theirs = theirs.succeeds().stdout;
     assert!(!theirs.is_empty());
     assert_same_lines(&ours.wait().exited(0).stdout, &theirs);
 }

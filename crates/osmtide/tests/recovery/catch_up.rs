@@ -24,7 +24,8 @@ impl Planet {
     /// Often the minute after a full hour is a late upload: it is stamped before that hour, and rolled into the next.
     fn new(seed: u64, minutes: u32) -> Self {
         let mut scene = Scene::of(World::new(seed, 120, Quirks::planet()), 0);
-        let (mut random, mut diffs) = (fastrand::Rng::with_seed(seed), Vec::<Vec<Object>>::new());
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut diffs = Vec::<Vec<Object>>::new();
         for minute in 1..=minutes {
             let mut diff = scene.world.edit(6);
             while diffs.last() == Some(&diff) {
@@ -69,7 +70,8 @@ fn diffs_fetched(server: &Server) -> usize {
 fn it_ends_where_minutes_alone_would_despite_late_uploads_deletes_and_returns() {
     for seed in 0..6 {
         let planet = Planet::new(seed, 100 + 3 * seed as u32);
-        let (scene, name) = (&planet.scene, KINDS[seed as usize % 2]);
+        let scene = &planet.scene;
+        let name = KINDS[seed as usize % 2];
         start(scene, name);
         let summary = update(scene, name, &format!("--json {}", planet.options())).succeeds().json();
         planet.assert_at(name, scene.head());
@@ -229,7 +231,8 @@ fn until_names_a_place_in_the_final_stream() {
 #[test]
 fn a_dump_with_only_a_time_starts_on_the_coarsest_stream() {
     let planet = Planet::new(6, 103);
-    let (scene, time): (_, Timestamp) = (&planet.scene, planet.scene.time(START));
+    let scene: _ = &planet.scene;
+    let time: Timestamp = planet.scene.time(START);
     scene.write_replica_with(START, &format!("--output-header osmosis_replication_timestamp={time}"));
     start(scene, PBF);
     update(scene, PBF, &format!("--server {} {}", scene.server.url(), planet.options())).succeeds();

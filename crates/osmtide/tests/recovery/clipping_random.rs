@@ -54,7 +54,8 @@ fn a_clipped_replica_is_a_true_part_of_the_world_whatever_its_kind_or_batches() 
         // Every node inside is there, and nothing that the region does not need.
         let used: BTreeSet<_> = held.objects().flat_map(nodes).collect();
         for object in world.objects() {
-            let (id, inside) = (object.object_id(), is_inside(Some(object)));
+            let id = object.object_id();
+            let inside = is_inside(Some(object));
             match object.body {
                 Body::Node(_) if inside => assert!(ids.contains(&id), "seed {seed}: {id} is missing"),
                 Body::Node(_) => assert!(!ids.contains(&id) || used.contains(&id), "seed {seed}: {id} is not needed"),

@@ -7,7 +7,8 @@ use crate::{KINDS, PBF, objects, start, update, verified};
 #[test]
 #[ignore = "needs ../shared/data"]
 fn a_repair_across_years_gives_the_later_snapshot() {
-    let (scene, later) = (Scene::new(0), shared_data("snapshots/monaco-2023-12-26.osm.pbf"));
+    let scene = Scene::new(0);
+    let later = shared_data("snapshots/monaco-2023-12-26.osm.pbf");
     std::fs::copy(shared_data("snapshots/monaco-2021-04-21.osm.pbf"), scene.path("old.osm.pbf")).unwrap();
     scene.write(Scene::REPLICA, scene.read("old.osm.pbf"));
     for name in KINDS {
@@ -23,7 +24,8 @@ fn a_repair_across_years_gives_the_later_snapshot() {
 #[ignore = "needs ../shared/data"]
 fn half_of_monaco_follows_the_stream_of_the_whole_and_replays() {
     const HALF: &str = "-b 7.40,43.72,7.425,43.76";
-    let (scene, source) = (Scene::new(0), shared_data("streams/monaco-2021-08"));
+    let scene = Scene::new(0);
+    let source = shared_data("streams/monaco-2021-08");
     let cut = |from: std::path::PathBuf, to: &str| {
         Program::osmium(&format!("extract -O {HALF} -o")).arg(scene.path(to)).arg(from).succeeds();
     };

@@ -74,7 +74,8 @@ fn a_store_finds_the_differences_again_when_they_were_too_many_to_keep() {
     write_snapshot(&scene, 103);
     start(&scene, STORE);
     let snapshot = PbfFile::open(&scene.path(FRESH)).unwrap();
-    let (claim, [created, modified, deleted]) = (Claim::from(snapshot.header()), [ByType::default(); 3]);
+    let claim = Claim::from(snapshot.header());
+    let [created, modified, deleted] = [ByType::default(); 3];
     let source = Source::new(snapshot.path(), Digest::default(), claim.clone());
     let entry = Event::Repair(Repair { source, forced: false, automatic: false, created, modified, deleted });
     let replacement = Replacement { snapshot: &snapshot, claim: &claim, differences: None };

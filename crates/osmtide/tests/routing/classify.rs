@@ -67,7 +67,8 @@ fn an_edit_marks_both_sides_of_a_border_at_its_old_and_its_new_place() {
 
 #[test]
 fn the_threshold_decides_a_rebuild_and_the_map_shows_objects_and_partitions() {
-    let (town, change) = (Town::new(CROSSING), "n1 v2 x10.009 y50.010\nw2 v2 dD");
+    let town = Town::new(CROSSING);
+    let change = "n1 v2 x10.009 y50.010\nw2 v2 dD";
     assert_eq!(town.classify(change, "--threshold 3")["rebuild"], false);
     let report = town.classify(change, "--threshold 2 --geojson map.geojson -O");
     assert_eq!((&report["rebuild"], &report["by_reason"]["node_moved"]), (&json!(true), &json!(1)));

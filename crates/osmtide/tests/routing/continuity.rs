@@ -33,7 +33,9 @@ pub fn check_step(
         disk: Arc::new(HastyDisk),
         ..BuildOptions::default()
     };
-    let (incremental, scratch, mut verdict) = (folder.join("incremental"), folder.join("scratch"), None);
+    let incremental = folder.join("incremental");
+    let scratch = folder.join("scratch");
+    let mut verdict = None;
     let before = scratch.exists().then(|| artefacts(&scratch));
     let from = before.as_ref().map(|_| manifest(&scratch)["cursor"].clone());
     let from = from.map(|cursor| serde_json::from_value::<osmtide_store::Cursor>(cursor).unwrap().revision());
@@ -109,19 +111,22 @@ fn follow_random_edits(seed: u64, profile: &str, zoom: Option<u8>) {
     town.write("parts.geojson", boxes(&polygons));
     let partitions = zoom.map_or_else(|| Partitions::read(&town.path("parts.geojson")), Partitions::tiles).unwrap();
     let profile = Profile::load(Path::new(profile), Path::new("")).unwrap();
-    let (store, rules) =
-        (Store::open(town.path("s.tide")).unwrap(), Classifier { profile: &profile, partitions: &partitions });
+    let store = Store::open(town.path("s.tide")).unwrap();
+    let rules = Classifier { profile: &profile, partitions: &partitions };
 
-    let (mut changed, mut quiet) = (0, 0);
+    let mut changed = 0;
+    let mut quiet = 0;
     for step in 0..=count {
         let revision = store.resolve(Point::Sequence(osmtide_model::Sequence(100 + step))).unwrap();
         let context = format!("seed {seed}, diff {step}");
         let Some((verdict, has_changed)) = check_step(&store, &town.path(""), rules, revision, &context) else {
             continue;
         };
-        let (base, diff) = (town.path(&format!("{}.opl", step - 1)), &diffs[step as usize - 1..step as usize]);
+        let base = town.path(&format!("{}.opl", step - 1));
+        let diff = &diffs[step as usize - 1..step as usize];
         assert_eq!(json!(rules.files(&base, diff, &Progress::default()).unwrap()), json!(verdict), "{context}");
-        (changed, quiet) = (changed + u32::from(has_changed), quiet + u32::from(verdict.relevant == 0));
+        changed = changed + u32::from(has_changed);
+        quiet = quiet + u32::from(verdict.relevant == 0);
     }
     assert!(changed > count / 4 && quiet > 0, "{changed} diffs changed the graph, and {quiet} were not relevant");
     assert_totals_are_true(&town.path("incremental"));

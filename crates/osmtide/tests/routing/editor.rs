@@ -132,7 +132,8 @@ impl Editor {
 
     /// Most roads start at the end of another, where a restriction can join them.
     fn draw_road(&mut self) {
-        let (mut nodes, mut near) = (Vec::new(), None);
+        let mut nodes = Vec::new();
+        let mut near = None;
         if self.count(ObjectType::Way) > 0 {
             let other = self.pick(ObjectType::Way).id;
             nodes.extend(self.nodes_of(other).last());

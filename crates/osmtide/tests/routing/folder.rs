@@ -61,8 +61,10 @@ fn the_previous_build_stays_readable_and_older_files_go_after_their_time() {
 #[test]
 fn a_second_build_at_once_is_turned_away() {
     let town = Town::new(CROSSING);
-    let (options, store) = (BuildOptions::default(), Store::open(town.path("s.tide")).unwrap());
-    let (folder, refusals) = (town.path(""), Arc::new(Mutex::new(0)));
+    let options = BuildOptions::default();
+    let store = Store::open(town.path("s.tide")).unwrap();
+    let folder = town.path("");
+    let refusals = Arc::new(Mutex::new(0));
     let counted = Arc::clone(&refusals);
     let progress = osmtide_model::Progress::new(move |_, _, _| {
         osmtide_testkit::Program::osmtide("routing build s.tide -o g").within(&folder).exits(3).says("lock");
@@ -147,8 +149,8 @@ fn a_failure_at_any_write_leaves_the_old_build_or_the_new() {
     town.build("-o old").succeeds();
     town.edit("n6 v2 x10.023 y50.010");
     town.build("-o new").succeeds();
-    let (store, whole) =
-        (Store::open(town.path("s.tide")).unwrap(), ["old", "new"].map(|it| artefacts(&town.path(it))));
+    let store = Store::open(town.path("s.tide")).unwrap();
+    let whole = ["old", "new"].map(|it| artefacts(&town.path(it)));
     let succeeds = |operations_left: usize| {
         let name = format!("g{operations_left}");
         osmtide_testkit::Program::new("cp").args(&format!("-r old {name}")).within(town.path("")).succeeds();

@@ -15,10 +15,13 @@ const TAG_FILTER: &str = "-R w/highway w/route=ferry n/highway n/barrier r/type=
 
 fn follow_snapshots(place: &str, dates: &[&str], zoom: u8) {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, guide) = (folder.path(), include_str!("../../../../docs/routing.md"));
+    let folder = folder.path();
+    let guide = include_str!("../../../../docs/routing.md");
     let snapshot = |date| shared_data(&format!("snapshots/{}-{date}.osm.pbf", place.to_lowercase()));
-    let (profile, partitions) = (Profile::default(), Partitions::tiles(zoom).unwrap());
-    let (stream, mut rows) = (Stream::new(folder.join("stream")), Vec::new());
+    let profile = Profile::default();
+    let partitions = Partitions::tiles(zoom).unwrap();
+    let stream = Stream::new(folder.join("stream"));
+    let mut rows = Vec::new();
     Program::osmtide("import --retain forever").arg(snapshot(dates[0])).arg("s.tide").within(folder).succeeds();
     for (sequence, date) in (0..).zip(dates) {
         stream.publish(sequence, date.parse().unwrap(), &[]);
@@ -28,15 +31,17 @@ fn follow_snapshots(place: &str, dates: &[&str], zoom: u8) {
         let start = if sequence == 0 { "--server stream --from 0" } else { "" };
         Program::osmtide("update s.tide").args(start).within(folder).succeeds();
         let store = Store::open(folder.join("s.tide")).unwrap();
-        let (rules, revision) =
-            (Classifier { profile: &profile, partitions: &partitions }, store.current().unwrap().revision);
+        let rules = Classifier { profile: &profile, partitions: &partitions };
+        let revision = store.current().unwrap().revision;
         let Some((verdict, has_changed)) = check_step(&store, folder, rules, revision, date) else { continue };
         assert!(has_changed);
 
-        let (relevant, kept): (HashSet<_>, _) =
-            (verdict.objects.iter().map(|it| it.id).collect(), kept_by_filter(&diff));
-        let (misses, alarms) = (relevant.difference(&kept).count(), kept.difference(&relevant).count());
-        let (total, share) = (verdict.total, 100.0 * verdict.relevant as f64 / verdict.total as f64);
+        let relevant: HashSet<_> = verdict.objects.iter().map(|it| it.id).collect();
+        let kept: _ = kept_by_filter(&diff);
+        let misses = relevant.difference(&kept).count();
+        let alarms = kept.difference(&relevant).count();
+        let total = verdict.total;
+        let share = 100.0 * verdict.relevant as f64 / verdict.total as f64;
         rows.push(format!(
             "| {place}, {earlier} to {date} | {total} | {} ({share:.1}%) | {} | {misses} ({:.0}%) | {alarms} ({:.0}%) |",
             relevant.len(),

@@ -173,7 +173,8 @@ pub fn verdicts(report: &Value) -> Vec<String> {
 pub fn grid(side: usize) -> String {
     let mut opl = String::new();
     for node in 0..side * side {
-        let (x, y) = (10.0 + (node % side) as f64 * 0.004, 50.0 + (node / side) as f64 * 0.004);
+        let x = 10.0 + (node % side) as f64 * 0.004;
+        let y = 50.0 + (node / side) as f64 * 0.004;
         opl += &format!("n{} v1 x{x:.4} y{y:.4}\n", node + 1);
     }
     for node in 1..=side * side {

@@ -15,7 +15,8 @@ use crate::{REPLICA, configured, follow};
 
 /// A webhook that refuses its first message, and passes on the others with their request line.
 fn webhook() -> (String, Receiver<(String, Value)>) {
-    let (listener, (sender, messages)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (sender, messages) = mpsc::channel();
     let address = listener.local_addr().unwrap().to_string();
     thread::spawn(move || {
         for (count, socket) in listener.incoming().flatten().enumerate() {
@@ -35,13 +36,16 @@ fn webhook() -> (String, Receiver<(String, Value)>) {
 
 #[test]
 fn at_the_cap_it_alerts_and_keeps_trying_and_the_webhook_hears_of_both_without_any_secret_showing() {
-    let (mut scene, (hook, messages)) = (Scene::new(0), webhook());
+    let mut scene = Scene::new(0);
+    let (hook, messages) = webhook();
     let server = format!("http://me:hunter2@{}/", scene.server.address());
     let daemon = follow(&scene, &format!("server = '{server}'\nwebhook = 'http://{hook}/hunter2'"));
     daemon.wait_for("head_sequence", 100);
     scene.server.fail_always(ROOT_STATE, Fault::Status(503));
     daemon.wait_for_alert("failing", true);
-    let (health, page, metrics) = (daemon.get("/healthz"), daemon.get("/").body, daemon.get("/metrics").body);
+    let health = daemon.get("/healthz");
+    let page = daemon.get("/").body;
+    let metrics = daemon.get("/metrics").body;
     assert!(health.status == 503 && health.body.contains("503 Service Unavailable"), "{health:?}");
     assert!((0.06..=0.08).contains(&daemon.metric("back_off_seconds").unwrap()));
     assert!(daemon.metric(r#"errors_total{kind="network"}"#) >= Some(3.0));

@@ -44,7 +44,8 @@ impl Soak {
     }
 
     fn publish(&mut self, with_faults: bool) {
-        let (sequence, mut diff) = (self.head() + 1, self.scene.world.edit(self.random.usize(1..6)));
+        let sequence = self.head() + 1;
+        let mut diff = self.scene.world.edit(self.random.usize(1..6));
         // Repeated records alone can make a copy of the last diff, which is a fault that never passes.
         while self.diffs.last() == Some(&diff) {
             diff.extend(self.scene.world.edit(1));
@@ -62,7 +63,9 @@ impl Soak {
 
     /// One of the faults of a stream that passes by itself, and the file that it strikes.
     fn fault(&mut self, sequence: u32) -> (String, Fault) {
-        let (diff, stream, random) = (diff_path(sequence), &self.scene.stream, &mut self.random);
+        let diff = diff_path(sequence);
+        let stream = &self.scene.stream;
+        let random = &mut self.random;
         let path = [&diff, &diff, &state_path(sequence), ROOT_STATE][random.usize(..4)].to_owned();
         let mut bytes = stream.read(&path);
         let fault = match random.u8(..18) {
@@ -142,12 +145,15 @@ fn a_store_ends_equal_to_the_model_and_the_lists_cover_every_revision() {
     daemon.wait_for(r#"follower_revisions_behind{follower="exec"}"#, 0);
     daemon.stop();
     soak.assert_each_sequence_once(STORE);
-    let (view, mut objects) = (Store::open(soak.scene.path(STORE)).unwrap().latest().unwrap(), Vec::new());
+    let view = Store::open(soak.scene.path(STORE)).unwrap().latest().unwrap();
+    let mut objects = Vec::new();
     view.scan().for_each(|list| objects.extend(list.unwrap().iter().map(|object| object.to_object())));
     assert_same_lines(&print::opl(&objects), &soak.model().opl());
 
-    let (mut runs, mut reached) = (lines_of(&soak.scene, "runs"), 0);
-    let (all, mut model) = (runs.len(), soak.scene.snapshot(Scene::BASE).clone());
+    let mut runs = lines_of(&soak.scene, "runs");
+    let mut reached = 0;
+    let all = runs.len();
+    let mut model = soak.scene.snapshot(Scene::BASE).clone();
     runs.dedup();
     for run in &runs {
         let numbers: Vec<usize> = run.split(' ').map(|word| word.parse().unwrap()).collect();
@@ -190,6 +196,7 @@ fn memory_descriptors_and_threads_stay_flat_in_one_process() {
     }
     eprintln!("kB, descriptors and threads after each fifth: {samples:?}");
     // The margins are for a request or a download in flight, and for SQLite's cache, which fills as the store grows.
-    let (first, last) = (samples[0], samples[4]);
+    let first = samples[0];
+    let last = samples[4];
     assert!(last.0 < first.0 + 12_000 && last.1 <= first.1 + 6 && last.2 <= first.2 + 4, "{samples:?}");
 }

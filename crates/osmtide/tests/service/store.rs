@@ -120,9 +120,11 @@ command = '[ "$OSMTIDE_REBUILD" ] && touch rebuild || osmium apply-changes town.
     assert_same_lines(&osmium_opl(scene.path("new.osm.pbf")), &scene.snapshot(103).opl());
 
     let mut object = scene.snapshot(103).objects().find(|object| object.meta.version > 1).unwrap().clone();
-    (object.meta.visible, object.meta.version) = (false, object.meta.version + 1);
+    object.meta.visible = false;
+    object.meta.version = object.meta.version + 1;
     scene.publish_records(&[object.clone()]);
-    (object.meta.visible, object.meta.version) = (true, 1);
+    object.meta.visible = true;
+    object.meta.version = 1;
     scene.publish_records(&[object]);
     configured(&scene, STORE, follower).arg("--once").succeeds().says("told to rebuild");
     assert!(scene.path("rebuild").exists());

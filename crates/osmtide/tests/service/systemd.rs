@@ -22,7 +22,8 @@ fn systemd_accepts_the_service_even_for_a_folder_with_awkward_characters() {
     scene.write("a 100% $b/osmtide.toml", format!("replica = '../{REPLICA}'\n{follower}"));
     let write = || scene.osmtide("systemd --config 'a 100% $b/osmtide.toml' -o units --user nobody");
     write().succeeds();
-    let (unit, folder) = (lines_of(&scene, "units/osmtide.service"), scene.path("").canonicalize().unwrap());
+    let unit = lines_of(&scene, "units/osmtide.service");
+    let folder = scene.path("").canonicalize().unwrap();
     let folder = folder.display();
     for line in [
         "Type=notify",

@@ -63,7 +63,9 @@ fn a_delete_keeps_its_record_and_counts_what_it_leaves_dangling() {
     let view = open(&scene).latest().unwrap();
     let is_used = |object: &&osmtide::Object| !view.parents(object.object_id()).unwrap().is_empty();
     let mut record = scene.snapshot(100).objects().find(is_used).unwrap().clone();
-    (record.meta.visible, record.meta.version, record.user) = (false, 2, "remover".to_owned());
+    record.meta.visible = false;
+    record.meta.version = 2;
+    record.user = "remover".to_owned();
     scene.world.edit(0);
     scene.publish_records(std::slice::from_ref(&record));
     update(&scene, "").succeeds();

@@ -50,13 +50,17 @@ fn a_backup_by_vacuum_is_updated_with_a_log_again() {
 #[test]
 fn a_kill_at_any_moment_leaves_a_whole_store() {
     let scene = imported(Scene::of(World::new(6, 1000, Quirks::ALL), 15));
-    let (base, start) = (scene.read(STORE), Instant::now());
+    let base = scene.read(STORE);
+    let start = Instant::now();
     update(&scene, "--batch-memory 0").succeeds();
-    let (whole_run, mut random, mut kills) = (start.elapsed(), fastrand::Rng::with_seed(6), 0);
+    let whole_run = start.elapsed();
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut kills = 0;
     for _ in 0..8 {
         scene.write(STORE, &base);
         for _ in 0..3 {
-            let (before, run) = (sequence_of(&scene), update(&scene, "--batch-memory 0").spawn());
+            let before = sequence_of(&scene);
+            let run = update(&scene, "--batch-memory 0").spawn();
             thread::sleep(whole_run.mul_f64(random.f64().powi(2) / 1.5));
             kills += usize::from(run.kill().code.is_none());
             assert!(sequence_of(&scene) >= before);
@@ -86,7 +90,8 @@ fn the_log_stays_short_under_a_writer_with_views_open_beside_it() {
     let mut scene = imported(Scene::new(0));
     (0..400).for_each(|_| drop(scene.publish(3)));
     let mut replica = StoreReplica::open(scene.path(STORE), WriteOptions::default()).unwrap();
-    let (store, mut longest) = (Store::open(scene.path(STORE)).unwrap(), 0);
+    let store = Store::open(scene.path(STORE)).unwrap();
+    let mut longest = 0;
     let first = store.latest().unwrap();
     let mut half_read = first.scan();
     half_read.next();

@@ -13,7 +13,8 @@ fn updated_town() -> Scene {
 
 /// The answers to questions that between them read every table.
 fn answers(scene: &Scene) -> osmtide::Result<String> {
-    let (store, mut answers) = (Store::open(scene.path(STORE))?, String::new());
+    let store = Store::open(scene.path(STORE))?;
+    let mut answers = String::new();
     for revision in [0, 2] {
         let view = store.view(Revision(revision))?;
         let objects = objects_of(&view)?;
@@ -75,11 +76,14 @@ fn an_update_that_meets_damage_commits_nothing() {
 #[test]
 fn a_flipped_bit_or_a_cut_file_gives_the_right_answers_or_damage() {
     let scene = updated_town();
-    let (whole, right) = (scene.read(STORE), answers(&scene).unwrap());
+    let whole = scene.read(STORE);
+    let right = answers(&scene).unwrap();
     let used: Vec<usize> = (100..whole.len()).filter(|&at| whole[at] != 0).collect();
-    let (mut random, mut noticed) = (fastrand::Rng::with_seed(4), 0);
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut noticed = 0;
     for attempt in 0..100 {
-        let (mut bytes, at) = (whole.clone(), used[random.usize(..used.len())]);
+        let mut bytes = whole.clone();
+        let at = used[random.usize(..used.len())];
         match attempt % 10 {
             0 => bytes.truncate(at),
             1 => bytes[at / 4096 * 4096..][..4096].fill(0),

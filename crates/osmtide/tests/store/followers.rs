@@ -62,12 +62,14 @@ impl Mirror {
 
 #[test]
 fn a_follower_builds_once_and_then_advances_as_far_and_as_finely_as_it_asks() {
-    let (scene, mut mirror) = (imported(Scene::new(6)), Mirror::default());
+    let scene = imported(Scene::new(6));
+    let mut mirror = Mirror::default();
     assert_eq!([mirror.rebuilt(&scene), mirror.rebuilt(&scene)], [Some(RebuildReason::NoCursor), None]);
     update(&scene, "").succeeds();
     assert_eq!(open(&scene).standing(mirror.cursor().unwrap()).unwrap(), Standing::Behind(6));
     let mut options = SyncOptions::default();
-    (options.until, options.step) = (Some(Revision(2)), Some(NonZeroU64::MIN));
+    options.until = Some(Revision(2));
+    options.step = Some(NonZeroU64::MIN);
     assert!(mirror.sync(&scene, options).changes > 0);
     assert_eq!(mirror.rebuilt(&scene), None);
     assert_eq!(mirror.sync(&scene, options).revision, Revision(6));
@@ -78,7 +80,8 @@ fn a_follower_builds_once_and_then_advances_as_far_and_as_finely_as_it_asks() {
 
 #[test]
 fn a_cursor_that_does_not_fit_leads_to_a_rebuild_with_its_reason() {
-    let (mut scene, mut mirror) = (imported(Scene::new(2)), Mirror::default());
+    let mut scene = imported(Scene::new(2));
+    let mut mirror = Mirror::default();
     let backup = scene.read(STORE);
     update(&scene, "").succeeds();
     mirror.rebuilt(&scene);

@@ -81,8 +81,10 @@ fn a_bad_file_is_refused_and_leaves_no_store() {
 
 #[test]
 fn nothing_looks_like_a_store_until_the_import_has_ended() {
-    let (scene, drafts) = (Scene::new(0), Arc::new(Mutex::new(Vec::new())));
-    let (folder, seen) = (scene.path(""), Arc::clone(&drafts));
+    let scene = Scene::new(0);
+    let drafts = Arc::new(Mutex::new(Vec::new()));
+    let folder = scene.path("");
+    let seen = Arc::clone(&drafts);
     let progress = Progress::new(move |_, _, _| {
         assert!(!folder.join(STORE).exists());
         let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());

@@ -17,7 +17,8 @@ fn assert_revision_is(store: &Store, revision: usize, file: &Path) {
 #[ignore = "needs ../shared/data"]
 fn both_streams_give_what_osmium_gives() {
     for (name, diffs) in [("monaco-2021-08", 3048..=3076), ("liechtenstein-2019-11", 2435..=2437)] {
-        let (scene, source) = (Scene::new(0), shared_data("streams").join(name));
+        let scene = Scene::new(0);
+        let source = shared_data("streams").join(name);
         let mut expected = source.join("base.osm.pbf");
         scene.osmtide("import").arg(&expected).arg(STORE).succeeds();
         update(&scene, "--server").arg(source.join("stream")).succeeds();
@@ -41,13 +42,14 @@ fn diffs_derived_along_the_snapshots_give_what_osmium_gives() {
     let monaco = ["2015-04-27", "2015-07-07", "2016-01-01", "2021-04-21", "2023-12-26", "2026-03-10"];
     for (place, dates) in [("monaco", &monaco[..]), ("liechtenstein", &["2021-10-28", "2022-07-25"])] {
         let scene = Scene::new(0);
-        let (stream, file) =
-            (Stream::new(scene.path("years")), |date| shared_data(&format!("snapshots/{place}-{date}.osm.pbf")));
+        let stream = Stream::new(scene.path("years"));
+        let file = |date| shared_data(&format!("snapshots/{place}-{date}.osm.pbf"));
         let mut states = vec![file(dates[0])];
         for (sequence, &date) in (0..).zip(dates) {
             stream.publish(sequence, date.parse::<Timestamp>().unwrap(), &[]);
             if sequence > 0 {
-                let (diff, next) = (stream.folder().join(diff_path(sequence)), scene.path(&format!("{date}.osm.pbf")));
+                let diff = stream.folder().join(diff_path(sequence));
+                let next = scene.path(&format!("{date}.osm.pbf"));
                 let last = states.last().unwrap();
                 Program::osmium("derive-changes -O").arg(last).arg(file(date)).arg("-o").arg(&diff).succeeds();
                 Program::osmium("apply-changes -f pbf,pbf_compression=none -o")

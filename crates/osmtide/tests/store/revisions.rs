@@ -79,7 +79,8 @@ impl Clock for Days {
 
 /// The oldest revision after one diff on each of twelve days.
 fn oldest_after_twelve_days(retention: Option<&str>, hold: Option<(u64, &str)>) -> u64 {
-    let (scene, clock) = (imported(Scene::new(12)), Arc::new(Days::default()));
+    let scene = imported(Scene::new(12));
+    let clock = Arc::new(Days::default());
     let retention = retention.map(|text| text.parse().unwrap());
     let options = WriteOptions { retention, clock: clock.clone(), ..WriteOptions::default() };
     let mut replica = StoreReplica::open(scene.path(STORE), options).unwrap();

@@ -150,7 +150,8 @@ fn url(text: &str) -> Result<Vec<(String, String)>> {
         return Err(malformed("it has an @ after the host"));
     }
     let (hosts, ports): (Vec<_>, Vec<_>) = servers.split(',').map(host_and_port).unzip();
-    let (hosts, ports) = (hosts.join(","), ports.join(","));
+    let hosts = hosts.join(",");
+    let ports = ports.join(",");
     let mut pairs = vec![("user", user), ("password", password), ("host", &hosts), ("port", &ports), ("dbname", name)];
     pairs.retain(|(key, value)| !value.is_empty() && (*key != "port" || value.contains(|next| next != ',')));
     for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
@@ -172,7 +173,8 @@ fn words(mut text: &str) -> Result<Vec<(String, String)>> {
     while !text.is_empty() {
         let pair = text.split_once('=').filter(|(key, _)| !key.contains(':'));
         let (key, rest) = pair.ok_or_else(|| malformed("it is neither a postgresql:// URL nor key=value words"))?;
-        let (rest, mut value) = (rest.trim_start(), String::new());
+        let rest = rest.trim_start();
+        let mut value = String::new();
         let is_quoted = rest.starts_with('\'');
         let mut characters = rest[usize::from(is_quoted)..].chars();
         loop {

@@ -57,7 +57,8 @@ pub(crate) fn for_each(
     mapping: &Mapping,
     mut each: impl FnMut(Vec<Vec<Row>>) -> Result<()>,
 ) -> Result<Omissions> {
-    let (tables, mut omissions) = (&mapping.tables, Omissions::default());
+    let tables = &mapping.tables;
+    let mut omissions = Omissions::default();
     let wanted = |object: ObjectRef<'_>| tables.iter().any(|table| table.wants(object));
     let needs_lines = |object: ObjectRef<'_>| tables.iter().any(|it| it.takes_lines_of(object) && it.wants(object));
     for_each_batch_with_lines(view, scope, wanted, needs_lines, |batch| {
@@ -113,7 +114,9 @@ impl Yield {
 
     /// The fields come in the order of [`Table::layout`].
     fn add(&mut self, index: usize, table: &Table, object: ObjectRef<'_>, shape: Option<&Geometry>, mapping: &Mapping) {
-        let (mut tuple, id, meta) = (Tuple::new(), object.id(), object.meta());
+        let mut tuple = Tuple::new();
+        let id = object.id();
+        let meta = object.meta();
         tuple.raw(Some(&[id.kind.letter() as u8]));
         tuple.value(Some(Value::Integer(id.id)));
         tuple.value((meta.version > 0).then_some(Value::Integer(meta.version.into())));

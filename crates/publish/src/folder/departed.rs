@@ -56,7 +56,8 @@ impl TryFrom<[i64; 5]> for Departure {
     fn try_from([kind, id, version, seconds, sequence]: [i64; 5]) -> Result<Self, Self::Error> {
         let read = || {
             let id = ObjectId::new(*ObjectType::ALL.get(usize::try_from(kind).ok()?)?, id);
-            let (version, timestamp) = (version.try_into().ok()?, Timestamp::from_seconds(seconds));
+            let version = version.try_into().ok()?;
+            let timestamp = Timestamp::from_seconds(seconds);
             let meta = Meta { version, timestamp, visible: false, ..Meta::default() };
             Some(Self { id, meta, sequence: Sequence::new(sequence)? })
         };

@@ -150,7 +150,8 @@ impl<'a> Walk<'a> {
     fn visit(&mut self, ids: &[ObjectId]) -> Result<Vec<ObjectId>> {
         self.load(ids)?;
         let verdicts = self.old.judge(ids)?.into_iter().zip(self.new.judge(ids)?);
-        let (mut reached, mut rising) = (Vec::new(), Vec::new());
+        let mut reached = Vec::new();
+        let mut rising = Vec::new();
         for (&id, (old, new)) in ids.iter().zip(verdicts) {
             let is_edited = self.old.objects.get(id) != self.new.objects.get(id);
             let moved = if is_edited { Set::MAX } else { old.kept ^ new.kept };
@@ -159,7 +160,8 @@ impl<'a> Walk<'a> {
             if old.on_parents != new.on_parents {
                 rising.push(id);
             }
-            let (before, after) = (self.old.objects.members(id), self.new.objects.members(id));
+            let before = self.old.objects.members(id);
+            let after = self.new.objects.members(id);
             if old.on_members != new.on_members {
                 reached.extend(before.chain(after));
             } else if new.on_members != [0; 2] {
@@ -181,7 +183,8 @@ struct Influence {
 
 impl Influence {
     fn of(kind: ObjectType, verdict: Verdict, extracts: &Extracts<'_>) -> Self {
-        let (completed, kept) = (verdict.cut & extracts.complete, verdict.kept & extracts.filtered);
+        let completed = verdict.cut & extracts.complete;
+        let kept = verdict.kept & extracts.filtered;
         match kind {
             ObjectType::Node => Self { on_parents: verdict.touching, on_members: [0; 2] },
             ObjectType::Way => Self { on_parents: verdict.touching, on_members: [completed, kept] },

@@ -88,7 +88,8 @@ impl<'a> Rules<'a> {
         self.touching.extend(open.iter().map(|&id| (id, 0)));
         open.retain(|id| self.near[id] != 0);
         self.objects.load(&open)?;
-        let (mut run, mut counting) = (0..1, self.extracts.regional);
+        let mut run = 0..1;
+        let mut counting = self.extracts.regional;
         while !open.is_empty() {
             let mut links = Vec::new();
             open.retain(|&parent| {
@@ -112,7 +113,8 @@ impl<'a> Rules<'a> {
     }
 
     fn find_completing(&mut self, relations: &[ObjectId]) -> Result<()> {
-        let (mut open, smart) = (unknown(relations, &self.completing), self.extracts.smart);
+        let mut open = unknown(relations, &self.completing);
+        let smart = self.extracts.smart;
         self.completing.extend(open.iter().map(|&id| (id, 0)));
         if smart != 0 {
             self.find_near(&open)?;
@@ -151,7 +153,9 @@ impl<'a> Rules<'a> {
 
     /// Relations are in a cut by touching its region, or by having a member relation that is.
     fn cut_relations(&mut self, ids: &[ObjectId]) -> Result<()> {
-        let (mut open, mut links, complete) = (self.cut_by_touch(ids)?, Vec::new(), self.extracts.complete);
+        let mut open = self.cut_by_touch(ids)?;
+        let mut links = Vec::new();
+        let complete = self.extracts.complete;
         while !open.is_empty() {
             open.retain(|id| self.near[id] & complete & !self.cut[id] != 0);
             let mut children = Vec::new();
@@ -177,7 +181,8 @@ impl<'a> Rules<'a> {
 
     /// A filter keeps the objects of the cut that match, or have a parent that it keeps.
     fn find_kept(&mut self, ids: &[ObjectId]) -> Result<()> {
-        let (mut open, mut links) = (unknown(ids, &self.kept), Vec::new());
+        let mut open = unknown(ids, &self.kept);
+        let mut links = Vec::new();
         while !open.is_empty() {
             self.find_cut(&open)?;
             self.kept.extend(open.iter().map(|&id| (id, 0)));
@@ -200,9 +205,11 @@ fn spread(table: &mut Table, mut links: Vec<(ObjectId, ObjectId)>, admitted: imp
     links.sort_unstable();
     let mut grown = Vec::from_iter(links.chunk_by(|a, b| a.0 == b.0).map(|links| links[0].0));
     while let Some(from) = grown.pop() {
-        let (set, first) = (table[&from], links.partition_point(|link| link.0 < from));
+        let set = table[&from];
+        let first = links.partition_point(|link| link.0 < from);
         for &(_, to) in links[first..].iter().take_while(|link| link.0 == from) {
-            let (held, offered) = (table.entry(to).or_default(), set & admitted(to));
+            let held = table.entry(to).or_default();
+            let offered = set & admitted(to);
             if offered & !*held != 0 {
                 *held |= offered;
                 grown.push(to);

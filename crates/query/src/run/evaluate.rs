@@ -283,7 +283,8 @@ fn angle(line: &[Option<Location>], index: usize) -> Option<f64> {
     let after = Some(index + 1).filter(|&after| after < line.len()).or(is_ring.then_some(1))?;
     let at = line[index]?;
     let bearing = |to: Location| {
-        let (lat, to_lat) = (at.lat().to_radians(), to.lat().to_radians());
+        let lat = at.lat().to_radians();
+        let to_lat = to.lat().to_radians();
         let east = (to.lon() - at.lon()).to_radians();
         let north = lat.cos() * to_lat.sin() - lat.sin() * to_lat.cos() * east.cos();
         (to != at).then(|| (east.sin() * to_lat.cos()).atan2(north).to_degrees())

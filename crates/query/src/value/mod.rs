@@ -74,7 +74,8 @@ impl<'a> Value<'a> {
     }
 
     pub fn combine(self, operator: Operator, other: &Self) -> Self {
-        let (left, right) = (self.text(), other.text());
+        let left = self.text();
+        let right = other.text();
         let arithmetic = |of_whole: fn(i64, i64) -> Option<i64>, of_real: fn(f64, f64) -> f64| {
             let exact = whole(left).zip(whole(right)).and_then(|(a, b)| of_whole(a, b)).map(Self::whole);
             exact.or_else(|| real(left).zip(real(right)).map(|(a, b)| Self::real(of_real(a, b))))

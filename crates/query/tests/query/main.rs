@@ -103,7 +103,8 @@ fn time(sequence: u32) -> Timestamp {
 /// A square of trees, a thousandth of a degree apart. The first is a hospital too.
 fn grid(side: u32) -> String {
     let tree = |index: u32| {
-        let (x, y) = (f64::from(index % side) / 1000.0, f64::from(index / side) / 1000.0);
+        let x = f64::from(index % side) / 1000.0;
+        let y = f64::from(index / side) / 1000.0;
         let more = if index == 0 { ",amenity=hospital" } else { "" };
         format!("n{} Tnatural=tree{more} x{x} y{y}\n", index + 1)
     };

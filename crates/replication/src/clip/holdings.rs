@@ -48,14 +48,16 @@ impl Holdings for PbfFile {
         let wanted: Arc<HashSet<i64>> = Arc::new(nodes.iter().map(|node| node.id).collect());
         let blocks = self.blocks_with(ObjectId::way(0))?.start..self.blocks_with(ObjectId::relation(0))?.end;
         let mut jobs = blocks.map(|block| {
-            let (file, wanted) = (self.clone(), Arc::clone(&wanted));
+            let file = self.clone();
+            let wanted = Arc::clone(&wanted);
             move || -> Result<Vec<ObjectId>> {
                 let list = file.read_block(block)?;
                 let ways = list.iter().filter(|way| way.way_nodes().any(|node| wanted.contains(&node)));
                 Ok(ways.map(ObjectRef::id).collect())
             }
         });
-        let (mut pipeline, mut ways) = (Pipeline::new(4), Vec::new());
+        let mut pipeline = Pipeline::new(4);
+        let mut ways = Vec::new();
         while let Some(found) = pipeline.next_from(&mut jobs) {
             ways.extend(found?);
         }
@@ -65,7 +67,8 @@ impl Holdings for PbfFile {
 
 /// Those of the ways that are held, and lack a node.
 pub(crate) fn still_incomplete(holdings: &dyn Holdings, ways: &BTreeSet<i64>) -> Result<BTreeSet<i64>> {
-    let (mut references, mut held) = (Vec::new(), HashSet::default());
+    let mut references = Vec::new();
+    let mut held = HashSet::default();
     holdings.each_of(&sorted(ways.iter().copied().map(ObjectId::way)), &mut |way| {
         references.extend(way.way_nodes().map(|node| (way.id().id, ObjectId::node(node))));
     })?;

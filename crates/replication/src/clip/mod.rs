@@ -105,7 +105,8 @@ impl<'a, 'b> Cut<'a, 'b> {
         cut.remove_unused(loose)?;
         cut.apply_relations(of(ObjectType::Relation).collect());
 
-        let (mut records, mut outside) = (ObjectList::default(), 0);
+        let mut records = ObjectList::default();
+        let mut outside = 0;
         for object in changes.objects() {
             if cut.taken.contains(&object.id()) {
                 object.records().for_each(|record| records.push(record));
@@ -118,7 +119,8 @@ impl<'a, 'b> Cut<'a, 'b> {
             let delete = Meta { version, timestamp, visible: false, ..Meta::default() };
             records.finish_object(id, delete, StringId::EMPTY, None);
         }
-        let (left_region, incomplete_ways) = (cut.removed.len() as u64, incomplete_way_ids.len() as u64);
+        let left_region = cut.removed.len() as u64;
+        let incomplete_ways = incomplete_way_ids.len() as u64;
         Ok((Diff::from_iter([records]), Clipped { outside, left_region, incomplete_ways, incomplete_way_ids }))
     }
 

@@ -87,7 +87,8 @@ impl<'a> WorkingSet<'a> {
     pub fn load(&mut self, ids: Vec<ObjectId>) -> Result<()> {
         let ids = sorted(ids.into_iter().filter(|id| !self.knows(*id)));
         self.objects.extend(ids.iter().map(|&id| (id, None)));
-        let (holdings, clipper) = (self.holdings, self.clipper);
+        let holdings = self.holdings;
+        let clipper = self.clipper;
         holdings.each_of(&ids, &mut |object| self.put(object.id(), Some(Held::new(object, clipper))))
     }
 

@@ -74,7 +74,9 @@ impl LedgerFile {
                     is_last_batch = false;
                 }
                 Event::Commit(commit) => {
-                    (self.length, self.chain, self.last_commit) = (end, chain, Some(commit));
+                    self.length = end;
+                    self.chain = chain;
+                    self.last_commit = Some(commit);
                     break;
                 }
                 Event::Diff(diff) if is_last_batch => self.unclosed = self.unclosed.or(Some(diff.sequence)),
@@ -135,7 +137,8 @@ impl LedgerFile {
     fn read_from(&self, mut offset: u64, mut chain: Chain, mut visit: impl FnMut(Entry) -> Result<()>) -> Result<()> {
         let Some(mut file) = self.file.as_ref() else { return Ok(()) };
         file.seek(SeekFrom::Start(offset))?;
-        let (mut lines, mut line) = (BufReader::with_capacity(READ_SIZE as usize, file), Vec::new());
+        let mut lines = BufReader::with_capacity(READ_SIZE as usize, file);
+        let mut line = Vec::new();
         loop {
             line.clear();
             offset += lines.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut line)? as u64;
@@ -171,7 +174,8 @@ impl LedgerFile {
 
     /// Appends a batch and makes it durable. The caller renames the new file afterwards.
     pub fn append(&mut self, disk: &dyn Disk, events: Vec<Event>, mut commit: Commit, now: Timestamp) -> Result<()> {
-        let (mut chain, mut lines) = (self.chain, String::new());
+        let mut chain = self.chain;
+        let mut lines = String::new();
         commit.settings = self.last_commit().and_then(|last| last.settings);
         for event in events {
             let is_settings = matches!(event, Event::Settings(_));
@@ -194,7 +198,9 @@ impl LedgerFile {
         };
         self.file = Some(write().map_err(|error| Error::io("append to", &self.path, error))?);
         self.length += lines.len() as u64;
-        (self.chain, self.last_commit, self.folder_synced) = (chain, Some(commit), true);
+        self.chain = chain;
+        self.last_commit = Some(commit);
+        self.folder_synced = true;
         Ok(())
     }
 }
@@ -203,7 +209,9 @@ impl LedgerFile {
 pub fn read_copy(path: &Path) -> Result<Vec<Entry>> {
     let failed = |error| Error::io("read", path, error);
     let mut lines = BufReader::new(File::open(path).map_err(failed)?);
-    let (mut entries, mut chain, mut line) = (Vec::new(), Chain::default(), Vec::new());
+    let mut entries = Vec::new();
+    let mut chain = Chain::default();
+    let mut line = Vec::new();
     loop {
         line.clear();
         if lines.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut line).map_err(failed)? == 0 {
@@ -274,7 +282,8 @@ impl Iterator for Backwards<'_> {
                 return (!line.is_empty()).then_some(Ok((end, line)));
             }
             if let Err(error) = self.read_earlier() {
-                (self.rest, self.offset) = (Vec::new(), 0);
+                self.rest = Vec::new();
+                self.offset = 0;
                 return Some(Err(error));
             }
         }

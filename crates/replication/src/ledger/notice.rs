@@ -40,7 +40,8 @@ pub struct Notice {
 impl Notice {
     /// The notice for OpenStreetMap data at this position. It is complete without any entry of a ledger.
     pub fn new(claim: Claim) -> Self {
-        let (attribution, licence) = (ATTRIBUTION.to_owned(), LICENCE.to_owned());
+        let attribution = ATTRIBUTION.to_owned();
+        let licence = LICENCE.to_owned();
         Self { attribution, licence, claim, source: None, other_sources: BTreeMap::new(), diffs: 0, updated_at: None }
     }
 
@@ -66,8 +67,10 @@ impl Notice {
             Event::SourceRemoved(_) if is_other => drop(self.other_sources.remove(&name)),
             Event::SourceRemoved(_) => self.source = self.other_sources.pop_first().map(|(_, source)| source),
             Event::Base(Base { source, .. }) | Event::Repair(Repair { source, .. }) => {
-                (self.attribution, self.licence) = (source.attribution.clone(), source.licence.clone());
-                (self.source, self.diffs) = (Some(source), 0);
+                self.attribution = source.attribution.clone();
+                self.licence = source.licence.clone();
+                self.source = Some(source);
+                self.diffs = 0;
             }
             Event::Diff(_) => self.diffs += 1,
             _ => return,
@@ -88,7 +91,8 @@ impl fmt::Display for Notice {
         }
         f.write_str(".")?;
         if let (Some(Source { file, blake3, .. }), Some(time)) = (&self.source, self.updated_at) {
-            let (diffs, plural) = (self.diffs, if self.diffs == 1 { "" } else { "s" });
+            let diffs = self.diffs;
+            let plural = if self.diffs == 1 { "" } else { "s" };
             write!(f, "\nIt was made on {time} from {file} (BLAKE3 {blake3})")?;
             for Source { file, blake3, .. } in self.other_sources.values() {
                 write!(f, ", {file} (BLAKE3 {blake3})")?;

@@ -155,7 +155,9 @@ impl Work<'_> {
         };
         let start = at(Sequence(first.sequence.0.saturating_sub(1)));
         let clipper = run.region.map(Clipper::new).transpose()?;
-        let (mut batch, mut memory, mut done) = (Vec::new(), 0, 0);
+        let mut batch = Vec::new();
+        let mut memory = 0;
+        let mut done = 0;
         for (published, entry) in Downloads::new(stream, start, None, last.sequence, head).zip(&run.diffs) {
             let published = published.map_err(|error| match error.kind() {
                 ErrorKind::Expired => error.with_hint("name a mirror or a folder that still has them with --server"),
@@ -173,8 +175,10 @@ impl Work<'_> {
                     .zip(&run.diffs[done..])
                     .filter(|_| self.checks_effects)
                     .try_for_each(|(tally, entry)| check_effect(tally, entry))?;
-                (self.data, self.staged) = (staged.data.clone(), Some(staged));
-                (done, memory) = (done + batch.len(), 0);
+                self.data = staged.data.clone();
+                self.staged = Some(staged);
+                done = done + batch.len();
+                memory = 0;
                 batch.clear();
             }
         }
@@ -193,7 +197,10 @@ fn check_hash(published: &Published, entry: &AppliedDiff, stream: &Stream) -> Re
     if published.sha256 == entry.sha256 {
         return Ok(());
     }
-    let (sequence, url, found, expected) = (entry.sequence, stream.url(), published.sha256, entry.sha256);
+    let sequence = entry.sequence;
+    let url = stream.url();
+    let found = published.sha256;
+    let expected = entry.sha256;
     let message = format!("diff {sequence} of {url} is not the one in the ledger: its hash is {found}, not {expected}");
     Err(Error::new(ErrorKind::Damage, message).with_hint("name a copy of the stream as it was with --server"))
 }

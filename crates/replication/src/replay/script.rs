@@ -50,14 +50,18 @@ pub(super) fn of_one_source(entries: &[Entry], digest: Digest) -> Vec<Entry> {
 /// The way to the last state at `until` that builds on the file `base`, whose hash is `digest`.
 pub(super) fn script<'a>(entries: &'a [Entry], base: &Path, digest: Digest, until: Sequence) -> Result<Script<'a>> {
     // The last base or repair so far, and the entry after which the data was that of the given file.
-    let (mut source, mut from) = (None::<&Source>, None);
-    let (mut found, mut needed, mut overlap_end) = (None::<(Range<usize>, Claim)>, None, None);
+    let mut source = None::<&Source>;
+    let mut from = None;
+    let mut found = None::<(Range<usize>, Claim)>;
+    let mut needed = None;
+    let mut overlap_end = None;
     for (at, entry) in entries.iter().enumerate() {
         let claim = match &entry.event {
             Event::Base(Base { source: new, .. })
             | Event::Repair(Repair { source: new, .. })
             | Event::SourceAdded(Repair { source: new, .. }) => {
-                (source, from) = (Some(new), (new.blake3 == digest).then_some(at));
+                source = Some(new);
+                from = (new.blake3 == digest).then_some(at);
                 new.claim.clone()
             }
             Event::Commit(commit) => {
@@ -117,7 +121,8 @@ fn later_in_overlap(entries: &[Entry]) -> Option<Sequence> {
 }
 
 fn runs(entries: &[Entry], range: Range<usize>) -> Vec<Run<'_>> {
-    let (mut runs, mut region) = (Vec::<Run<'_>>::new(), None);
+    let mut runs = Vec::<Run<'_>>::new();
+    let mut region = None;
     for (at, entry) in entries[..range.end].iter().enumerate() {
         match &entry.event {
             Event::Settings(settings) => region = settings.region.as_ref(),

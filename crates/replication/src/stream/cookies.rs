@@ -49,7 +49,8 @@ impl<'a> Cookie<'a> {
     }
 
     fn is_for_host(&self, url: &Url) -> bool {
-        let (host, domain) = (url.host_str().unwrap_or_default(), self.domain.to_ascii_lowercase());
+        let host = url.host_str().unwrap_or_default();
+        let domain = self.domain.to_ascii_lowercase();
         // Python's jar adds `.local` to a host without dots.
         let is = |domain: &str| host == domain || (self.subdomains && host.ends_with(&format!(".{domain}")));
         is(domain.trim_start_matches('.')) || domain.strip_suffix(".local") == Some(host)

@@ -157,7 +157,8 @@ impl Stream {
 
     /// Another stream, with the options, the clock and the quarantine of this one.
     pub fn sibling(&self, address: &str) -> Result<Self> {
-        let (clock, quarantine) = (Arc::clone(&self.clock), self.quarantine.clone());
+        let clock = Arc::clone(&self.clock);
+        let quarantine = self.quarantine.clone();
         Ok(Self { clock, quarantine, overflow: self.overflow.clone(), ..Self::open(address, &self.options)? })
     }
 
@@ -285,7 +286,8 @@ impl Stream {
             }
         }
         // A stream's first state has no diff, so a hole just after it looks the same but for what lies beyond.
-        let (next, beyond) = (last.next(), last.next().next());
+        let next = last.next();
+        let beyond = last.next().next();
         let began_anew = || -> Result<bool> {
             Ok(beyond <= head && self.state(head)?.is_some() && self.state(last)?.or(self.state(next)?).is_none())
         };

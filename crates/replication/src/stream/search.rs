@@ -50,7 +50,9 @@ fn search(time: Timestamp, head: State, mut read: impl FnMut(Sequence) -> Result
     if head.timestamp <= time {
         return Ok(Bracket { at_or_before: Some(head), after: None });
     }
-    let (mut early, mut late, mut missing) = (None, head, BTreeSet::new());
+    let mut early = None;
+    let mut late = head;
+    let mut missing = BTreeSet::new();
     while missing.len() < MOST_MISSES
         && let Some(probe) = next_probe(early, late, &missing)
     {
@@ -60,7 +62,8 @@ fn search(time: Timestamp, head: State, mut read: impl FnMut(Sequence) -> Result
             Some(state) => late = state,
         }
     }
-    let (mut number, mut after) = (late.sequence.0 + 1, Some(late));
+    let mut number = late.sequence.0 + 1;
+    let mut after = Some(late);
     while number < head.sequence.0 && after.is_none_or(|after| number <= after.sequence.0 + LOOK_AHEAD) {
         match read(Sequence(number))? {
             Some(state) if state.timestamp <= time => (early, after) = (Some(state), None),
@@ -76,7 +79,8 @@ fn search(time: Timestamp, head: State, mut read: impl FnMut(Sequence) -> Result
 
 /// The next state worth reading strictly between `early` and `late`.
 fn next_probe(early: Option<State>, late: State, missing: &BTreeSet<u32>) -> Option<u32> {
-    let (start, end) = (early.map_or(0, |state| state.sequence.0 + 1), late.sequence.0);
+    let start = early.map_or(0, |state| state.sequence.0 + 1);
+    let end = late.sequence.0;
     let edges = missing.range(start..end).copied();
     let gaps: Vec<_> = [start].into_iter().chain(edges.clone().map(|n| n + 1)).zip(edges.chain([end])).collect();
     let middle = |&(from, to): &(u32, u32)| (from < to).then(|| from.midpoint(to));

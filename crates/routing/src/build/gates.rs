@@ -75,7 +75,8 @@ impl Gates {
             limit("max-component-drop", self.max_component_drop, percent(before - share, before), what);
         }
         if live.edges.min(new.edges) > slack {
-            let (from, to) = (live.mean_speed(), new.mean_speed());
+            let from = live.mean_speed();
+            let to = new.mean_speed();
             let what = format!("the mean speed went from {from:.1} to {to:.1} km/h");
             limit("max-speed-change", self.max_speed_change, percent((to - from).abs(), from), what);
         }

@@ -103,7 +103,8 @@ impl Extracts {
     fn run(&mut self, turn: &Turn) -> Result<Done> {
         self.options.name = turn.name().to_owned();
         self.options.until = turn.until();
-        let (mut revisions, mut errors) = (Vec::new(), Vec::new());
+        let mut revisions = Vec::new();
+        let mut errors = Vec::new();
         for outcome in publish(&turn.store()?, &self.targets, &self.options) {
             match outcome {
                 Ok(published) => {
@@ -123,7 +124,8 @@ impl Extracts {
 fn measure(turn: &Turn, published: &Published) {
     let region = published.name.as_deref().unwrap_or(turn.name());
     let labels = [("region", region)];
-    let (sequence, time) = (published.sequence.0.into(), published.timestamp.seconds() as f64);
+    let sequence = published.sequence.0.into();
+    let time = published.timestamp.seconds() as f64;
     turn.gauge("publish_sequence", "The head of a published stream.", &labels, sequence);
     turn.gauge("publish_timestamp_seconds", "The time in a published stream's root state.", &labels, time);
     turn.gauge("publish_waiting", "1 while the store is behind a published stream.", &labels, published.waiting.into());

@@ -161,7 +161,8 @@ impl Updater {
     pub(crate) fn run(mut self, opened: Result<()>) {
         let mut opened = Some(opened);
         loop {
-            let (began, generation) = (Instant::now(), self.board.lock().generation);
+            let began = Instant::now();
+            let generation = self.board.lock().generation;
             let outcome = opened.take().unwrap_or(Ok(())).and_then(|()| self.poll());
             if self.board.lock().is_stopping() {
                 return;
@@ -333,7 +334,8 @@ impl Updater {
         if !keeps_lock {
             self.release();
         }
-        let (kind, hint) = (label(error.kind()), failure.error.command_hint());
+        let kind = label(error.kind());
+        let hint = failure.error.command_hint();
         tracing::warn!(kind, hint, retry_in = format_duration(wait), "update failed: {}", failure.error);
         self.note_failure(failure);
         self.wait(wait)
@@ -401,13 +403,16 @@ impl Updater {
     }
 
     fn wait(&mut self, duration: Duration) -> Woken {
-        let (began, mut before) = (Instant::now(), self.released.clone());
+        let began = Instant::now();
+        let mut before = self.released.clone();
         loop {
-            let (left, seen) = (duration.saturating_sub(began.elapsed()), self.nudges);
+            let left = duration.saturating_sub(began.elapsed());
+            let seen = self.nudges;
             let tick = if self.released.is_some() { TICK } else { Duration::from_mins(1) };
             self.board.wait(left.min(tick), |facts| facts.is_stopping() || facts.nudges != seen);
             let mut facts = self.board.lock();
-            (facts.heartbeat, self.nudges) = (Instant::now(), facts.nudges);
+            facts.heartbeat = Instant::now();
+            self.nudges = facts.nudges;
             if facts.is_stopping() {
                 return Woken::Stop;
             }
@@ -427,14 +432,15 @@ impl Updater {
     /// The search takes some dozens of requests, so it has its own thread and delays no poll.
     fn survey_if_due(&mut self) {
         let facts = self.board.lock();
-        let (head, pause) =
-            (facts.head, if facts.horizon.is_some() { SURVEY_INTERVAL } else { self.config.arguments.max_back_off });
+        let head = facts.head;
+        let pause = if facts.horizon.is_some() { SURVEY_INTERVAL } else { self.config.arguments.max_back_off };
         drop(facts);
         let is_due = self.survey.as_ref().is_none_or(|(thread, began)| thread.is_finished() && began.elapsed() > pause);
         let (true, Some(Held { streams: Streams::One(stream), .. }), Some(head)) = (is_due, &self.held, head) else {
             return;
         };
-        let (stream, board) = (stream.clone(), Arc::clone(&self.board));
+        let stream = stream.clone();
+        let board = Arc::clone(&self.board);
         let thread = thread::spawn(move || match stream.horizon(head) {
             Ok(horizon) => board.change(|facts| facts.horizon = Some((horizon, Instant::now()))),
             Err(error) => {

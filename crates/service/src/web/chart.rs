@@ -40,7 +40,8 @@ impl Chart<'_> {
 
 impl fmt::Display for Chart<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Series { measure, width, points }, title) = (self.series, Text(self.title));
+        let Series { measure, width, points } = self.series;
+        let title = Text(self.title);
         let end = points.back().map_or(0, |(last, _)| *last).max(self.now.seconds()) + width;
         let start = points.front().map_or(end, |(first, _)| *first).min(end - FEWEST_POINTS * width);
         let ceiling = self.ceiling();
@@ -63,7 +64,9 @@ impl fmt::Display for Chart<'_> {
         } else {
             let bar = (x(start + width) * 0.8).max(1.0);
             for &(time, value) in points {
-                let (x, y, label) = (x(time), y(value), self.label(value));
+                let x = x(time);
+                let y = y(value);
+                let label = self.label(value);
                 write!(f, r#"<rect x="{x:.1}" y="{y:.1}" width="{bar:.1}" height="{:.1}">"#, HEIGHT - y)?;
                 write!(f, "<title>{label}</title></rect>")?;
             }

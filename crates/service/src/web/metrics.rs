@@ -23,7 +23,9 @@ pub(super) fn render(facts: &Facts) -> String {
 }
 
 fn position(sheet: &mut Sheet, facts: &Facts) {
-    let (claim, head, left) = (&facts.claim, facts.head, facts.time_to_expiry());
+    let claim = &facts.claim;
+    let head = facts.head;
+    let left = facts.time_to_expiry();
     sheet.gauge("build_info", "The version.", &[("version", env!("CARGO_PKG_VERSION"))], 1.0);
     for (name, help, value) in [
         ("sequence", "The replica's sequence.", claim.sequence.map(|sequence| f64::from(sequence.0))),
@@ -129,7 +131,8 @@ fn sources(sheet: &mut Sheet, facts: &Facts) {
 
 fn follower(sheet: &mut Sheet, own: &FollowerFacts, facts: &Facts) {
     let labels = [("follower", own.name.as_str())];
-    let (behind, failure) = (own.behind(facts.revision), own.failure.as_ref());
+    let behind = own.behind(facts.revision);
+    let failure = own.failure.as_ref();
     for (name, help, value) in [
         ("lag_seconds", "How long the oldest commit that it lacks has waited.", Some(own.lag().as_secs_f64())),
         ("revisions_behind", "Revisions that it lacks.", behind.map(|behind| behind as f64)),

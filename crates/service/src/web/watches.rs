@@ -17,7 +17,8 @@ pub(super) fn latest_edits(f: &mut fmt::Formatter<'_>, followers: &[FollowerFact
     let mut entries = Vec::from_iter(entries);
     entries.sort_by_key(|(_, entry)| Reverse(entry.time));
     let rows = entries.into_iter().take(MOST_ROWS).map(|(watch, entry)| {
-        let (object, who) = (linked(&entry.subject, &entry.link), linked(&entry.who, &entry.changeset_link));
+        let object = linked(&entry.subject, &entry.link);
+        let who = linked(&entry.who, &entry.changeset_link);
         [entry.time.to_string(), Text(watch).to_string(), object, Text(&entry.text).to_string(), who, drawing(entry)]
     });
     table(f, "Edits", ["When", "Watch", "Object", "Change", "By", "Shape"], rows)

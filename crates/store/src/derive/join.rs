@@ -29,7 +29,8 @@ pub(crate) fn derive(
         cells: scratch.sorter(),
         bucket: Bucket::new(Key::MIN),
     };
-    let (mut members, mut done) = (Members::new(indexes, ObjectType::Node, of_nodes)?, 0);
+    let mut members = Members::new(indexes, ObjectType::Node, of_nodes)?;
+    let mut done = 0;
     for list in pages.scan::<ObjectList>(Table::Objects(ObjectType::Node)) {
         let list = list?;
         for node in list.iter() {
@@ -64,7 +65,8 @@ fn file_places(
     scratch: Scratch<'_>,
     mut placed: impl FnMut(Key, Place) -> Result<()>,
 ) -> Result<()> {
-    let (mut places, mut cells) = (indexes.open(Table::Places(kind)), scratch.sorter());
+    let mut places = indexes.open(Table::Places(kind));
+    let mut cells = scratch.sorter();
     for next in indexes.places(kind, parts.joined()?) {
         let (key, place) = next?;
         places.push((key, place.0))?;
@@ -113,7 +115,9 @@ impl NodeJoin<'_> {
     fn add(&mut self, key: Key, location: Location, is_tagged: bool) -> Result<()> {
         if key >> BUCKET_BITS != self.bucket.number {
             self.close_bucket(self.bucket.number)?;
-            (self.bucket.number, self.bucket.located, self.bucket.tagged) = (key >> BUCKET_BITS, 0, 0);
+            self.bucket.number = key >> BUCKET_BITS;
+            self.bucket.located = 0;
+            self.bucket.tagged = 0;
         }
         let at = key as usize % BUCKET_SIZE;
         self.bucket.locations[at] = location;
@@ -191,7 +195,8 @@ impl Parts {
         };
         let mut next = move || {
             let Some(first) = parts.next_up_to(Key::MAX)? else { return Ok(None) };
-            let (key, mut bounds) = (first[0], bounds_of(first));
+            let key = first[0];
+            let mut bounds = bounds_of(first);
             while let Some(part) = parts.next_up_to(key)? {
                 bounds = bounds.union(bounds_of(part));
             }

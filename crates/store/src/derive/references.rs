@@ -60,7 +60,8 @@ impl ListReferences {
     fn add_way(&mut self, way: ObjectRef<'_>) {
         let key = key_of(way.id().id);
         for node in way.way_nodes().map(key_of) {
-            let (bucket, bit) = (node >> BUCKET_BITS, 1 << (node & ((1 << BUCKET_BITS) - 1)));
+            let bucket = node >> BUCKET_BITS;
+            let bit = 1 << (node & ((1 << BUCKET_BITS) - 1));
             match self.buckets.last_mut() {
                 Some(last) if last[..2] == [bucket, key] => last[2] |= bit,
                 _ => self.buckets.push([bucket, key, bit]),
@@ -69,7 +70,8 @@ impl ListReferences {
     }
 
     fn add_relation(&mut self, relation: ObjectRef<'_>) {
-        let (key, members) = (key_of(relation.id().id), sorted(relation.member_ids().map(|(member, _)| member)));
+        let key = key_of(relation.id().id);
+        let members = sorted(relation.member_ids().map(|(member, _)| member));
         self.members.extend(members.into_iter().map(|member| (member.kind, [key_of(member.id), key])));
     }
 }

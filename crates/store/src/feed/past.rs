@@ -95,7 +95,8 @@ impl Store {
     #[doc(hidden)]
     pub fn traces_of<'a>(&self, step: &Step<'a>) -> Result<Traces<'a>> {
         step.require_replaced_records()?;
-        let (old, new) = (step.old, step.new);
+        let old = step.old;
+        let new = step.new;
         let mut revisions = self.revisions_after(old.revision())?;
         revisions.retain(|info| info.revision <= new.revision());
         let span = Span::new(new, old.info(), &revisions)?;

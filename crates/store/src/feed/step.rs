@@ -103,7 +103,8 @@ impl<'a> Step<'a> {
     }
 
     pub(super) fn require_replaced_records(&self) -> Result<()> {
-        let (from, to) = (self.old.revision(), self.new.revision());
+        let from = self.old.revision();
+        let to = self.new.revision();
         if from < to && !self.new.is_format_2_by(from) {
             let message =
                 format!("the replaced records of rev:{} are missing: format 1 did not keep them", from.next());

@@ -25,8 +25,10 @@ pub(super) fn write(
     references: &mut References,
 ) -> Result<ByType> {
     let mut fillers = ObjectType::ALL.map(|kind| Filler::new(pages, Table::Objects(kind)));
-    let (mut order, mut counts) = (OrderCheck::new(Keep::Current), ByType::default());
-    let (mut jobs, mut pipeline) = (lists.map(|list| move || list.map(|list| Part::of(&list))), Pipeline::new(2));
+    let mut order = OrderCheck::new(Keep::Current);
+    let mut counts = ByType::default();
+    let mut jobs = lists.map(|list| move || list.map(|list| Part::of(&list)));
+    let mut pipeline = Pipeline::new(2);
     while let Some(part) = pipeline.next_from(&mut jobs) {
         let part = part?.and_then(|part| order.append(part.survey).map(|()| part)).map_err(|error| error.at(name))?;
         counts += part.counts;

@@ -65,7 +65,8 @@ impl Frame {
     pub fn seal(&self, row: i64) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.packed.0.len() + 48);
         bytes.push(self.table.code() | if self.was_split { WAS_SPLIT } else { 0 });
-        let (first, last) = (*self.keys.start(), *self.keys.end());
+        let first = *self.keys.start();
+        let last = *self.keys.end();
         for number in [first.wrapping_sub(row), last.wrapping_sub(first), self.undo] {
             varint::write(&mut bytes, varint::zigzag(number));
         }
@@ -80,7 +81,8 @@ impl Frame {
         let (&code, mut rest) = body.split_first()?;
         let mut number = || varint::read(&mut rest).map(varint::unzigzag);
         let first = row.wrapping_add(number()?);
-        let (keys, undo) = (first..=first.wrapping_add(number()?), number()?);
+        let keys = first..=first.wrapping_add(number()?);
+        let undo = number()?;
         let table = Table::from_code(code & !WAS_SPLIT)?;
         Some(Self { table, keys, undo, was_split: code & WAS_SPLIT != 0, packed: Packed(rest.to_vec()) })
     }

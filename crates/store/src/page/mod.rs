@@ -47,7 +47,8 @@ pub(crate) fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
 /// The way in for a fuzzer, past the checksum: decodes a table's code and a page's content, and encodes them again.
 pub fn recode_page(bytes: &[u8]) -> Option<Vec<u8>> {
     fn recode<C: Content>(table: Table, bytes: &[u8]) -> Option<Vec<u8>> {
-        let (content, mut out) = (C::decode(table, bytes)?, vec![table.code()]);
+        let content = C::decode(table, bytes)?;
+        let mut out = vec![table.code()];
         C::encode(&content.items(0..content.len()), &mut out);
         Some(out)
     }
@@ -159,7 +160,8 @@ pub(crate) trait Content: Sized + Send + Sync + 'static {
     /// The index of the first item whose key is not `before`.
     #[inline]
     fn search(&self, before: impl Fn(Key) -> bool) -> usize {
-        let (mut low, mut high) = (0, self.len());
+        let mut low = 0;
+        let mut high = self.len();
         while low < high {
             let middle = low.midpoint(high);
             if before(Self::key(self.item(middle))) { low = middle + 1 } else { high = middle }
@@ -177,11 +179,14 @@ pub(crate) trait Content: Sized + Send + Sync + 'static {
     fn cut<'s, 'a>(items: &'s [Self::Item<'a>]) -> Vec<&'s [Self::Item<'a>]> {
         let total: usize = items.iter().map(|&item| Self::weight(item)).sum();
         let share = total.div_ceil(((total + Self::PAGE_WEIGHT / 2) / Self::PAGE_WEIGHT).max(1));
-        let (mut pages, mut start, mut weight) = (Vec::new(), 0, 0);
+        let mut pages = Vec::new();
+        let mut start = 0;
+        let mut weight = 0;
         for (at, &item) in items.iter().enumerate() {
             if weight >= share && Self::key(item) != Self::key(items[at - 1]) {
                 pages.push(&items[start..at]);
-                (start, weight) = (at, 0);
+                start = at;
+                weight = 0;
             }
             weight += Self::weight(item);
         }

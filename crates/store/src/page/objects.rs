@@ -151,14 +151,17 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     fn object(&mut self, object: ObjectRef<'a>) {
-        let (id, meta) = (object.id(), object.meta());
+        let id = object.id();
+        let meta = object.meta();
         write_difference(&mut self.columns.ids, &mut self.previous.id, id.id);
 
-        let (user, time) = ((meta.uid, object.user()), meta.timestamp.map_or(0, |time| time.seconds() + 1));
+        let user = (meta.uid, object.user());
+        let time = meta.timestamp.map_or(0, |time| time.seconds() + 1);
         let same_user =
             user.0 == self.user.0 && user.1.len() == self.user.1.len() && user.1.bytes().eq(self.user.1.bytes());
         let new_changeset = i64::from(meta.changeset) != self.previous.changeset || !same_user;
-        let (new_time, tagged) = (time != self.previous.time, !object.tag_ids().is_empty());
+        let new_time = time != self.previous.time;
+        let tagged = !object.tag_ids().is_empty();
         let unlocated = id.kind == ObjectType::Node && object.location().is_none();
         let unusual = u64::from(!meta.visible) | u64::from(unlocated) << 1;
         let flags = (u64::from(new_changeset) * NEW_CHANGESET)
@@ -251,7 +254,8 @@ impl Decoder<'_> {
         let id = read_difference(&mut self.columns.ids, &mut self.previous.id)?;
         let head = varint::read_small(&mut self.columns.heads)?;
         let unusual = if head & UNUSUAL == 0 { 0 } else { varint::read_small(&mut self.columns.heads)? };
-        (self.meta.version, self.meta.visible) = ((head >> FLAG_BITS) as u32, unusual & 1 == 0);
+        self.meta.version = (head >> FLAG_BITS) as u32;
+        self.meta.visible = unusual & 1 == 0;
         if head & NEW_CHANGESET != 0 {
             self.meta.changeset = read_difference(&mut self.columns.stamps, &mut self.previous.changeset)? as u32;
             self.meta.uid = varint::read(&mut self.columns.stamps)? as u32;

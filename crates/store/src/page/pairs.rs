@@ -59,7 +59,8 @@ impl Content for Pairs {
     /// The count, the keys as differences, then the values as differences.
     fn encode(pairs: &[Self::Item<'_>], out: &mut Vec<u8>) {
         varint::write(out, pairs.len() as u64);
-        let (mut last_key, mut last_value) = (0, 0);
+        let mut last_key = 0;
+        let mut last_value = 0;
         for &(key, _) in pairs {
             varint::write_small(out, key.wrapping_sub(std::mem::replace(&mut last_key, key)) as u64);
         }
@@ -70,7 +71,9 @@ impl Content for Pairs {
 
     fn decode(_: Table, mut bytes: &[u8]) -> Option<Self> {
         let count = varint::read(&mut bytes).filter(|&count| count <= bytes.len() as u64)?;
-        let (mut pairs, mut key, mut value) = (vec![(0, 0); count as usize], 0_i64, 0_i64);
+        let mut pairs = vec![(0, 0); count as usize];
+        let mut key = 0_i64;
+        let mut value = 0_i64;
         for pair in &mut pairs {
             key = key.wrapping_add(varint::read_small(&mut bytes)? as i64);
             pair.0 = key;

@@ -37,7 +37,8 @@ struct Stored {
 
 impl Stored {
     fn unpack<C: Content>(&self) -> Option<Page<C>> {
-        let (keys, mut content) = (self.frame.keys.clone(), self.frame.unpack::<C>()?);
+        let keys = self.frame.keys.clone();
+        let mut content = self.frame.unpack::<C>()?;
         if !self.undos.is_empty() {
             let undos: Vec<C> = self.undos.iter().map(Frame::unpack).collect::<Option<_>>()?;
             // In format 1, a record from before a split has its neighbour's keys too.
@@ -106,7 +107,8 @@ impl Pages {
     ) -> Result<()> {
         let mut next = 0;
         while next < count {
-            let (mut found, mut shares) = (Vec::new(), Vec::new());
+            let mut found = Vec::new();
+            let mut shares = Vec::new();
             self.database.snapshot(|| {
                 while next < count && found.len() < self.budget.batch() {
                     let page = self.cached::<C>(table, key_at(next)).map(Found::Cached);
@@ -262,7 +264,8 @@ impl Pages {
     fn remember<C: Content>(&self, table: Table, page: &Arc<Page<C>>) {
         let cache = &mut *self.cache.borrow_mut();
         if cache.young_memory > self.budget.generation() {
-            (cache.old, cache.young_memory) = (std::mem::take(&mut cache.young), 0);
+            cache.old = std::mem::take(&mut cache.young);
+            cache.young_memory = 0;
         }
         cache.young_memory += page.content.memory() + size_of::<Page<C>>();
         cache.young[usize::from(table.code())].insert(*page.keys.start(), (*page.keys.end(), page.clone()));
@@ -270,7 +273,8 @@ impl Pages {
 
     /// Stores a page in place of the one with the same first key.
     pub fn put(&self, frame: &Frame) -> Result<()> {
-        let (first, cache) = (*frame.keys.start(), &mut *self.cache.borrow_mut());
+        let first = *frame.keys.start();
+        let cache = &mut *self.cache.borrow_mut();
         for generation in [&mut cache.young, &mut cache.old] {
             generation[usize::from(frame.table.code())].remove(&first);
         }

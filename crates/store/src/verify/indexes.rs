@@ -130,7 +130,8 @@ mod tests {
         let edits: [fn(&mut Vec<Pair>); 3] =
             [|pairs| pairs.truncate(pairs.len() - 1), |pairs| pairs.push((1 << 50, 9)), |pairs| pairs[0].1 ^= 1 << 40];
         let folder = tempfile::tempdir().unwrap();
-        let (file, store) = (folder.path().join("town.opl"), folder.path().join("town.tide"));
+        let file = folder.path().join("town.opl");
+        let store = folder.path().join("town.tide");
         std::fs::write(&file, TOWN).unwrap();
         import(&file, &store, &ImportOptions::default()).unwrap();
         let pages = Pages::new(Database::open_to_write(&store).unwrap(), None, Budget::default());

@@ -40,7 +40,8 @@ impl Store {
         let files = database.files();
         let folder = if files.can_write_folder() { files.folder().to_owned() } else { std::env::temp_dir() };
         let scratch = Scratch { folder: &folder, memory: SORT_MEMORY };
-        let (mut order, mut references) = (OrderCheck::new(Keep::Current), References::new(scratch));
+        let mut order = OrderCheck::new(Keep::Current);
+        let mut references = References::new(scratch);
         let mut holding = HoldingReader::new(&view.pages);
         for list in view.scan() {
             let list = list?;
@@ -50,7 +51,8 @@ impl Store {
             }
             references.add(ListReferences::of(&list))?;
         }
-        let (objects, checker) = (order.survey().objects, indexes::Checker(&view));
+        let objects = order.survey().objects;
+        let checker = indexes::Checker(&view);
         let report = |done| {
             progress.report("verifying", done, objects);
             progress.cancellation().check()
@@ -62,8 +64,10 @@ impl Store {
     }
 
     fn check_feed(&self, view: &View, progress: &Progress) -> Result<()> {
-        let (mut oldest, end) = (self.oldest()?, view.info().feed_end);
-        let (first, mut number) = (oldest.feed_end, oldest.feed_end);
+        let mut oldest = self.oldest()?;
+        let end = view.info().feed_end;
+        let first = oldest.feed_end;
+        let mut number = oldest.feed_end;
         while number < end {
             number += 1;
             match check_record(view, number) {

@@ -46,11 +46,13 @@ impl<'a> Writer<'a> {
 
     /// Applies `change` to a table. `undo` has the same keys, and takes the table back.
     fn write<C: Content>(&mut self, table: Table, change: &C, undo: &C) -> Result<()> {
-        let (mut next, mut touched) = (0, Vec::new());
+        let mut next = 0;
+        let mut touched = Vec::new();
         while next < change.len() {
             // So many items touch at most so many pages. The items of the last key stay together.
             let last = C::key(change.item(change.len().min(next + 4 * self.pages.budget.batch()) - 1));
-            let (start, end) = (next, change.search(|key| key <= last));
+            let start = next;
+            let end = change.search(|key| key <= last);
             self.pages.visit::<C>(
                 table,
                 end - start,

@@ -82,7 +82,8 @@ fn bounds(snapshot: &Snapshot) -> BTreeMap<ObjectId, Bounds> {
 pub fn assert_view_equals(view: &View, snapshot: &Snapshot, random: &mut fastrand::Rng) {
     assert!(objects_of(view).unwrap().iter().eq(snapshot.objects()), "the objects of {view:?}");
 
-    let (references, bounds) = (references(snapshot), bounds(snapshot));
+    let references = references(snapshot);
+    let bounds = bounds(snapshot);
     let known = BTreeSet::from_iter(snapshot.0.keys().chain(references.iter().map(|(member, _)| member)).copied());
     let sample: Vec<ObjectId> = random.choose_multiple(known, 60);
     let parents = |ids: &[ObjectId]| {

@@ -30,7 +30,8 @@ struct Run {
 impl Run {
     fn new(seed: u64, base: Snapshot) -> Self {
         let folder = TempDir::new().unwrap();
-        let (file, store) = (folder.path().join("base.opl"), folder.path().join("run.tide"));
+        let file = folder.path().join("base.opl");
+        let store = folder.path().join("run.tide");
         fs::write(&file, base.opl()).unwrap();
         // So little memory makes every sort use its file.
         import(&file, &store, &ImportOptions { sort_memory: 2000, ..ImportOptions::default() }).unwrap();

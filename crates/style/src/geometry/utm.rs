@@ -55,7 +55,8 @@ impl Zone {
             61.0 / 240.0 * n.powi(3) - 103.0 / 140.0 * n.powi(4),
             49561.0 / 161_280.0 * n.powi(4),
         ];
-        let (mut x, mut y) = (east, north);
+        let mut x = east;
+        let mut y = north;
         for (weight, order) in weights.into_iter().zip([2.0, 4.0, 6.0, 8.0]) {
             x += weight * cos(order * north) * sinh(order * east);
             y += weight * sin(order * north) * cosh(order * east);

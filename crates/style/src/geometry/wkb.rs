@@ -31,7 +31,8 @@ impl Shape {
     /// Reads two dimensions in little-endian order, with the SRID or 0. Nested members come out side by side.
     pub(crate) fn read_ewkb(bytes: &[u8]) -> Option<(Self, u32)> {
         let mut reader = Reader { bytes, srid: 0 };
-        let (kind, mut members) = (reader.kind()?, Vec::new());
+        let kind = reader.kind()?;
+        let mut members = Vec::new();
         let mut next = Some(kind);
         while let Some(kind) = next {
             match kind {

@@ -17,7 +17,8 @@ pub struct Proxy {
 impl Proxy {
     /// A proxy on a free loopback port.
     pub fn to(server: &Server) -> Self {
-        let (target, requests) = (server.address(), Arc::<Mutex<Vec<Request>>>::default());
+        let target = server.address();
+        let requests = Arc::<Mutex<Vec<Request>>>::default();
         let log = requests.clone();
         let listener = Listener::start(move |client| {
             let mut from_client = BufReader::new(&client);

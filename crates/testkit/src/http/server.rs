@@ -131,7 +131,9 @@ impl Server {
     /// Empties the log and zeroes the counts.
     pub fn forget(&self) {
         let mut state = self.state();
-        (state.requests, state.connections, state.peak) = (Vec::new(), 0, 0);
+        state.requests = Vec::new();
+        state.connections = 0;
+        state.peak = 0;
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -25,7 +25,8 @@ impl World {
     }
 
     pub(super) fn create(&mut self) {
-        let (min, max) = (Self::BOUNDS.min, Self::BOUNDS.max);
+        let min = Self::BOUNDS.min;
+        let max = Self::BOUNDS.max;
         let at = Location { x: self.rng.i32(min.x..max.x), y: self.rng.i32(min.y..max.y) };
         match self.rng.u32(..10) {
             0..3 => {
@@ -34,7 +35,8 @@ impl World {
             }
             3..6 => self.add_line(at),
             6..8 => {
-                let (ring, tag) = (self.add_ring(at, REACH), text::one_of(&mut self.rng, text::AREA_TAGS));
+                let ring = self.add_ring(at, REACH);
+                let tag = text::one_of(&mut self.rng, text::AREA_TAGS);
                 self.add(vec![tag], ring)
             }
             8 => {
@@ -114,7 +116,8 @@ impl World {
     /// Moves a node, or changes a way's nodes or a relation's members.
     fn reshape(&mut self, mut object: Object) {
         let at = self.place(object.object_id()).unwrap_or(Self::BOUNDS.min);
-        let (at, roll) = (self.near(at), self.rng.u32(..4));
+        let at = self.near(at);
+        let roll = self.rng.u32(..4);
         match &mut object.body {
             Body::Node(location) => *location = Some(at),
             Body::Way(nodes) if roll == 0 => nodes.reverse(),

@@ -239,7 +239,8 @@ mod tests {
         for _ in 0..50 {
             let before = versions.clone();
             for record in world.edit(25) {
-                let (id, version) = (record.object_id(), record.meta.version);
+                let id = record.object_id();
+                let version = record.meta.version;
                 assert_eq!(version, before.get(&id).unwrap_or(&0) + 1);
                 assert_ne!(versions.insert(id, version), Some(version));
             }

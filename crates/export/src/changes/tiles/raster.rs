@@ -55,7 +55,8 @@ impl<'a> Raster<'a> {
 
     /// The number of tiles that a box touches.
     pub fn tiles_in(&self, bounds: Bounds) -> u64 {
-        let (south_west, north_east) = (self.project(bounds.min), self.project(bounds.max));
+        let south_west = self.project(bounds.min);
+        let north_east = self.project(bounds.max);
         let span = |from: f64, to: f64| (to.floor() - from.floor()) as u64 + 1;
         span(south_west.x, north_east.x) * span(north_east.y, south_west.y)
     }
@@ -65,7 +66,8 @@ impl<'a> Raster<'a> {
         let [top, bottom] = self.downwards(segment);
         let last_row = (bottom.y + self.buffer).min(self.side - 1.0) as u32;
         for row in (top.y - self.buffer) as u32..=last_row {
-            let (above, below) = (f64::from(row) - self.buffer, f64::from(row) + 1.0 + self.buffer);
+            let above = f64::from(row) - self.buffer;
+            let below = f64::from(row) + 1.0 + self.buffer;
             let enters = if top.y < above && top.y < bottom.y { x_at(top, bottom, above) } else { top.x };
             let leaves = if bottom.y > below && top.y < bottom.y { x_at(top, bottom, below) } else { bottom.x };
             self.span(row, enters.min(leaves) - self.buffer, enters.max(leaves) + self.buffer)?;

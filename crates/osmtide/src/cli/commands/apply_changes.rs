@@ -45,8 +45,8 @@ impl Arguments {
         refuse_second_stdin(self.changes.iter().chain([&self.base]))?;
         let change =
             |path: &PathBuf| Input::with_flag(path, self.change_file_format.as_deref(), "--change-file-format");
-        let (base, changes) =
-            (self.input.input(&self.base)?, self.changes.iter().map(change).collect::<Result<Vec<_>>>()?);
+        let base = self.input.input(&self.base)?;
+        let changes = self.changes.iter().map(change).collect::<Result<Vec<_>>>()?;
         let options =
             ApplyOptions { with_history: self.with_history, redact: self.redact, progress: terminal.progress() };
         self.output.write(terminal, |target| apply_changes(&base, &changes, target, &options))

@@ -30,7 +30,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let (inputs, output, progress) = (self.input.inputs(&self.files)?, self.output.output()?, terminal.progress());
+        let inputs = self.input.inputs(&self.files)?;
+        let output = self.output.output()?;
+        let progress = terminal.progress();
         let inputs = Vec::from_iter(inputs.iter().map(|input| input.keeping_deletes(output.shows_deletes())));
         let first = Reader::open(&inputs[0])?;
         // Only a whole copy of one file stands where that file did.

@@ -54,7 +54,8 @@ enum Form {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         self.output.refuse_source(&self.store)?;
-        let (form, store) = (self.form()?, Store::open(&self.store)?);
+        let form = self.form()?;
+        let store = Store::open(&self.store)?;
         if let Some(folder) = &self.into {
             return self.follow(&store, folder, form, terminal);
         }
@@ -62,7 +63,8 @@ impl Arguments {
             return Err(Error::usage("--keep is for the folder of --into"));
         }
         let filter = self.selection.filter()?;
-        let (old, new) = (view_at(&store, self.since)?, view_at(&store, self.until)?);
+        let old = view_at(&store, self.since)?;
+        let new = view_at(&store, self.until)?;
         let step = Step::between(&old, &new)?;
         let changes = filter.of(&step);
         if changes.misses_all()? {
@@ -107,7 +109,8 @@ impl Arguments {
         let filter = self.selection.filter()?;
         let mut reports = ReportFolder::open(folder, report)?.keeping(self.keep.keep).filtered(filter);
         let synced = reports.follow(store, report.ending(), until)?;
-        let (folder, revision) = (folder.display(), synced.revision);
+        let folder = folder.display();
+        let revision = synced.revision;
         let text = match synced.from {
             Some(_) => format!("{folder} is at revision {revision}, after {}", counted(synced.changes, "change")),
             None => format!("{folder} starts at revision {revision}"),

@@ -51,7 +51,8 @@ fn summary_in_words(summary: &Summary) -> String {
         }
         false => "Up to date".to_owned(),
     };
-    let (rows, files) = (counted(summary.rows, "row"), counted(summary.files, "file"));
+    let rows = counted(summary.rows, "row");
+    let files = counted(summary.files, "file");
     format!("{work}. Version {version} is at rev:{revision}, with {rows} in {files}.")
 }
 

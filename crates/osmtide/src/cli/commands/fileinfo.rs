@@ -141,7 +141,9 @@ fn plain(value: &Value) -> String {
 
 /// osmium's layout, which scripts search with grep.
 fn text(info: &Value) -> String {
-    let (file, header, data) = (&info["file"], &info["header"], &info["data"]);
+    let file = &info["file"];
+    let header = &info["header"];
+    let data = &info["data"];
     let field = |label: &str, value: &Value| format!("  {label}: {}", plain(value));
     let mut lines = vec!["File:".to_owned()];
     lines.extend(["Name", "Format", "Compression", "Size"].map(|label| field(label, &file[label.to_lowercase()])));

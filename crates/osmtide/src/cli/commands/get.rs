@@ -69,7 +69,8 @@ impl Arguments {
     }
 
     fn write(&self, view: &View, scope: Scope<'_>, json: bool) -> Result<()> {
-        let (name, path) = (self.output_format.as_deref(), self.output.path());
+        let name = self.output_format.as_deref();
+        let path = self.output.path();
         let is_plain_json = json && name.is_none();
         let features = name.map_or_else(|| FeatureFormat::of_path(path?), |name| name.parse().ok());
         let multilines = &self.lines.multilines;
@@ -112,7 +113,8 @@ fn same_number(view: &View, id: ObjectId) -> Result<Option<ObjectId>> {
 }
 
 fn to_json(object: ObjectRef<'_>) -> Value {
-    let (ObjectId { kind, id }, meta) = (object.id(), object.meta());
+    let ObjectId { kind, id } = object.id();
+    let meta = object.meta();
     let known = |number: u32| Some(number).filter(|&number| number != 0);
     let mut json = json!({
         "type": kind,

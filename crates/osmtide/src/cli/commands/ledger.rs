@@ -79,8 +79,8 @@ fn describe(event: &Event) -> String {
             format!("start  after {} of {}: {check}", start.sequence, start.server)
         }
         Event::Diff(diff) => {
-            let (changes, jumps) =
-                (counted(diff.tally.changes, "change"), counted(diff.tally.version_jumps, "version jump"));
+            let changes = counted(diff.tally.changes, "change");
+            let jumps = counted(diff.tally.version_jumps, "version jump");
             let overlap = if diff.overlap { " (overlap)" } else { "" };
             let incomplete = diff.clipped.as_ref().map_or_else(String::new, |clipped| {
                 format!(", {}", incomplete_ways(clipped.incomplete_ways, &clipped.incomplete_way_ids))
@@ -93,14 +93,16 @@ fn describe(event: &Event) -> String {
             )
         }
         Event::Commit(commit) => {
-            let (sequence, time) = (or_unknown(commit.claim.sequence), or_unknown(commit.claim.timestamp));
+            let sequence = or_unknown(commit.claim.sequence);
+            let time = or_unknown(commit.claim.timestamp);
             format!("commit at {sequence} ({time}), blake3 {}", commit.new_blake3)
         }
     }
 }
 
 fn describe_source(Source { file, blake3, claim, licence, attribution }: &Source, remark: &str) -> String {
-    let (sequence, time) = (or_unknown(claim.sequence), or_unknown(claim.timestamp));
+    let sequence = or_unknown(claim.sequence);
+    let time = or_unknown(claim.timestamp);
     format!("{file}{remark} at {sequence} ({time}), blake3 {blake3}; {attribution}, {licence}")
 }
 

@@ -28,7 +28,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let (inputs, options) = (self.input.inputs(&self.changes)?, self.sort.options(terminal));
+        let inputs = self.input.inputs(&self.changes)?;
+        let options = self.sort.options(terminal);
         self.output.write(terminal, |target| merge_changes(&inputs, target, self.simplify, &options))
     }
 }

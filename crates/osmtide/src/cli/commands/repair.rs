@@ -34,7 +34,9 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let mut options = RepairOptions::default();
-        (options.force, options.dry_run, options.progress) = (self.force, self.dry_run, terminal.progress());
+        options.force = self.force;
+        options.dry_run = self.dry_run;
+        options.progress = terminal.progress();
         let snapshot = Snapshot::given(&self.from, &self.request.options())?;
         let (repaired, before) = repair_from(&self.replica, self.source.as_deref(), &snapshot, &options)?;
 

@@ -31,7 +31,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let (inputs, options) = (self.input.inputs(&self.files)?, self.sort.options(terminal));
+        let inputs = self.input.inputs(&self.files)?;
+        let options = self.sort.options(terminal);
         self.output.write(terminal, |target| sort(&inputs, target, self.unique, &options))
     }
 }

@@ -118,7 +118,10 @@ impl Arguments {
             terminal.print(format_args!("{:20} {:>12} {:>12} {:>12}", "time", "count", "km", "km²"))?;
         }
         series.iter().try_for_each(|stock| {
-            let (time, count, length, area) = (stock.timestamp, stock.count, stock.length_km, stock.area_km2);
+            let time = stock.timestamp;
+            let count = stock.count;
+            let length = stock.length_km;
+            let area = stock.area_km2;
             terminal.result(stock, format_args!("{time} {count:12} {length:12.3} {area:12.3}"))
         })
     }

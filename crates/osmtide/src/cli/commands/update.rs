@@ -69,7 +69,8 @@ fn print_plan(terminal: &Terminal, route: &Route, region: Option<&Clip>) -> Resu
 }
 
 fn describe_leg(Leg { stream, plan }: &Leg) -> (Value, String) {
-    let (first, diffs) = (plan.start.sequence.next(), plan.diffs());
+    let first = plan.start.sequence.next();
+    let diffs = plan.diffs();
     let overlap_end = plan.overlap_end.map(|state| state.sequence);
     let json = json!({
         "server": stream.url(),
@@ -129,11 +130,14 @@ fn print_summary(terminal: &Terminal, stream: &Stream, summary: &Summary) -> Res
         ),
     };
     if let Some(clipped) = &summary.clipped {
-        let (outside, left, ways) = (clipped.outside, clipped.left_region, &clipped.incomplete_ways);
+        let outside = clipped.outside;
+        let left = clipped.left_region;
+        let ways = &clipped.incomplete_ways;
         json["clipped"] =
             json!({"outside": outside, "left_region": left, "incomplete_ways": ways.len(), "incomplete_way_ids": ways});
         if summary.diffs > 0 {
-            let (records, ways) = (counted(outside, "change"), incomplete_ways(ways.len() as u64, ways));
+            let records = counted(outside, "change");
+            let ways = incomplete_ways(ways.len() as u64, ways);
             applied +=
                 &format!(". Kept to the region: {records} outside it, {} left it, {ways}", counted(left, "object"));
         }

@@ -107,7 +107,8 @@ impl Follower for Feed<'_> {
 
     fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
         let Step { old, new, .. } = *step;
-        let (exclusive, list) = (Exclusive::take(self.turn)?, self.turn.own_file(self.format.file_name()));
+        let exclusive = Exclusive::take(self.turn)?;
+        let list = self.turn.own_file(self.format.file_name());
         self.turn.cursor_file().save(&Reported::of_view(old, Some(new.revision())))?;
         let objects = match self.format.write(self.filter.of(step), &list) {
             Err(error) if error.kind() == ErrorKind::Replace => return self.tell_to_rebuild(new, &exclusive, error),

@@ -199,8 +199,8 @@ mod tests {
     fn a_run_waits_for_the_threshold_or_the_longest_wait_and_always_for_the_interval() {
         let pace = Pace { threshold: 10, min_interval: Duration::from_secs(60), max_wait: Duration::from_secs(300) };
         let wait = |relevant: u64, last_run, now| {
-            let (since, last_run) =
-                (Timestamp::from_seconds(1000).filter(|_| relevant > 0), Timestamp::from_seconds(last_run));
+            let since = Timestamp::from_seconds(1000).filter(|_| relevant > 0);
+            let last_run = Timestamp::from_seconds(last_run);
             let backlog = Backlog { relevant, since, last_run, ..Backlog::default() };
             pace.wait(&backlog, Timestamp::from_seconds(now).unwrap()).map(|wait| wait.as_secs())
         };

@@ -57,7 +57,8 @@ pub(super) fn record(turn: &Turn, found: &Classification, earlier: Option<&Class
         turn.count("routing_relevant_total", help, &labels, news(&|it| it.by_type[kind].relevant));
     }
     for reason in found.by_reason.keys() {
-        let (help, labels) = ("Relevant objects by reason.", [("reason", reason.name())]);
+        let help = "Relevant objects by reason.";
+        let labels = [("reason", reason.name())];
         turn.count("routing_reasons_total", help, &labels, news(&|it| it.by_reason[reason]));
     }
     turn.plot("routing-relevant changes", news(&|it| it.relevant));

@@ -126,7 +126,9 @@ impl<'a> WatchFolder<'a> {
         find: impl FnOnce(&mut dyn FnMut(&Edit) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let site = &self.outputs.site;
-        let (mut flood, mut edits, mut file) = (Flood::default(), Vec::new(), None);
+        let mut flood = Flood::default();
+        let mut edits = Vec::new();
+        let mut file = None;
         let found = find(&mut |edit| {
             if flood.edits == 0 {
                 file = self.next_file()?;
@@ -202,8 +204,8 @@ impl<'a> WatchFolder<'a> {
         if !self.outputs.has_atom {
             return Ok(());
         }
-        let (feed, path) =
-            (atom::feed(self.turn.name(), state.cursor, state.updated, &state.feed), self.folder.join(FEED));
+        let feed = atom::feed(self.turn.name(), state.cursor, state.updated, &state.feed);
+        let path = self.folder.join(FEED);
         if std::fs::read_to_string(&path).is_ok_and(|saved| saved == feed) {
             return Ok(());
         }

@@ -79,7 +79,9 @@ impl Entry {
     }
 
     pub(super) fn of_notice(notice: &Notice) -> Self {
-        let (time, text, subject) = (notice.time, notice.title.clone(), notice.kind.clone());
+        let time = notice.time;
+        let text = notice.title.clone();
+        let subject = notice.kind.clone();
         Self { time, who: String::new(), changeset_link: None, subject, link: None, text, sketch: Default::default() }
     }
 }
@@ -97,7 +99,8 @@ impl Notice {
     }
 
     fn of_group(edits: &[&Edit], site: &str) -> Self {
-        let (first, author) = (edits[0], edits[0].author());
+        let first = edits[0];
+        let author = edits[0].author();
         let row = |edit: &&Edit| {
             let mut row = json!(JsonRow::of(edit));
             row["subject"] = words::subject(edit).into();

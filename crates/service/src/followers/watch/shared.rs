@@ -46,7 +46,8 @@ impl Reader {
         if cursor.revision() != goal {
             let step = shared_step(cursor, goal, || {
                 let store = turn.store().ok()?;
-                let (old, new) = (store.view(cursor.revision()).ok()?, store.view(goal).ok()?);
+                let old = store.view(cursor.revision()).ok()?;
+                let new = store.view(goal).ok()?;
                 work_out(&store, &Step::between(&old, &new).ok()?).ok()?
             });
             self.cursor = Some(step.filter(|step| !step.edits.iter().any(|edit| rule.takes(edit)))?.new);

@@ -20,7 +20,8 @@ pub(super) fn sketch(edit: &Edit) -> [String; 2] {
     else {
         return Default::default();
     };
-    let (lon, lat) = ((min.lon() + max.lon()) / 2.0, (min.lat() + max.lat()) / 2.0);
+    let lon = (min.lon() + max.lon()) / 2.0;
+    let lat = (min.lat() + max.lat()) / 2.0;
     let narrowing = lat.to_radians().cos();
     let scale = FILLED / ((max.lon() - min.lon()) * narrowing).max(max.lat() - min.lat()).max(LEAST_DEGREES);
     let place = |point: &Location| {

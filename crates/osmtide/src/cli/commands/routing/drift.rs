@@ -51,7 +51,8 @@ fn describe(Drift { flagged, tags, years, growth }: &Drift) -> String {
     let rows = shown.map(|(_, tag)| {
         let notes = [(tag.mass_retagging, "  MASS RETAGGING"), (tag.unparsable, "  UNPARSABLE")];
         let notes: String = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
-        let (value, moved) = (tag.value.as_deref().unwrap_or("*"), tag.new as i64 - tag.old as i64);
+        let value = tag.value.as_deref().unwrap_or("*");
+        let moved = tag.new as i64 - tag.old as i64;
         one_line(&format!(
             "{:>9} {:>9} {moved:>+9}  {:8} {}={value}{notes}",
             tag.old,
