@@ -1,4 +1,4 @@
-# Prometheus alert rules for `osmtide follow`. docs/runbook.md has the cause and the remedy of each.
+# Prometheus alert rules for `osmtide follow`. docs/reference/runbook.md has the cause and the remedy of each.
 #
 # Most pass on the service's own alerts, so each threshold is set once, in osmtide.toml.
 groups:

@@ -23,14 +23,14 @@ def test_a_docstring_runs(name, store):
 
 @pytest.mark.parametrize("page", ["python.md", "pyosmium.md"])
 def test_the_blocks_of_a_guide_run_in_order(page, checkout, python):
-    blocks = re.findall(r"```python\n(.*?)```", (checkout / "docs" / page).read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (checkout / "docs/reference" / page).read_text(), re.DOTALL)
     assert len(blocks) > 1
     printed = python("\n".join(blocks)).splitlines()
     assert printed == re.findall(r"print\(.*\)  # (.*)", "\n".join(blocks))
 
 
 def test_the_indexes_of_the_guide_stay_equal_to_new_ones(checkout, python):
-    blocks = re.findall(r"```python\n(.*?)```", (checkout / "docs/python.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (checkout / "docs/reference/python.md").read_text(), re.DOTALL)
     definitions = [
         block.split("\n\n\nstore.")[0] for block in blocks if block.startswith(("import h3", "import sqlite3"))
     ]
