@@ -5,7 +5,7 @@
 mod files;
 mod splice;
 
-use osmtide_formats::{Encoding, State, poly};
+use osmtide_formats::{Encoding, StreamState, poly};
 use osmtide_geometry::Region;
 use osmtide_model::{Body, Meta, Object, TagFilter};
 
@@ -28,8 +28,8 @@ pub fn opl(bytes: &[u8]) {
 
 /// A state file.
 pub fn state(bytes: &[u8]) {
-    if let Ok(state) = State::parse(bytes) {
-        assert_eq!(State::parse(state.to_string().as_bytes()).unwrap(), state);
+    if let Ok(state) = StreamState::parse(bytes) {
+        assert_eq!(StreamState::parse(state.to_string().as_bytes()).unwrap(), state);
     }
 }
 

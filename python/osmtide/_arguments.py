@@ -76,7 +76,7 @@ def retention(given: timedelta | str | None) -> str | None:
 def fields(text: str) -> dict[str, Any]:
     """A result of the native part, with its times as datetimes."""
     found: dict[str, Any] = json.loads(text)
-    for key in ["timestamp", "applied_at"]:
+    for key in ["timestamp", "head_timestamp", "applied_at"]:
         if found.get(key) is not None:
             found[key] = datetime.fromisoformat(found[key].replace("Z", "+00:00"))
     return found

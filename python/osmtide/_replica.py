@@ -32,9 +32,11 @@ class Status:
     server: str | None
     sequence: int | None
     timestamp: datetime | None
-    lag_seconds: int | None
     head_sequence: int | None
+    head_timestamp: datetime | None
     behind: int | None
+    lag_seconds: int | None
+    expires_in_seconds: int | None
 
 
 class UpdateOptions(TypedDict, total=False):

@@ -8,7 +8,7 @@ use arrow_array::builder::{
 };
 use arrow_array::{ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{Field, Fields, Schema, SchemaRef};
-use osmtide_formats::parquet::{Cells, Column, Kind, Shape, Value};
+use osmtide_formats::parquet::{Cells, Column, Kind, Nesting, Value};
 
 const GEOMETRY: &str = "geometry";
 const GEOARROW: [(&str, &str); 2] = [
@@ -40,8 +40,8 @@ impl Batches {
     /// The columns are plain, records or maps, and times are in microseconds.
     pub fn new(columns: &[Column]) -> Self {
         let builder = |column: &Column| match column.shape() {
-            Shape::Plain => Builder::Plain(Leaf::new(column.leaves()[0].1)),
-            Shape::Map => Builder::Map(Box::new(MapBuilder::new(None, StringBuilder::new(), StringBuilder::new()))),
+            Nesting::Plain => Builder::Plain(Leaf::new(column.leaves()[0].1)),
+            Nesting::Map => Builder::Map(Box::new(MapBuilder::new(None, StringBuilder::new(), StringBuilder::new()))),
             _ => {
                 let fields = column.leaves().iter().map(|(name, kind)| (name.clone(), Leaf::new(*kind)));
                 Builder::Record(fields.collect(), NullBufferBuilder::new(0))

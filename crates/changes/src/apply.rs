@@ -6,10 +6,10 @@ use std::sync::Arc;
 use osmtide_formats::{
     Content, Draft, Encoding, Header, Input, PbfFile, Reader, RealDisk, Splice, WriteOptions, Writer,
 };
-use osmtide_model::merge::{self, Effect, Keep, Step};
+use osmtide_model::merge::{self, Effect, Keep, RuleApplied};
 use osmtide_model::{ChangeSet, Diff, Doubts, Error, ObjectId, ObjectList, ObjectRef, Progress, Result, Tally};
 
-use crate::Target;
+use crate::OutputTarget;
 use crate::copies::Losers;
 use crate::files::{readers, seekable_pbf, time_of_changes};
 use crate::select::Outcome;
@@ -30,7 +30,12 @@ pub struct ApplyOptions {
 /// Writes `base` with the change files applied one at a time, in the order given. They are held in memory.
 ///
 /// The output has no position, since change files do not say where they end.
-pub fn apply_changes(base: &Input, changes: &[Input], target: Target<'_>, options: &ApplyOptions) -> Result<Tally> {
+pub fn apply_changes(
+    base: &Input,
+    changes: &[Input],
+    target: OutputTarget<'_>,
+    options: &ApplyOptions,
+) -> Result<Tally> {
     target.refuse_existing()?;
     let format = target.output.format;
     let progress = &options.progress;
@@ -39,14 +44,14 @@ pub fn apply_changes(base: &Input, changes: &[Input], target: Target<'_>, option
 
     let file = seekable_pbf(base).filter(|_| can_splice).map(PbfFile::open).transpose()?;
     let base_data = match file {
-        Some(file) => Base::Blocks(file),
-        None => Base::Objects(Box::new(Reader::open(base)?)),
+        Some(file) => OpenBase::Blocks(file),
+        None => OpenBase::Objects(Box::new(Reader::open(base)?)),
     };
     let keep = check(base, base_data.header(), target, options)?;
     let changes = Arc::new(read_changes(changes, base_data.header(), keep, progress)?);
     let Applied { tally, outdated } = match base_data {
-        Base::Blocks(file) => splice(&file, Arc::clone(&changes), target, progress)?,
-        Base::Objects(reader) => {
+        OpenBase::Blocks(file) => splice(&file, Arc::clone(&changes), target, progress)?,
+        OpenBase::Objects(reader) => {
             let content = if keep == Keep::History { Content::History } else { Content::Snapshot };
             let header = Header { content, sorted: true, ..reader.header().derived() };
             let writer = target.create(header, reader.header())?;
@@ -69,12 +74,12 @@ pub fn apply_changes(base: &Input, changes: &[Input], target: Target<'_>, option
 }
 
 /// The base, opened as the output allows.
-enum Base {
+enum OpenBase {
     Blocks(PbfFile),
     Objects(Box<Reader>),
 }
 
-impl Base {
+impl OpenBase {
     fn header(&self) -> &Header {
         match self {
             Self::Blocks(file) => file.header(),
@@ -90,7 +95,7 @@ struct Applied {
 }
 
 /// What the base keeps of each object, if base, output and options agree on that.
-fn check(base: &Input, header: &Header, target: Target<'_>, options: &ApplyOptions) -> Result<Keep> {
+fn check(base: &Input, header: &Header, target: OutputTarget<'_>, options: &ApplyOptions) -> Result<Keep> {
     let name = base.name();
     let output = target.output;
     if header.locations_on_ways || output.format.options.locations_on_ways {
@@ -155,7 +160,7 @@ fn read_changes(inputs: &[Input], base: &Header, keep: Keep, progress: &Progress
     Ok(changes)
 }
 
-fn splice(base: &PbfFile, changes: Arc<ChangeSet>, target: Target<'_>, progress: &Progress) -> Result<Applied> {
+fn splice(base: &PbfFile, changes: Arc<ChangeSet>, target: OutputTarget<'_>, progress: &Progress) -> Result<Applied> {
     let header = (target.header)(base.header().derived(), base.header())?;
     let mut draft = target.file().map(|path| Draft::create(Arc::new(RealDisk), path)).transpose()?;
     let mut stdout = io::stdout();
@@ -214,8 +219,8 @@ impl Merger<'_> {
             base.retain(|&object| !redacted.contains(&key(object)));
         }
         // A version that is taken out and put back is no gap.
-        let mut count = |step: Step| {
-            self.applied.tally.count(Step { jump: step.jump.filter(|_| !self.redact), ..step });
+        let mut count = |step: RuleApplied| {
+            self.applied.tally.count(RuleApplied { jump: step.jump.filter(|_| !self.redact), ..step });
             if step.effect == Effect::Outdated {
                 self.applied.outdated.note(step.id);
             }

@@ -7,7 +7,7 @@ use osmtide_model::{
 };
 use serde::Serialize;
 
-use crate::Target;
+use crate::OutputTarget;
 use crate::files::seekable_pbf;
 
 /// The form of the delete records. By default one has only the object's id, version and timestamp.
@@ -37,7 +37,7 @@ pub struct Derived {
 type Lists = Box<dyn Iterator<Item = Result<ObjectList>>>;
 
 /// Writes the changes that turn `old` into `new`, or fails by the Replace rule.
-pub fn derive_changes(old: &Input, new: &Input, target: Target<'_>, options: &DeriveOptions) -> Result<Derived> {
+pub fn derive_changes(old: &Input, new: &Input, target: OutputTarget<'_>, options: &DeriveOptions) -> Result<Derived> {
     target.refuse_existing()?;
     let (header, [old_lists, new_lists]) = open(old, new, &options.progress)?;
     let mut writer = target.create(Header { content: Content::Changes, sorted: true, ..Header::default() }, &header)?;

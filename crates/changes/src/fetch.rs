@@ -7,12 +7,12 @@ use osmtide_formats::{Content, Header, Input, Reader};
 use osmtide_model::merge::Keep;
 use osmtide_model::{ErrorKind, Position, Progress, Result, Sequence, Tally, Timestamp};
 use osmtide_replication::ledger::{Entry, Event};
-use osmtide_replication::{Batch, Claim, Replica, Stream, Update, UpdateOptions, plan};
+use osmtide_replication::{Batch, ClaimedPosition, Replica, Stream, Update, UpdateOptions, plan};
 use serde::Serialize;
 
-use crate::select::{self, Selection};
+use crate::select::{self, Reduction};
 use crate::sorter::Sorter;
-use crate::{SortOptions, Target};
+use crate::{OutputTarget, SortOptions};
 
 /// Diffs pass to the sorter, which has a budget of its own, in batches of this much memory.
 const BATCH_MEMORY: usize = 16 << 20;
@@ -22,7 +22,7 @@ const BATCH_MEMORY: usize = 16 << 20;
 pub struct Fetch {
     data: Option<Input>,
     name: PathBuf,
-    claim: Claim,
+    claim: ClaimedPosition,
     sorter: Option<Sorter>,
     diffs: u32,
 }
@@ -46,12 +46,12 @@ pub struct Fetched {
 impl Fetch {
     /// For the data in a file. Its header says where it stands or, if that is ignored or silent, its newest object.
     pub fn after(data: Input, ignore_header: bool) -> Result<Self> {
-        let claim = if ignore_header { Claim::default() } else { Reader::open(&data)?.header().into() };
+        let claim = if ignore_header { ClaimedPosition::default() } else { Reader::open(&data)?.header().into() };
         Ok(Self { name: data.name().into(), data: Some(data), claim, ..Self::default() })
     }
 
     /// Where the data says that it stands.
-    pub fn position(&self) -> &Claim {
+    pub fn position(&self) -> &ClaimedPosition {
         &self.claim
     }
 
@@ -66,7 +66,7 @@ impl Fetch {
         mut self,
         stream: &Stream,
         options: &UpdateOptions,
-        target: Target<'_>,
+        target: OutputTarget<'_>,
         simplify: bool,
         sort: &SortOptions,
     ) -> Result<Fetched> {
@@ -85,9 +85,9 @@ impl Fetch {
         }
         let ((position, head), sorter) = reached.zip(self.sorter).expect("a run that ends well has a position");
         let selection = match target.output.format.content {
-            _ if simplify => Selection::Last,
-            Some(Content::History) => Selection::Versions,
-            _ => Selection::Applicable,
+            _ if simplify => Reduction::Last,
+            Some(Content::History) => Reduction::Versions,
+            _ => Reduction::Applicable,
         };
         let (_, written) = select::write(sorter, selection, &mut writer)?;
         writer.finish()?;
@@ -102,7 +102,7 @@ impl Replica for Fetch {
         if self.data.is_some() { &self.name } else { Path::new("the start") }
     }
 
-    fn claim(&self) -> Claim {
+    fn claim(&self) -> ClaimedPosition {
         self.claim.clone()
     }
 

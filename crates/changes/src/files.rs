@@ -8,14 +8,14 @@ use osmtide_model::{Progress, Result, Timestamp};
 
 /// Where a job writes.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct OutputTarget<'a> {
     /// The file.
     pub output: &'a Output,
     /// Gives the header to write, from the one that the job proposes and that of its first input.
     pub header: &'a dyn Fn(Header, &Header) -> Result<Header>,
 }
 
-impl<'a> Target<'a> {
+impl<'a> OutputTarget<'a> {
     pub(crate) fn create(self, proposed: Header, input: &Header) -> Result<Writer> {
         Writer::create(self.output, &(self.header)(proposed, input)?)
     }

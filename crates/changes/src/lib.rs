@@ -15,7 +15,7 @@ mod spill;
 pub use apply::{ApplyOptions, apply_changes};
 pub use derive::{DeriveOptions, Derived, derive_changes};
 pub use fetch::{Fetch, Fetched};
-pub use files::Target;
+pub use files::OutputTarget;
 pub use merge::{Merged, merge_changes, sort, sort_snapshot};
 pub use parts::sort_into_parts;
 pub use sequence_file::SequenceFile;

@@ -10,9 +10,9 @@ use serde::Serialize;
 
 use crate::copies::without_bare_copies;
 use crate::files::{readers, time_of_changes};
-use crate::select::{self, Selection};
+use crate::select::{self, Reduction};
 use crate::sorter::Sorter;
-use crate::{SortOptions, Target};
+use crate::{OutputTarget, SortOptions};
 
 /// The counts of a merge or a sort.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -26,16 +26,21 @@ pub struct Merged {
 /// Merges change files, given oldest first. With `simplify`, only each object's last record is kept.
 ///
 /// An output that is named as a history gets each version once.
-pub fn merge_changes(inputs: &[Input], target: Target<'_>, simplify: bool, options: &SortOptions) -> Result<Merged> {
+pub fn merge_changes(
+    inputs: &[Input],
+    target: OutputTarget<'_>,
+    simplify: bool,
+    options: &SortOptions,
+) -> Result<Merged> {
     let content = target.output.format.content.unwrap_or(Content::Changes);
     let selection = match content {
         Content::Snapshot => {
             let message = "merged changes cannot be written as a snapshot: their deletes would come back to life";
             return Err(Error::usage(message).with_hint("name the output .osc or .osh, or use `osmtide apply-changes`"));
         }
-        _ if simplify => Selection::Last,
-        Content::History => Selection::Versions,
-        Content::Changes => Selection::All,
+        _ if simplify => Reduction::Last,
+        Content::History => Reduction::Versions,
+        Content::Changes => Reduction::All,
     };
     let inputs = Vec::from_iter(inputs.iter().map(|input| input.keeping_deletes(true)));
     run(&inputs, target, selection, options, |header| match content {
@@ -45,9 +50,9 @@ pub fn merge_changes(inputs: &[Input], target: Target<'_>, simplify: bool, optio
 }
 
 /// Sorts the objects of all inputs by type, id and version. With `unique`, each version is kept once.
-pub fn sort(inputs: &[Input], target: Target<'_>, unique: bool, options: &SortOptions) -> Result<Merged> {
+pub fn sort(inputs: &[Input], target: OutputTarget<'_>, unique: bool, options: &SortOptions) -> Result<Merged> {
     let inputs = Vec::from_iter(inputs.iter().map(|input| input.keeping_deletes(target.output.shows_deletes())));
-    run(&inputs, target, if unique { Selection::Versions } else { Selection::All }, options, |header| header)
+    run(&inputs, target, if unique { Reduction::Versions } else { Reduction::All }, options, |header| header)
 }
 
 /// Writes a snapshot in order, with each object once. It fails at one that has several versions.
@@ -80,8 +85,8 @@ pub fn sort_snapshot(reader: Reader, mut writer: Writer, near: &Path, options: &
 
 fn run(
     inputs: &[Input],
-    target: Target<'_>,
-    selection: Selection<'_>,
+    target: OutputTarget<'_>,
+    selection: Reduction<'_>,
     options: &SortOptions,
     propose: impl FnOnce(Header) -> Header,
 ) -> Result<Merged> {
@@ -111,8 +116,8 @@ fn run(
     let diff_time = |file: &Header| file.timestamp.filter(|_| file.content == Content::Changes);
     let diff_times = Vec::from_iter(dated.iter().map(diff_time));
     let selection = match (selection, target.output.format.content.unwrap_or(header.content)) {
-        (Selection::Versions, Content::Snapshot) => Selection::Distinct,
-        (Selection::Versions, Content::History) => Selection::History(&diff_times),
+        (Reduction::Versions, Content::Snapshot) => Reduction::Distinct,
+        (Reduction::Versions, Content::History) => Reduction::History(&diff_times),
         _ => selection,
     };
     let mut writer = target.create(header, first)?;

@@ -9,7 +9,7 @@ use crate::sorter::{Record, Sorter};
 
 /// What to keep of each object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Selection<'a> {
+pub(crate) enum Reduction<'a> {
     /// Every record.
     All,
     /// Every record, but for those that would hide an object's return after a delete.
@@ -62,7 +62,7 @@ impl<'a> Outcome<'a> {
 }
 
 /// Writes the selected records of all objects, and gives the numbers of records read and written.
-pub(crate) fn write(sorter: Sorter, selection: Selection<'_>, writer: &mut Writer) -> Result<(u64, u64)> {
+pub(crate) fn write(sorter: Sorter, selection: Reduction<'_>, writer: &mut Writer) -> Result<(u64, u64)> {
     let mut written = 0;
     let mut findings = Findings::default();
     let read = sorter.finish(|records| {
@@ -72,7 +72,7 @@ pub(crate) fn write(sorter: Sorter, selection: Selection<'_>, writer: &mut Write
         };
         match (records, selection) {
             ([only], _) => write(only.object),
-            (_, Selection::History(diff_times)) if has_repeats(records) => {
+            (_, Reduction::History(diff_times)) if has_repeats(records) => {
                 let kept = with_repeats(records, diff_times, &mut findings);
                 ObjectList::from_iter(&kept).iter().try_for_each(write)
             }
@@ -89,15 +89,15 @@ pub(crate) fn write(sorter: Sorter, selection: Selection<'_>, writer: &mut Write
         "has several versions, so the output is no snapshot; `osmtide merge` keeps only the newest of each object",
     );
     findings.returns.warn(match selection {
-        Selection::All => {
+        Reduction::All => {
             "is deleted in one file and returns at a lower version in a later one. In a single file the delete wins; \
              `osmtide merge-changes -s` keeps the return"
         }
-        Selection::Applicable | Selection::Last => {
+        Reduction::Applicable | Reduction::Last => {
             "is deleted in one diff and returns at a lower version in a later one. The return is kept, and takes \
              effect unless the data has a higher version. Diffs must come oldest first"
         }
-        Selection::Versions | Selection::History(_) | Selection::Distinct => {
+        Reduction::Versions | Reduction::History(_) | Reduction::Distinct => {
             "is deleted or restored without a new version, so the history has only the later record. The diffs of \
              daily extracts do not carry every version"
         }
@@ -140,22 +140,22 @@ fn with_repeats(records: &[Record<'_>], diff_times: &[Option<Timestamp>], findin
     kept
 }
 
-fn select<'a>(records: &[Record<'a>], selection: Selection<'_>, findings: &mut Findings) -> Vec<ObjectRef<'a>> {
+fn select<'a>(records: &[Record<'a>], selection: Reduction<'_>, findings: &mut Findings) -> Vec<ObjectRef<'a>> {
     let files = records.chunk_by(|a, b| a.file == b.file);
     let outcome = Outcome::of(files.filter_map(|file| winner(file.iter().map(|record| record.object))));
     let Some(Outcome { last, low_return }) = outcome else { return Vec::new() };
-    let keeps_versions_once = matches!(selection, Selection::Versions | Selection::History(_) | Selection::Distinct);
+    let keeps_versions_once = matches!(selection, Reduction::Versions | Reduction::History(_) | Reduction::Distinct);
     if low_return && !keeps_versions_once {
         findings.returns.note(last.id());
     }
     let objects = records.iter().map(|record| record.object);
-    if selection == Selection::Last {
+    if selection == Reduction::Last {
         findings.losers.inspect(objects);
         return vec![last];
     }
 
     // Sorting must not change which record wins, and a timestamp counts only against another.
-    let mut objects = if selection == Selection::Distinct { without_bare_copies(objects) } else { objects.collect() };
+    let mut objects = if selection == Reduction::Distinct { without_bare_copies(objects) } else { objects.collect() };
     let same_version = |a: &ObjectRef<'_>, b: &ObjectRef<'_>| a.meta().version == b.meta().version;
     objects.sort_by_key(|object| object.meta().version);
     for version in objects.chunk_by_mut(same_version) {
@@ -163,7 +163,7 @@ fn select<'a>(records: &[Record<'a>], selection: Selection<'_>, findings: &mut F
             version.sort_by_key(|object| object.meta().timestamp);
         }
     }
-    if selection == Selection::Applicable && low_return {
+    if selection == Reduction::Applicable && low_return {
         objects.retain(|object| supersedes(last.meta(), object.meta()));
     } else if keeps_versions_once {
         let any_pair =
@@ -174,7 +174,7 @@ fn select<'a>(records: &[Record<'a>], selection: Selection<'_>, findings: &mut F
         if any_pair(&|a, b| conflict(a, b)) {
             findings.conflicts.note(last.id());
         }
-        if selection == Selection::Distinct && any_pair(&|a, b| !same_version(&a, &b)) {
+        if selection == Reduction::Distinct && any_pair(&|a, b| !same_version(&a, &b)) {
             findings.several_versions.note(last.id());
         }
         return objects.chunk_by(same_version).filter_map(|version| winner(version.iter().copied())).collect();

@@ -128,7 +128,7 @@ fn put_location(out: &mut Vec<u8>, location: Option<Location>) {
 }
 
 fn decode(coded: &[u8]) -> Option<Chunk> {
-    let mut source = Source(coded);
+    let mut source = ChunkBytes(coded);
     let mut chunk = Chunk::default();
     let list = &mut chunk.objects;
     while !source.0.is_empty() {
@@ -169,9 +169,9 @@ fn decode(coded: &[u8]) -> Option<Chunk> {
     Some(chunk)
 }
 
-struct Source<'a>(&'a [u8]);
+struct ChunkBytes<'a>(&'a [u8]);
 
-impl<'a> Source<'a> {
+impl<'a> ChunkBytes<'a> {
     fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
         varint::read(&mut self.0)?.try_into().ok()
     }

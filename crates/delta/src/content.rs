@@ -66,10 +66,10 @@ impl FromStr for TagColumn {
 
 /// Which rows and columns a table has.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Content {
+pub struct TableContent {
     pub(crate) table: Table,
     filter: BTreeSet<String>,
-    region: Option<Place>,
+    region: Option<TableRegion>,
     pub(crate) metadata: bool,
     pub(crate) columns: Vec<TagColumn>,
 }
@@ -78,12 +78,12 @@ type Ring = Vec<[i32; 2]>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Place {
+enum TableRegion {
     Box(String),
     Features(Vec<Vec<Vec<Ring>>>),
 }
 
-impl Content {
+impl TableContent {
     /// Refuses a column whose name is taken.
     pub fn new(
         table: Table,
@@ -93,7 +93,7 @@ impl Content {
         columns: &[TagColumn],
     ) -> Result<Self> {
         let filter = filter.iter().cloned().collect();
-        let region = region.map(Place::of);
+        let region = region.map(TableRegion::of);
         let metadata = metadata && table == Table::Features;
         let content = Self { table, filter, region, metadata, columns: columns.to_vec() };
         let mut names = BTreeSet::new();
@@ -106,7 +106,7 @@ impl Content {
 
     pub(crate) fn filter(&self) -> Result<ChangeFilter> {
         let tags = (!self.filter.is_empty()).then(|| TagFilter::new(&self.filter)).transpose()?;
-        Ok(ChangeFilter { tags, region: self.region.as_ref().map(Place::region).transpose()? })
+        Ok(ChangeFilter { tags, region: self.region.as_ref().map(TableRegion::region).transpose()? })
     }
 
     /// The first two are the object's type and id, and the last two its geometry and box.
@@ -146,7 +146,7 @@ impl Content {
     }
 }
 
-impl Place {
+impl TableRegion {
     fn of(region: &Region) -> Self {
         if region.is_box() {
             let Bounds { min, max } = region.bounds();

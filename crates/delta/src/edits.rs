@@ -20,7 +20,7 @@ pub(crate) struct Appender<'a, 'f> {
 }
 
 /// Where the store takes over.
-pub(crate) struct Start {
+pub(crate) struct Handover {
     pub view: View,
     /// The edits up to this time are the history's.
     pub history_end: Option<Timestamp>,
@@ -61,7 +61,7 @@ impl<'a, 'f> Appender<'a, 'f> {
         newest: &View,
         choice: &Choice,
         progress: &Progress,
-    ) -> Result<Start> {
+    ) -> Result<Handover> {
         let history = History::open(&Input::new(file, None)?, progress)?;
         let header = history.header().clone();
         let mut revisions = usable_revisions(store, newest)?;
@@ -74,7 +74,7 @@ impl<'a, 'f> Appender<'a, 'f> {
             require_no_gap(file, end, &first)?;
         }
 
-        let mut contents = Contents::default();
+        let mut contents = HistoryEnd::default();
         let lists = history.dated().inspect(|versions| {
             for (version, lifetime) in versions.iter().flat_map(|versions| versions.iter()) {
                 contents.add(version.meta().timestamp, version.meta().visible && lifetime.end().is_none());
@@ -82,19 +82,19 @@ impl<'a, 'f> Appender<'a, 'f> {
         });
         edits_of_history(lists, header.history_start, choice, |edits| self.add(&edits))?;
         if let Some(revision) = exact {
-            return Ok(Start { view: store.view(revision)?, history_end: None });
+            return Ok(Handover { view: store.view(revision)?, history_end: None });
         }
 
         let empty = || Error::input(format_args!("{} has no versions", file.display()));
         let end = header.timestamp.max(contents.newest).ok_or_else(empty)?;
         // Without a stated end, a history may be as new as the store and just have had no edits for a while.
         if let Err(gap) = require_no_gap(file, end, &first)
-            && Contents::of(&store.view(first.revision)?)?.goes_beyond(contents)
+            && HistoryEnd::of(&store.view(first.revision)?)?.goes_beyond(contents)
         {
             return Err(gap);
         }
         revisions.retain(|info| info.timestamp.is_some_and(|time| time <= end));
-        Ok(Start { view: store.view(revisions.last().unwrap_or(&first).revision)?, history_end: Some(end) })
+        Ok(Handover { view: store.view(revisions.last().unwrap_or(&first).revision)?, history_end: Some(end) })
     }
 }
 
@@ -120,12 +120,12 @@ fn require_no_gap(file: &Path, end: Timestamp, first: &RevisionInfo) -> Result<(
 
 /// How many objects there are at the end, and the time of the newest version.
 #[derive(Clone, Copy, Default)]
-struct Contents {
+struct HistoryEnd {
     objects: u64,
     newest: Option<Timestamp>,
 }
 
-impl Contents {
+impl HistoryEnd {
     fn of(view: &View) -> Result<Self> {
         let mut contents = Self::default();
         for list in view.scan() {

@@ -9,7 +9,7 @@ use osmtide_model::{ErrorKind, ObjectId, Progress, Result};
 use osmtide_store::{Action, Step, View};
 
 use crate::files::DataFile;
-use crate::rows::{Features, Row};
+use crate::rows::{FeatureRows, Row};
 use crate::version::{NextVersion, Outcome};
 
 /// The memory for sorting rows, in a view's buffers.
@@ -23,7 +23,7 @@ pub(crate) struct AllRows {
 }
 
 impl AllRows {
-    pub fn of(view: &View, features: &Features<'_>, progress: &Progress) -> Result<Self> {
+    pub fn of(view: &View, features: &FeatureRows<'_>, progress: &Progress) -> Result<Self> {
         let mut all = Self { rows: Ordered::new(SORTING_BUFFERS * view.buffer_size())?, bytes: 0 };
         features.each(view, |row| {
             if all.rows.count.is_multiple_of(10_000) {
@@ -53,7 +53,7 @@ impl AllRows {
             for (place, tuple) in tuples.placed() {
                 while index < file_of(files, place) {
                     each(files.get(index).filter(|_| is_whole), std::mem::take(&mut rows))?;
-                    index = index + 1;
+                    index += 1;
                     is_whole = true;
                     bytes = 0;
                 }
@@ -109,7 +109,7 @@ struct Patch {
 pub(crate) fn advance(
     next: &mut NextVersion<'_>,
     old: &[DataFile],
-    features: &Features<'_>,
+    features: &FeatureRows<'_>,
     step: &Step<'_>,
 ) -> Result<()> {
     // The first byte of each tuple tells whether its row comes or goes.

@@ -9,7 +9,7 @@ use osmtide_model::{Error, ErrorKind, Result, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::rows::Row;
-use crate::{Content, Table};
+use crate::{Table, TableContent};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct DataFile {
@@ -47,7 +47,7 @@ pub(crate) fn hash_of(bytes: &[u8]) -> String {
 }
 
 impl Codec {
-    pub fn new(folder: &Path, content: &Content, file_bytes: u64) -> Self {
+    pub fn new(folder: &Path, content: &TableContent, file_bytes: u64) -> Self {
         Self { folder: folder.to_owned(), table: content.table, columns: content.columns(), file_bytes }
     }
 

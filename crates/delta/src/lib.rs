@@ -2,6 +2,8 @@
 //!
 //! Everything here waits for the thread pool, so call it from outside that pool.
 
+#![warn(clippy::disallowed_methods)]
+
 mod content;
 mod edits;
 mod features;
@@ -13,6 +15,6 @@ mod sync;
 mod verify;
 mod version;
 
-pub use self::content::{Content, Table, TagColumn};
+pub use self::content::{Table, TableContent, TagColumn};
 pub use self::sync::{Delta, Summary};
 pub use self::verify::{Verdict, verify};

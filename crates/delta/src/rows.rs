@@ -7,7 +7,7 @@ use osmtide_history::Author;
 use osmtide_model::{ObjectId, ObjectRef, ObjectType, Result, TagValue};
 use osmtide_store::View;
 
-use crate::Content;
+use crate::TableContent;
 
 /// Features that span more degrees have files of their own, so that they do not widen the boxes of all others.
 const WIDE: f64 = 1.0;
@@ -47,14 +47,14 @@ impl Row {
 }
 
 /// Makes the rows of features.
-pub(crate) struct Features<'a> {
-    content: &'a Content,
+pub(crate) struct FeatureRows<'a> {
+    content: &'a TableContent,
     filter: ChangeFilter,
     columns: Vec<Column>,
 }
 
-impl<'a> Features<'a> {
-    pub fn new(content: &'a Content) -> Result<Self> {
+impl<'a> FeatureRows<'a> {
+    pub fn new(content: &'a TableContent) -> Result<Self> {
         Ok(Self { content, filter: content.filter()?, columns: content.columns() })
     }
 

@@ -5,18 +5,18 @@ use osmtide_model::Timestamp;
 use osmtide_store::Cursor;
 use serde::{Deserialize, Serialize};
 
-use crate::Content;
+use crate::TableContent;
 use crate::files::DataFile;
 
 /// Delta's tools leave alone what starts with an underscore.
 pub(crate) const STATE: &str = "_osmtide.json";
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct State {
+pub(crate) struct DeltaState {
     /// The table's identity.
     pub id: String,
     pub created: Timestamp,
-    pub content: Content,
+    pub content: TableContent,
     pub version: u64,
     /// The hash of that version's commit.
     pub commit: String,
@@ -31,7 +31,7 @@ pub(crate) struct State {
     pub removed: Vec<(String, Timestamp)>,
 }
 
-impl Stored for State {
+impl Stored for DeltaState {
     const FORMAT: u32 = 1;
     const WHAT: &str = "the state of a Delta table";
     const REMEDY: &str = "restore the file, or start with an empty folder";

@@ -9,14 +9,14 @@ use osmtide_model::{Error, ErrorKind, Progress, Result, Sequence, Timestamp};
 use osmtide_store::{Cursor, Follower, Holder, RebuildReason, Retention, Revision, Step, Store, SyncOptions, View};
 use serde::Serialize;
 
-use crate::edits::{Appender, Start, usable_revisions};
+use crate::edits::{Appender, Handover, usable_revisions};
 use crate::features::{self, AllRows};
 use crate::files::{Codec, DataFile};
-use crate::log::Log;
-use crate::rows::Features;
-use crate::state::State;
+use crate::log::DeltaLog;
+use crate::rows::FeatureRows;
+use crate::state::DeltaState;
 use crate::version::NextVersion;
-use crate::{Content, Table};
+use crate::{Table, TableContent};
 
 /// Without a given size, a first build of features aims at this many files, of sizes within these bounds.
 const FILES: u64 = 240;
@@ -29,7 +29,7 @@ pub struct Delta {
     /// Its folder.
     pub folder: PathBuf,
     /// Its rows and columns.
-    pub content: Content,
+    pub content: TableContent,
     /// The history from which a new table of edits starts.
     pub history: Option<PathBuf>,
     /// The largest size of the files that are written from now on.
@@ -76,7 +76,7 @@ pub struct Summary {
 impl Delta {
     /// Brings the table up to the store's newest revision. It is safe to kill or repeat.
     pub fn sync(&self, store: &Store) -> Result<Summary> {
-        let log = Log::open(&self.folder)?;
+        let log = DeltaLog::open(&self.folder)?;
         let old = log.state().cloned();
         old.iter().try_for_each(|old| self.require_same_content(old))?;
         let mut options = SyncOptions::default();
@@ -106,7 +106,7 @@ impl Delta {
         })
     }
 
-    fn require_same_content(&self, old: &State) -> Result<()> {
+    fn require_same_content(&self, old: &DeltaState) -> Result<()> {
         let can_rebuild = old.content.table == Table::Features && self.content.table == Table::Features;
         let Some(option) = old.content.difference(&self.content).filter(|_| !(self.rebuild && can_rebuild)) else {
             return Ok(());
@@ -121,7 +121,7 @@ impl Delta {
 struct Following<'a> {
     delta: &'a Delta,
     store: &'a Store,
-    log: Log,
+    log: DeltaLog,
 }
 
 impl Following<'_> {
@@ -135,14 +135,14 @@ impl Following<'_> {
     }
 
     fn old_files(&self) -> &[DataFile] {
-        let has_columns = |state: &&State| {
+        let has_columns = |state: &&DeltaState| {
             state.content.metadata == self.delta.content.metadata && state.content.columns == self.delta.content.columns
         };
         self.log.state().filter(has_columns).map_or(&[], |state| &state.files)
     }
 
     fn mend_features(&mut self, view: &View) -> Result<()> {
-        let all = AllRows::of(view, &Features::new(&self.delta.content)?, &self.delta.progress)?;
+        let all = AllRows::of(view, &FeatureRows::new(&self.delta.content)?, &self.delta.progress)?;
         let fitting = (all.bytes * 2 / 3 / FILES).clamp(LEAST_FILE_BYTES, MOST_FILE_BYTES);
         let file_bytes = self.file_bytes().unwrap_or(fitting);
         let mut next = self.next_version(file_bytes);
@@ -160,9 +160,9 @@ impl Following<'_> {
         // The hold of a first build is at `view`, and the revisions before it must outlast the reading of a history.
         let oldest = self.store.view(usable_revisions(self.store, view)?[0].revision)?;
         self.store.hold(&Holder::of_folder(&self.delta.name, &self.delta.folder), oldest.cursor());
-        let Start { view: start, history_end } = match history {
+        let Handover { view: start, history_end } = match history {
             Some(file) => appender.add_history(file, self.store, view, &choice, progress)?,
-            None => Start { view: oldest, history_end: None },
+            None => Handover { view: oldest, history_end: None },
         };
         appender.add_step(self.store, &Step::between(&start, view)?, &Choice { since: history_end, ..choice })?;
         appender.end_file()?;
@@ -181,7 +181,7 @@ impl Following<'_> {
             Some(old) => (old.id.clone(), old.created),
             None => (random_uuid(), SystemTime::now().into()),
         };
-        let state = State {
+        let state = DeltaState {
             id,
             created,
             content: self.delta.content.clone(),
@@ -230,7 +230,7 @@ impl Follower for Following<'_> {
         let history_end = old.history_end;
         let mut next = self.next_version(file_bytes);
         if content.table == Table::Features {
-            features::advance(&mut next, &old.files, &Features::new(content)?, step)?;
+            features::advance(&mut next, &old.files, &FeatureRows::new(content)?, step)?;
         } else {
             old.files.iter().for_each(|file| next.keep(file));
             let choice = Choice { filter: content.filter()?, since: history_end, ..Choice::default() };

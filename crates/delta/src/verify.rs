@@ -11,7 +11,7 @@ use crate::Table;
 use crate::features::{AllRows, file_of};
 use crate::files::{Codec, DataFile};
 use crate::log::read_state;
-use crate::rows::{Features, Row};
+use crate::rows::{FeatureRows, Row};
 
 /// The most objects that are named.
 const EXAMPLES: usize = 10;
@@ -70,7 +70,7 @@ pub fn verify(store: &Store, folder: &Path, progress: &Progress) -> Result<Verdi
             verdict.missing += file.rows - verdict.read(&codec, file)?.len() as u64;
         }
     } else {
-        let all = AllRows::of(&view, &Features::new(&state.content)?, progress)?;
+        let all = AllRows::of(&view, &FeatureRows::new(&state.content)?, progress)?;
         verdict.compare(&codec, &state.files, all)?;
     }
     verdict.equal = verdict.examples.is_empty() && verdict.damaged.is_empty();

@@ -9,7 +9,7 @@ use osmtide_model::Result;
 
 use crate::Table;
 use crate::files::{Codec, DataFile, Encoded};
-use crate::state::State;
+use crate::state::DeltaState;
 
 /// Small files of edits are joined once there are this many in a row.
 const SMALL_FILES: usize = 16;
@@ -22,7 +22,7 @@ pub(crate) enum Outcome {
 
 /// The files of the next version, which are added in their order.
 pub(crate) struct NextVersion<'a> {
-    folder: &'a OutputFolder<State>,
+    folder: &'a OutputFolder<DeltaState>,
     number: u64,
     pub codec: Arc<Codec>,
     jobs: Pipeline<Result<Outcome>>,
@@ -32,7 +32,7 @@ pub(crate) struct NextVersion<'a> {
 }
 
 impl<'a> NextVersion<'a> {
-    pub fn new(folder: &'a OutputFolder<State>, number: u64, codec: Codec) -> Self {
+    pub fn new(folder: &'a OutputFolder<DeltaState>, number: u64, codec: Codec) -> Self {
         Self {
             folder,
             number,

@@ -30,9 +30,9 @@ pub struct Edit {
     /// Why it has no author.
     pub cause: Option<Cause>,
     /// The object before it, if that existed.
-    pub before: Option<State>,
+    pub before: Option<EditState>,
     /// The object after it, or the record of its delete.
-    pub after: State,
+    pub after: EditState,
     /// Who moved the parts, for a minor version.
     pub(crate) mover: Option<Mover>,
 }
@@ -46,16 +46,16 @@ pub(crate) struct Mover {
 
 /// An object at one moment.
 #[derive(Clone, Debug)]
-pub struct State {
+pub struct EditState {
     pub(crate) list: Arc<ObjectList>,
     pub(crate) index: usize,
-    pub(crate) shape: Option<Arc<Shape>>,
+    pub(crate) shape: Option<Arc<BuiltShape>>,
     /// Whether it exists, and has the tags and the place that were asked for.
     pub is_chosen: bool,
 }
 
 #[derive(Debug)]
-pub(crate) struct Shape {
+pub(crate) struct BuiltShape {
     pub outcome: Outcome,
     /// Without a valid geometry, the points and lines that can be found. They are only looked for if places matter.
     pub remains: Option<Geometry>,
@@ -72,19 +72,19 @@ impl Edit {
     }
 
     /// The states before and after it.
-    pub fn states(&self) -> impl Iterator<Item = &State> {
+    pub fn states(&self) -> impl Iterator<Item = &EditState> {
         self.before.iter().chain([&self.after])
     }
 
     /// By how much a measure has changed, if either state has it.
-    pub fn change_in(&self, measure: impl Fn(&State) -> Option<f64>) -> Option<f64> {
+    pub fn change_in(&self, measure: impl Fn(&EditState) -> Option<f64>) -> Option<f64> {
         let before = self.before.as_ref().and_then(&measure);
         let after = measure(&self.after);
         before.or(after).map(|_| after.unwrap_or(0.0) - before.unwrap_or(0.0))
     }
 }
 
-impl State {
+impl EditState {
     /// The version.
     pub fn object(&self) -> ObjectRef<'_> {
         self.list.get(self.index)
@@ -131,12 +131,12 @@ impl State {
         self.object().meta().visible && tags.is_none_or(|tags| tags.matches(self.object())) && region.is_none_or(is_in)
     }
 
-    fn feature(&self) -> Option<&Shape> {
+    fn feature(&self) -> Option<&BuiltShape> {
         self.shape.as_deref().filter(|_| self.has_tags())
     }
 }
 
-impl Shape {
+impl BuiltShape {
     fn outline(&self) -> Option<&Geometry> {
         if let Outcome::Valid(geometry) = &self.outcome { Some(geometry) } else { self.remains.as_ref() }
     }

@@ -9,10 +9,10 @@ use osmtide_model::{ObjectList, ObjectRef, ObjectType, Result, Timestamp, warn_o
 use osmtide_store::{Action, View};
 use rayon::prelude::*;
 
-use crate::edit::Shape;
+use crate::edit::BuiltShape;
 use crate::moments::{Moment, is_made_of_ways, plan};
-use crate::parts::{Parts, Pasts, Stamp, Version};
-use crate::{Edit, State};
+use crate::parts::{LifeVersion, PartHistories, Pasts, Stamp};
+use crate::{Edit, EditState};
 
 /// About the points that are held at a time: as parts, and as geometry.
 const BATCH_POINTS: usize = 400_000;
@@ -63,7 +63,7 @@ impl Choice {
 
     fn takes(&self, edit: &Edit) -> bool {
         let is_wanted_untagged = self.takes_untagged && edit.action != Action::Indirect;
-        (is_wanted_untagged || edit.states().any(State::has_tags))
+        (is_wanted_untagged || edit.states().any(EditState::has_tags))
             && (self.filter.takes_all() || edit.states().any(|state| state.is_chosen))
             && self.since.is_none_or(|since| edit.valid_from > Some(since))
             && self.until.is_none_or(|until| edit.valid_from <= Some(until))
@@ -72,7 +72,7 @@ impl Choice {
 
 /// Lives that wait for their parts.
 #[derive(Default)]
-struct Batch {
+struct WaitingLives {
     list: ObjectList,
     stamps: Vec<Stamp>,
     /// The versions of each object, and whether it needs geometry.
@@ -80,20 +80,20 @@ struct Batch {
     points: usize,
 }
 
-pub(crate) struct Engine<'a> {
+pub(crate) struct EditFinder<'a> {
     choice: &'a Choice,
     /// What holds the parts that have no lives.
     view: Option<&'a View>,
     /// The minor versions of a version from before this time cannot be counted.
     start: i64,
     pasts: Pasts,
-    batch: Batch,
+    batch: WaitingLives,
     each: &'a mut dyn FnMut(Vec<Edit>) -> Result<()>,
     has_edits: bool,
     has_authors: bool,
 }
 
-impl<'a> Engine<'a> {
+impl<'a> EditFinder<'a> {
     pub fn new(
         choice: &'a Choice,
         view: Option<&'a View>,
@@ -101,7 +101,7 @@ impl<'a> Engine<'a> {
         each: &'a mut dyn FnMut(Vec<Edit>) -> Result<()>,
     ) -> Self {
         let pasts = Pasts::new();
-        let batch = Batch::default();
+        let batch = WaitingLives::default();
         Self { choice, view, start, pasts, batch, each, has_edits: false, has_authors: false }
     }
 
@@ -111,7 +111,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Takes the next object's versions, at least one.
-    pub fn add(&mut self, life: &[Version<'_>]) -> Result<()> {
+    pub fn add(&mut self, life: &[LifeVersion<'_>]) -> Result<()> {
         let kind = life[0].object.id().kind;
         if self.needs_as_part(kind) {
             self.pasts.add(life)?;
@@ -119,7 +119,7 @@ impl<'a> Engine<'a> {
         if !self.choice.may_take(kind) || !life.iter().any(|version| self.choice.may_take_version(version.object)) {
             return Ok(());
         }
-        let Batch { list, stamps, lives, points } = &mut self.batch;
+        let WaitingLives { list, stamps, lives, points } = &mut self.batch;
         let needs_shapes = self.choice.places() || life.iter().any(|version| !version.object.tag_ids().is_empty());
         lives.push((list.len()..list.len() + life.len(), needs_shapes));
         for version in life {
@@ -142,7 +142,7 @@ impl<'a> Engine<'a> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let Batch { list, stamps, lives, .. } = std::mem::take(&mut self.batch);
+        let WaitingLives { list, stamps, lives, .. } = std::mem::take(&mut self.batch);
         let list = Arc::new(list);
         let shaped = lives.iter().filter(|(_, needs_shapes)| *needs_shapes).flat_map(|(life, _)| life.clone());
         let parts = self.parts_of(shaped.map(|index| list.get(index)))?;
@@ -150,7 +150,7 @@ impl<'a> Engine<'a> {
             |(life, needs_shapes): (Range<usize>, bool)| plan(&list, &stamps, life, needs_shapes.then_some(&parts));
         let moments: Vec<Moment> = lives.into_par_iter().flat_map_iter(plan).collect();
 
-        let mut sequence = Sequence::default();
+        let mut sequence = EditChain::default();
         let mut rest = &moments[..];
         while !rest.is_empty() {
             let mut points = 0;
@@ -173,7 +173,7 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    fn parts_of<'o>(&self, objects: impl Iterator<Item = ObjectRef<'o>>) -> Result<Parts> {
+    fn parts_of<'o>(&self, objects: impl Iterator<Item = ObjectRef<'o>>) -> Result<PartHistories> {
         let mut nodes = Vec::new();
         let mut ways = Vec::new();
         let places = self.choice.places();
@@ -198,27 +198,28 @@ impl<'a> Engine<'a> {
     }
 }
 
-fn state_at(moment: &Moment, list: &Arc<ObjectList>, parts: &Parts, choice: &Choice) -> Result<State> {
-    let build = || Shape::of(list.get(moment.index), parts.at(moment.stamp.time), choice.places());
+fn state_at(moment: &Moment, list: &Arc<ObjectList>, parts: &PartHistories, choice: &Choice) -> Result<EditState> {
+    let build = || BuiltShape::of(list.get(moment.index), parts.at(moment.stamp.time), choice.places());
     let shape = moment.needs_shape.then(build).transpose()?.map(Arc::new);
-    let state = State { list: Arc::clone(list), index: moment.index, shape, is_chosen: false };
-    Ok(State { is_chosen: state.fits(choice.filter.tags.as_ref(), choice.filter.region.as_ref()), ..state })
+    let state = EditState { list: Arc::clone(list), index: moment.index, shape, is_chosen: false };
+    Ok(EditState { is_chosen: state.fits(choice.filter.tags.as_ref(), choice.filter.region.as_ref()), ..state })
 }
 
 /// Makes edits of consecutive states.
 #[derive(Default)]
-struct Sequence {
-    previous: Option<State>,
+struct EditChain {
+    previous: Option<EditState>,
     minor_version: Option<u32>,
     /// The last edit, which the next minor version would end.
     open: Option<Edit>,
     closed: Vec<Edit>,
 }
 
-impl Sequence {
-    fn push(&mut self, moment: &Moment, after: State, engine: &Engine<'_>) {
+impl EditChain {
+    fn push(&mut self, moment: &Moment, after: EditState, engine: &EditFinder<'_>) {
         let stamp = moment.stamp;
-        let is_earlier = |state: &State| state.object().id() == after.object().id() && state.object().meta().visible;
+        let is_earlier =
+            |state: &EditState| state.object().id() == after.object().id() && state.object().meta().visible;
         let before = self.previous.replace(after.clone()).filter(is_earlier);
         let geometry_changed = before.as_ref().is_none_or(|before| shapes_differ(before, &after, moment.is_minor));
         let valid_from = match moment.is_minor {
@@ -264,7 +265,7 @@ impl Sequence {
     }
 }
 
-fn tags_differ(before: Option<&State>, after: &State) -> bool {
+fn tags_differ(before: Option<&EditState>, after: &EditState) -> bool {
     let Some(before) = before else { return after.has_tags() };
     if before.tags().eq(after.tags()) {
         return false;
@@ -276,7 +277,7 @@ fn tags_differ(before: Option<&State>, after: &State) -> bool {
 }
 
 /// Without a geometry on either side, it goes by the parts.
-fn shapes_differ(before: &State, after: &State, have_parts_changed: bool) -> bool {
+fn shapes_differ(before: &EditState, after: &EditState, have_parts_changed: bool) -> bool {
     let old = before.object();
     let new = after.object();
     match [before, after].map(|state| state.shape.as_ref().map(|shape| &shape.outcome)) {

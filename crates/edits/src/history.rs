@@ -4,8 +4,8 @@ use osmtide_history::Versions;
 use osmtide_model::merge::repeats;
 use osmtide_model::{ObjectList, ObjectRef, Result, Timestamp};
 
-use crate::engine::Engine;
-use crate::parts::{Stamp, Version};
+use crate::engine::EditFinder;
+use crate::parts::{LifeVersion, Stamp};
 use crate::{Cause, Choice, Edit};
 
 /// Gives `each` the edits of a history, sorted by object and then by version. `start` is the time of the snapshot from
@@ -18,7 +18,7 @@ pub fn edits_of_history(
     choice: &Choice,
     mut each: impl FnMut(Vec<Edit>) -> Result<()>,
 ) -> Result<()> {
-    let mut engine = Engine::new(choice, None, start.map_or(i64::MIN, Timestamp::seconds), &mut each);
+    let mut engine = EditFinder::new(choice, None, start.map_or(i64::MIN, Timestamp::seconds), &mut each);
     // The versions of the last object so far, which may go on in the next list.
     let mut carried = ObjectList::default();
     for versions in history {
@@ -32,7 +32,7 @@ pub fn edits_of_history(
         }
         add_all(&mut engine, &std::mem::take(&mut carried))?;
 
-        let mut life: Vec<Version<'_>> = Vec::new();
+        let mut life: Vec<LifeVersion<'_>> = Vec::new();
         for object in objects {
             if life.first().is_some_and(|first| first.object.id() != object.id()) {
                 engine.add(&life)?;
@@ -46,7 +46,7 @@ pub fn edits_of_history(
     engine.finish()
 }
 
-fn add_all(engine: &mut Engine<'_>, versions: &ObjectList) -> Result<()> {
+fn add_all(engine: &mut EditFinder<'_>, versions: &ObjectList) -> Result<()> {
     let mut life = Vec::new();
     versions.iter().for_each(|object| extend(&mut life, object));
     if life.is_empty() { Ok(()) } else { engine.add(&life) }
@@ -54,7 +54,7 @@ fn add_all(engine: &mut Engine<'_>, versions: &ObjectList) -> Result<()> {
 
 /// A version without a time lasts for none, unless it is the last.
 #[inline]
-fn extend<'a>(life: &mut Vec<Version<'a>>, object: ObjectRef<'a>) {
+fn extend<'a>(life: &mut Vec<LifeVersion<'a>>, object: ObjectRef<'a>) {
     let meta = object.meta();
     let is_regional = life.last().is_some_and(|earlier| repeats(meta, earlier.object.meta()));
     let stamp = Stamp {
@@ -63,5 +63,5 @@ fn extend<'a>(life: &mut Vec<Version<'a>>, object: ObjectRef<'a>) {
         cause: is_regional.then_some(Cause::Regional),
         ..Stamp::ALWAYS
     };
-    life.push(Version { object, stamp, is_late: false });
+    life.push(LifeVersion { object, stamp, is_late: false });
 }

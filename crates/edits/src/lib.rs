@@ -17,7 +17,7 @@ pub mod table;
 
 pub use osmtide_history::retained::Cause;
 
-pub use self::edit::{Edit, State};
+pub use self::edit::{Edit, EditState};
 pub use self::engine::Choice;
 pub use self::history::edits_of_history;
 pub use self::store::edits_of_store;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use osmtide_geometry::{Geometry, LineRelation, Outcome, build, build_lines};
 use osmtide_model::{AREA_RELATION_TYPES, ObjectList, ObjectRef, ObjectType, Result};
 
-use crate::edit::Shape;
-use crate::parts::{Parts, PartsAt, Stamp, ends};
+use crate::edit::BuiltShape;
+use crate::parts::{PartHistories, PartsAt, Stamp, ends};
 
 /// The start of a version, or the end of a run of changes to its parts.
 #[derive(Clone, Copy)]
@@ -24,7 +24,12 @@ pub(crate) struct Moment {
 }
 
 /// The moments of the object whose versions are at `life` in the list.
-pub(crate) fn plan(list: &ObjectList, stamps: &[Stamp], life: Range<usize>, parts: Option<&Parts>) -> Vec<Moment> {
+pub(crate) fn plan(
+    list: &ObjectList,
+    stamps: &[Stamp],
+    life: Range<usize>,
+    parts: Option<&PartHistories>,
+) -> Vec<Moment> {
     let mut version_ends = Vec::new();
     ends(stamps[life.clone()].iter().map(|stamp| stamp.time), &mut version_ends);
     let mut moments = Vec::new();
@@ -49,7 +54,13 @@ pub(crate) fn is_made_of_ways(object: ObjectRef<'_>) -> bool {
 }
 
 /// Adds the changes to the object's parts after `start` and before `end`. Gives about the number of its points.
-fn changes_of_parts(object: ObjectRef<'_>, parts: &Parts, start: i64, end: i64, changes: &mut Vec<Stamp>) -> usize {
+fn changes_of_parts(
+    object: ObjectRef<'_>,
+    parts: &PartHistories,
+    start: i64,
+    end: i64,
+    changes: &mut Vec<Stamp>,
+) -> usize {
     let mut points = moves(object.way_nodes(), parts, start, end, changes);
     let ways = object.member_ids().map(|(id, _)| id).filter(|id| id.kind == ObjectType::Way);
     for way in ways.take(if is_made_of_ways(object) { usize::MAX } else { 0 }) {
@@ -70,7 +81,13 @@ fn changes_of_parts(object: ObjectRef<'_>, parts: &Parts, start: i64, end: i64, 
 }
 
 /// The same for some nodes, which it counts.
-fn moves(nodes: impl Iterator<Item = i64>, parts: &Parts, start: i64, end: i64, changes: &mut Vec<Stamp>) -> usize {
+fn moves(
+    nodes: impl Iterator<Item = i64>,
+    parts: &PartHistories,
+    start: i64,
+    end: i64,
+    changes: &mut Vec<Stamp>,
+) -> usize {
     let mut count = 0;
     for node in nodes {
         count += 1;
@@ -89,7 +106,7 @@ fn ends_of_runs(mut changes: Vec<Stamp>) -> impl Iterator<Item = Stamp> {
     changes.into_iter().rev()
 }
 
-impl Shape {
+impl BuiltShape {
     /// With `places`, an object that has no geometry gets what can be found of one.
     pub(crate) fn of(object: ObjectRef<'_>, mut parts: PartsAt<'_>, places: bool) -> Result<Self> {
         let outcome = match LineRelation::of(object) {

@@ -34,7 +34,7 @@ impl Stamp {
 
 /// One version in an object's life.
 #[derive(Clone, Copy)]
-pub(crate) struct Version<'a> {
+pub(crate) struct LifeVersion<'a> {
     pub object: ObjectRef<'a>,
     pub stamp: Stamp,
     /// Whether its author has nothing to do with its arrival, and so with what that does to other objects.
@@ -72,7 +72,7 @@ impl Pasts {
     }
 
     /// Shelves the next node or way. Only the versions that lasted and changed its shape are kept.
-    pub fn add(&mut self, life: &[Version<'_>]) -> Result<()> {
+    pub fn add(&mut self, life: &[LifeVersion<'_>]) -> Result<()> {
         let id = life[0].object.id();
         self.record.clear();
         ends(life.iter().map(|version| version.stamp.time), &mut self.ends);
@@ -97,7 +97,7 @@ impl Pasts {
         shelf.add(id, &self.record)
     }
 
-    fn write_stamp(&mut self, version: &Version<'_>, exists: bool) {
+    fn write_stamp(&mut self, version: &LifeVersion<'_>, exists: bool) {
         let Stamp { time, changeset, cause, is_beyond, .. } = version.stamp;
         let (changeset, user, cause) = match version.is_late {
             true => (0, 0, cause.or(Some(Cause::Regional))),
@@ -128,8 +128,8 @@ impl Pasts {
     }
 
     /// The pasts of these nodes and ways, and of the ways' nodes. What is on no shelf has always been as in `view`.
-    pub fn parts(&self, mut nodes: Vec<i64>, mut ways: Vec<ObjectId>, view: Option<&View>) -> Result<Parts> {
-        let mut parts = Parts::default();
+    pub fn parts(&self, mut nodes: Vec<i64>, mut ways: Vec<ObjectId>, view: Option<&View>) -> Result<PartHistories> {
+        let mut parts = PartHistories::default();
         ways.sort_unstable();
         ways.dedup();
         self.ways.find(&ways, |at, record| drop(parts.ways.insert(ways[at].id, read_way(record))))?;
@@ -183,7 +183,7 @@ fn read_way(mut record: &[u8]) -> Vec<(Stamp, Option<Vec<i64>>)> {
 
 /// The states of some nodes and ways, each list in the order of time.
 #[derive(Default)]
-pub(crate) struct Parts {
+pub(crate) struct PartHistories {
     nodes: HashMap<i64, Range<u32>>,
     locations: Vec<(Stamp, Option<Location>)>,
     ways: HashMap<i64, Vec<WayState>>,
@@ -192,7 +192,7 @@ pub(crate) struct Parts {
 /// A way's nodes from a moment on, or none if it is deleted.
 type WayState = (Stamp, Option<Vec<i64>>);
 
-impl Parts {
+impl PartHistories {
     fn add_node(&mut self, node: i64, states: impl IntoIterator<Item = (Stamp, Option<Location>)>) {
         let start = self.locations.len() as u32;
         self.locations.extend(states);
@@ -216,7 +216,7 @@ impl Parts {
 /// The parts as they were at one time.
 #[derive(Clone, Copy)]
 pub(crate) struct PartsAt<'a> {
-    parts: &'a Parts,
+    parts: &'a PartHistories,
     time: i64,
 }
 

@@ -4,8 +4,8 @@ use osmtide_history::retained::{Known, lives};
 use osmtide_model::{ObjectId, ObjectList, ObjectType, Result, Timestamp};
 use osmtide_store::{Revision, Step, Store, View};
 
-use crate::engine::Engine;
-use crate::parts::{Stamp, Version};
+use crate::engine::EditFinder;
+use crate::parts::{LifeVersion, Stamp};
 use crate::{Choice, Edit};
 
 /// Gives `each` the edits of a step, sorted by object and then by version. Those of the revisions after `until` only
@@ -20,7 +20,7 @@ pub fn edits_of_store(
     let view = step.new;
     let mut traces = store.traces_of(step)?;
     let mut suspects = std::mem::take(&mut traces.touched);
-    let mut engine = Engine::new(choice, Some(view), Stamp::ALWAYS.time + 1, &mut each);
+    let mut engine = EditFinder::new(choice, Some(view), Stamp::ALWAYS.time + 1, &mut each);
     let has_several_sources = store.sources()?.len() > 1;
     for kind in ObjectType::ALL {
         for ids in Vec::from_iter(suspects.of_type(kind)).chunks(view.chunk_length() / 4) {
@@ -39,7 +39,7 @@ pub fn edits_of_store(
             let mut objects = list.iter();
             for life in &lives {
                 let versions = life.iter().zip(objects.by_ref());
-                let versions = versions.map(|(known, object)| Version {
+                let versions = versions.map(|(known, object)| LifeVersion {
                     object,
                     stamp: stamp(known, until),
                     is_late: known.is_late,

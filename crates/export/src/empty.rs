@@ -3,10 +3,10 @@
 use osmtide_geometry::Region;
 use osmtide_model::{Bounds, Location, Result, TagFilter};
 
-use crate::Source;
+use crate::Dataset;
 
 /// The likely reason why a region, a filter or both found nothing in `source`.
-pub fn why_empty(source: Source<'_>, region: Option<&Region>, filter: Option<&TagFilter>) -> Result<String> {
+pub fn why_empty(source: Dataset<'_>, region: Option<&Region>, filter: Option<&TagFilter>) -> Result<String> {
     if source.is_empty() {
         return Ok(NO_OBJECTS.to_owned());
     }

@@ -16,15 +16,18 @@ mod source;
 pub use changes::tiles::{TileOptions, Zooms};
 pub use changes::{ChangeFilter, Filtered, Report, ReportFolder, write_change_list, write_osm_change};
 pub use empty::why_empty;
-pub use extract::{ConfiguredExtract, CutRules, Edits, Extract, Found, References, Selection, Strategy, read_extracts};
+pub use extract::{
+    ConfiguredExtract, CutRules, Extract, Found, References, Removals, Selection, Strategy, read_extracts,
+};
 #[cfg(feature = "parquet")]
 pub use features::GeoColumns;
 pub use features::{
-    Attribute, Batch, Export, Exported, Feature, FeatureFormat, FeatureRules, FeatureWriter, GeometryType, Layout,
-    Parts, PartsLookup, Remarks, UniqueId, for_each_batch, for_each_batch_with_lines, has_lines, is_feature,
+    Absences, Attribute, Export, Exported, Feature, FeatureChunk, FeatureFormat, FeatureRules, FeatureWriter,
+    GeometryType, Layout, Parts, PartsLookup, UniqueId, for_each_batch, for_each_batch_with_lines, has_lines,
+    is_feature,
 };
 pub use merge::{Joined, merge, merged_header};
-pub use references::{Checked, check_references};
+pub use references::{CheckedReferences, check_references};
 pub use region_file::{choose_region, read_region};
 pub use scope::Scope;
-pub use source::{OsmFile, Source, Stream};
+pub use source::{Dataset, OnePass, OsmFile};

@@ -9,7 +9,7 @@ use osmtide_model::merge::{Keep, agree, repeats, supersedes};
 use osmtide_model::{Bounds, ObjectId, ObjectRef, Result, Timestamp};
 use serde::Serialize;
 
-use crate::source::{Piece, Stream};
+use crate::source::{OnePass, Piece};
 
 /// The counts of a merge.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -25,12 +25,12 @@ pub struct Joined {
 }
 
 /// The header for the merge of these inputs. Only the objects of a single one stand where that did.
-pub fn merged_header(inputs: &[Stream<'_>]) -> Header {
-    let history_start = Header::joint_start(inputs.iter().map(Stream::header));
+pub fn merged_header(inputs: &[OnePass<'_>]) -> Header {
+    let history_start = Header::joint_start(inputs.iter().map(OnePass::header));
     if let [only] = inputs {
         return Header { sorted: true, history_start, ..only.header().clone() };
     }
-    let headers = inputs.iter().map(Stream::header);
+    let headers = inputs.iter().map(OnePass::header);
     let any = |content| headers.clone().any(|header| header.content == content).then_some(content);
     let boxes: Option<Vec<Bounds>> = headers.clone().map(|header| header.bounds.map(Bounds::from)).collect();
     Header {
@@ -44,14 +44,14 @@ pub fn merged_header(inputs: &[Stream<'_>]) -> Header {
 
 /// Writes each object once, at its newest version, or with [`Keep::History`] each version once.
 /// A block of a PBF that comes through whole is copied as it is.
-pub fn merge(inputs: Vec<Stream<'_>>, keep: Keep, writer: &mut Writer) -> Result<Joined> {
-    let mut output = Output::new(writer, keep);
+pub fn merge(inputs: Vec<OnePass<'_>>, keep: Keep, writer: &mut Writer) -> Result<Joined> {
+    let mut output = WinnerWriter::new(writer, keep);
     let mut inputs = Vec::from_iter(inputs.into_iter().map(|input| input.sorted_pieces(Keep::History)));
-    let mut places: Vec<Option<Place>> = vec![None; inputs.len()];
+    let mut places: Vec<Option<InputRecord>> = vec![None; inputs.len()];
     // The next record of each input. On a tie the earlier input goes first.
     let mut heads = BinaryHeap::new();
     for (input, pieces) in inputs.iter_mut().enumerate() {
-        places[input] = pieces.next().transpose()?.map(Place::first_in);
+        places[input] = pieces.next().transpose()?.map(InputRecord::first_in);
         heads.extend(places[input].as_ref().map(|place| Reverse((key(place.object(), keep), input))));
     }
     while let Some(Reverse((_, input))) = heads.pop() {
@@ -65,7 +65,7 @@ pub fn merge(inputs: Vec<Stream<'_>>, keep: Keep, writer: &mut Writer) -> Result
             output.offer(place)?;
             place.index += 1;
             if place.index as usize == place.piece.list.len() {
-                places[input] = inputs[input].next().transpose()?.map(Place::first_in);
+                places[input] = inputs[input].next().transpose()?.map(InputRecord::first_in);
             }
         }
     }
@@ -90,12 +90,12 @@ fn compete(later: ObjectRef<'_>, earlier: ObjectRef<'_>, keep: Keep) -> bool {
 
 /// One record of an input.
 #[derive(Clone)]
-struct Place {
+struct InputRecord {
     piece: Rc<Piece>,
     index: u32,
 }
 
-impl Place {
+impl InputRecord {
     fn first_in(piece: Piece) -> Self {
         Self { piece: Rc::new(piece), index: 0 }
     }
@@ -107,11 +107,11 @@ impl Place {
 }
 
 /// Takes records in order, and writes the winner for each key.
-struct Output<'a> {
+struct WinnerWriter<'a> {
     writer: &'a mut Writer,
     keep: Keep,
     /// The best record so far for the latest key.
-    leader: Option<Place>,
+    leader: Option<InputRecord>,
     /// Winners that are not written yet, all from one piece.
     run: Option<Rc<Piece>>,
     run_indexes: Vec<u32>,
@@ -120,7 +120,7 @@ struct Output<'a> {
     last_conflict: Option<ObjectId>,
 }
 
-impl<'a> Output<'a> {
+impl<'a> WinnerWriter<'a> {
     fn new(writer: &'a mut Writer, keep: Keep) -> Self {
         Self {
             writer,
@@ -135,7 +135,7 @@ impl<'a> Output<'a> {
     }
 
     #[inline]
-    fn offer(&mut self, place: &Place) -> Result<()> {
+    fn offer(&mut self, place: &InputRecord) -> Result<()> {
         self.joined.read += 1;
         let Some(leader) = self.leader.replace(place.clone()) else { return Ok(()) };
         if !compete(place.object(), leader.object(), self.keep) {
@@ -165,7 +165,7 @@ impl<'a> Output<'a> {
     }
 
     #[inline]
-    fn accept(&mut self, winner: Place) -> Result<()> {
+    fn accept(&mut self, winner: InputRecord) -> Result<()> {
         if !self.run.as_ref().is_some_and(|run| Rc::ptr_eq(run, &winner.piece)) {
             self.write_run()?;
             self.run = Some(winner.piece);

@@ -5,11 +5,11 @@ use osmtide_model::merge::Keep;
 use osmtide_model::{ByType, Error, IdSet, ObjectId, ObjectType, Result};
 use serde::Serialize;
 
-use crate::source::Stream;
+use crate::source::OnePass;
 
 /// What a check found.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Checked {
+pub struct CheckedReferences {
     /// The objects that are there.
     pub objects: ByType,
     /// The references of ways to nodes that are not.
@@ -18,7 +18,7 @@ pub struct Checked {
     pub missing_in_relations: Option<ByType>,
 }
 
-impl Checked {
+impl CheckedReferences {
     /// Whether nothing is missing.
     pub fn is_complete(&self) -> bool {
         self.missing_in_ways == 0 && self.missing_in_relations.is_none_or(|missing| missing.total() == 0)
@@ -28,15 +28,15 @@ impl Checked {
 /// Reads a sorted snapshot once, and gives `report` each missing object with the one that refers to it.
 /// It holds a bitmap of the ids, and the references between relations.
 pub fn check_references(
-    input: Stream<'_>,
+    input: OnePass<'_>,
     in_relations: bool,
     mut report: impl FnMut(ObjectId, ObjectId) -> Result<()>,
-) -> Result<Checked> {
+) -> Result<CheckedReferences> {
     if input.header().content != Content::Snapshot {
         return Err(Error::input(format_args!("{} holds history or changes, not a snapshot", input.name()))
             .with_hint("take a snapshot with `osmtide time-filter` or `osmtide apply-changes`, and check that"));
     }
-    let mut checked = Checked::default();
+    let mut checked = CheckedReferences::default();
     let mut missing_members = ByType::default();
     // The objects so far, and the missing members that have been reported.
     let mut known = IdSet::default();

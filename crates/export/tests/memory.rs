@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use osmtide_export::{Edits, Export, Extract, OsmFile, References, Selection, Source, Strategy};
+use osmtide_export::{Dataset, Export, Extract, OsmFile, References, Removals, Selection, Strategy};
 use osmtide_formats::{Encoding, Format, Header, Input, Output, Reader, Writer};
 use osmtide_model::{Progress, TagFilter};
 use osmtide_store::Store;
@@ -51,11 +51,11 @@ fn peaks(roads: usize) -> Vec<(&'static str, usize)> {
     let of_file = || {
         let progress = Progress::default();
         let file = OsmFile::open(&Input::new(&pbf, None).unwrap(), &progress).unwrap();
-        let source = Source::File(&file);
+        let source = Dataset::File(&file);
         let cut = Selection::of_regions(source, &[&EVERYWHERE.parse().unwrap()], &Strategy::Smart.into());
         let selection = cut.unwrap().remove(0).matching(source, &highways, References::Follow).unwrap();
         let mut writer = Writer::new(std::io::sink(), Format::new(Encoding::Pbf), &Header::default()).unwrap();
-        selection.write(source, Edits::default(), &mut writer, &progress).unwrap().total() as usize
+        selection.write(source, Removals::default(), &mut writer, &progress).unwrap().total() as usize
     };
     let features_of_file = || {
         let mut count = 0;

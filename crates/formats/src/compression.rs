@@ -61,12 +61,12 @@ impl<D: Read> Read for Guard<D> {
 }
 
 /// A piece of output, packed as far as that can be done apart from the other pieces.
-pub(crate) struct Piece {
+pub(crate) struct PackedPiece {
     bytes: Vec<u8>,
     crc: Crc,
 }
 
-impl Piece {
+impl PackedPiece {
     /// gzip pieces are deflated here, each ending on a byte boundary, and together form a single member:
     /// some readers stop without a word after the first.
     pub(crate) fn new(bytes: Vec<u8>, format: &Format) -> Result<Self> {
@@ -118,7 +118,7 @@ impl Packer {
         })
     }
 
-    pub(crate) fn write(&mut self, piece: &Piece) -> io::Result<()> {
+    pub(crate) fn write(&mut self, piece: &PackedPiece) -> io::Result<()> {
         match self {
             Self::Plain(destination) => destination.write_all(&piece.bytes),
             Self::Gzip(destination, crc) => {

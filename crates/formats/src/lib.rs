@@ -54,7 +54,7 @@ pub use reader::{Input, Reader};
 pub use rewound::rewound;
 pub use shelf::Shelf;
 pub use sink::Sink;
-pub use state::State;
+pub use state::StreamState;
 pub use stored::{StateFile, Stored, check_format};
 pub use writer::{Output, Writer};
 pub use xml::{StartOfDiff, attribute as xml_attribute, published_lists, read_published_diff, read_start_of_diff};

@@ -1,4 +1,4 @@
-//! The largest input that osmtide reads. Each is far above real data; `docs/limits.md` lists them for users.
+//! The largest input that osmtide reads. Each is far above real data; `docs/reference/limits.md` lists them for users.
 
 use osmtide_model::{Error, ErrorKind, Result};
 

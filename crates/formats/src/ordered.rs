@@ -14,13 +14,13 @@ use osmtide_model::{Error, Result};
 const BUFFER: usize = 32 << 10;
 
 /// A table's index, and a place.
-type Key = (u64, u64);
+type SortKey = (u64, u64);
 
 /// Tuples side by side.
 #[derive(Default)]
 pub struct Tuples {
     bytes: Vec<u8>,
-    entries: Vec<(Key, Range<usize>)>,
+    entries: Vec<(SortKey, Range<usize>)>,
 }
 
 impl Tuples {
@@ -34,7 +34,7 @@ impl Tuples {
         self.entries.iter().map(|((_, place), _)| *place).zip(self.iter())
     }
 
-    fn push(&mut self, key: Key, tuple: &[u8]) {
+    fn push(&mut self, key: SortKey, tuple: &[u8]) {
         self.entries.push((key, self.bytes.len()..self.bytes.len() + tuple.len()));
         self.bytes.extend_from_slice(tuple);
     }
@@ -109,7 +109,7 @@ impl Ordered {
 }
 
 /// The key and the length of a run's next tuple, around the run's index.
-fn head(run: &mut impl BufRead, index: usize) -> io::Result<Option<Reverse<(Key, usize, usize)>>> {
+fn head(run: &mut impl BufRead, index: usize) -> io::Result<Option<Reverse<(SortKey, usize, usize)>>> {
     if run.fill_buf()?.is_empty() {
         return Ok(None);
     }

@@ -11,7 +11,7 @@ const HINT: &str = "a .poly file has a name line, rings of a label, \"lon lat\" 
 pub fn parse(text: &str) -> Result<Vec<Vec<Vec<Location>>>> {
     let mut polygons: Vec<Vec<Vec<Location>>> = Vec::new();
     let mut early_holes = Vec::new();
-    let mut section = Section::after(None);
+    let mut section = PolySection::after(None);
     for (number, line) in (1_u64..).zip(text.split("\r\n").flat_map(|part| part.split(['\n', '\r']))) {
         let line = line.trim_start_matches('\u{feff}').trim();
         if !line.eq_ignore_ascii_case("END") {
@@ -20,7 +20,7 @@ pub fn parse(text: &str) -> Result<Vec<Vec<Vec<Location>>>> {
         }
         let is_hole = section.is_hole;
         let ring = section.ring().map_err(|error| error.at(format_args!("line {number}")))?;
-        section = Section::after(ring.as_deref());
+        section = PolySection::after(ring.as_deref());
         match (ring, polygons.last_mut()) {
             (None, _) => {}
             (Some(hole), Some(polygon)) if is_hole => polygon.push(hole),
@@ -40,7 +40,7 @@ pub fn parse(text: &str) -> Result<Vec<Vec<Vec<Location>>>> {
 }
 
 /// The lines up to an `END`: a ring with the name and label before it, or nothing at the end of a file.
-struct Section {
+struct PolySection {
     starts_file: bool,
     /// The lines before the points.
     headings: usize,
@@ -49,7 +49,7 @@ struct Section {
     points: Vec<(f64, f64)>,
 }
 
-impl Section {
+impl PolySection {
     fn after(ring: Option<&[Location]>) -> Self {
         Self { starts_file: ring.is_none(), headings: 0, is_hole: false, points: Vec::new() }
     }

@@ -112,7 +112,7 @@ impl Reader {
     /// Reads from any source. Errors start with `name`.
     pub fn new(source: impl Read + Send + 'static, format: Format, name: String) -> Result<Self> {
         let bytes_read = Arc::new(AtomicU64::new(0));
-        let source = BufReader::with_capacity(BUFFER, Counted { source, count: Arc::clone(&bytes_read) });
+        let source = BufReader::with_capacity(BUFFER, CountingReader { source, count: Arc::clone(&bytes_read) });
         let remarks = Remarks::default();
         let (header, lists) = start(source, format, &remarks).map_err(|error| error.at(&name))?;
         Ok(Self { name, header, lists: Some(lists), bytes_read, size: 0, progress: Progress::default(), remarks })
@@ -218,12 +218,12 @@ fn read_ahead(lists: impl Iterator<Item = Result<ObjectList>> + Send + 'static) 
     Box::new(std::iter::from_fn(move || receiver.recv().expect("the thread marks its end")))
 }
 
-struct Counted<R> {
+struct CountingReader<R> {
     source: R,
     count: Arc<AtomicU64>,
 }
 
-impl<R: Read> Read for Counted<R> {
+impl<R: Read> Read for CountingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;
         self.count.fetch_add(count as u64, Ordering::Relaxed);

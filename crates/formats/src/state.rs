@@ -6,14 +6,14 @@ use osmtide_model::{Error, Result, Sequence, Timestamp};
 
 /// What a state file says: the data after diff `sequence` is as of `timestamp`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct State {
+pub struct StreamState {
     /// The diff that the state follows.
     pub sequence: Sequence,
     /// The time of the data after it.
     pub timestamp: Timestamp,
 }
 
-impl State {
+impl StreamState {
     /// Reads `key=value` lines in any order, passing over comments and unknown keys.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = String::from_utf8_lossy(bytes);
@@ -40,7 +40,7 @@ impl State {
 }
 
 /// Writes the file, with the timestamp last so that no cut goes unnoticed.
-impl fmt::Display for State {
+impl fmt::Display for StreamState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "sequenceNumber={}\ntimestamp={}", self.sequence, self.timestamp.to_string().replace(':', "\\:"))
     }
@@ -54,13 +54,15 @@ mod tests {
     fn no_cut_of_a_state_passes_as_another_state() {
         let planet = "#comment=1\r\nsequenceNumber=3076\r\ntxnMax=5\r\ntimestamp=2021-08-30T20\\:21\\:43Z\r\n";
         let geofabrik = "\u{feff}timestamp=2021-08-30T20:21:43Z\nsequenceNumber=3076";
-        let whole = State { sequence: Sequence(3076), timestamp: "2021-08-30T20:21:43Z".parse().unwrap() };
+        let whole = StreamState { sequence: Sequence(3076), timestamp: "2021-08-30T20:21:43Z".parse().unwrap() };
         for text in [planet, geofabrik, &whole.to_string()] {
-            assert_eq!(State::parse(text.as_bytes()).unwrap(), whole);
+            assert_eq!(StreamState::parse(text.as_bytes()).unwrap(), whole);
             for cut in (0..text.len()).map(|length| &text.as_bytes()[..length]) {
-                assert!(State::parse(cut).ok().is_none_or(|state| state == whole || State::may_be_cut(cut)));
+                assert!(
+                    StreamState::parse(cut).ok().is_none_or(|state| state == whole || StreamState::may_be_cut(cut))
+                );
             }
         }
-        assert!(!State::may_be_cut(planet.as_bytes()));
+        assert!(!StreamState::may_be_cut(planet.as_bytes()));
     }
 }

@@ -60,7 +60,7 @@ struct Versioned<'a, S> {
 }
 
 #[derive(Deserialize)]
-struct Version {
+struct FormatField {
     format: u64,
 }
 
@@ -78,7 +78,7 @@ impl<S: Stored> StateFile<S> {
             let message = format_args!("{} is not {}: {error}", path.display(), S::WHAT);
             Error::new(S::UNREADABLE, message).with_hint(S::REMEDY)
         };
-        let Version { format } = serde_json::from_slice(bytes).map_err(unreadable)?;
+        let FormatField { format } = serde_json::from_slice(bytes).map_err(unreadable)?;
         check_format(path.display(), format, S::FORMAT)?;
         serde_json::from_slice(bytes).map(Some).map_err(unreadable)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use osmtide_model::{Doubts, Error, Object, ObjectList, ObjectRef, ObjectType, Result};
 
-use crate::compression::{Destination, Packer, Piece};
+use crate::compression::{Destination, PackedPiece, Packer};
 use crate::portability::Unportable;
 use crate::{Content, Encoding, Format, Header, PbfFile, Pipeline, Sink, WriteOptions, opl, pbf, xml};
 
@@ -51,8 +51,8 @@ pub struct Writer {
     packer: Packer,
     /// A name that must still be free at the end.
     exclusive: Option<PathBuf>,
-    block: Block,
-    pipeline: Pipeline<Result<(Piece, Losses)>>,
+    block: NextBlock,
+    pipeline: Pipeline<Result<(PackedPiece, Losses)>>,
     losses: Losses,
 }
 
@@ -66,7 +66,7 @@ struct Losses {
 
 /// The objects of the next block, left in their lists where that saves a copy.
 #[derive(Default)]
-struct Block {
+struct NextBlock {
     selections: Vec<(Arc<ObjectList>, Vec<u32>)>,
     /// Copied objects that come after the selections.
     copies: ObjectList,
@@ -102,13 +102,13 @@ impl Writer {
             Encoding::O5m => return Err(cannot_write_o5m()),
         };
         let mut packer = Packer::new(destination, format.compression)?;
-        packer.write(&Piece::new(opening, &format)?)?;
+        packer.write(&PackedPiece::new(opening, &format)?)?;
         Ok(Self {
             format,
             content,
             packer,
             exclusive: None,
-            block: Block::default(),
+            block: NextBlock::default(),
             pipeline: Pipeline::new(2),
             losses: Losses::default(),
         })
@@ -180,7 +180,7 @@ impl Writer {
         }
         let mut losses = Losses::default();
         losses.unportable.inspect(list, list.iter());
-        self.pipeline.push(move || Ok((Piece::new(frame, &Format::new(Encoding::Pbf))?, losses)));
+        self.pipeline.push(move || Ok((PackedPiece::new(frame, &Format::new(Encoding::Pbf))?, losses)));
         Ok(())
     }
 
@@ -193,7 +193,7 @@ impl Writer {
             .way_locations
             .warn("loses the locations of its nodes; the format option locations_on_ways keeps them");
         if self.format.encoding == Encoding::Xml {
-            self.packer.write(&Piece::new(xml::closing(self.content).into(), &self.format)?)?;
+            self.packer.write(&PackedPiece::new(xml::closing(self.content).into(), &self.format)?)?;
         }
         Sink { destination: self.packer.finish()?, exclusive: self.exclusive }.finish()
     }
@@ -240,7 +240,7 @@ impl Writer {
                 let located = objects.iter().filter(|object| object.way_locations().iter().any(Option::is_some));
                 located.for_each(|way| losses.way_locations.note(way.id()));
             }
-            Ok((Piece::new(encode(&objects, &format, content)?, &format)?, losses))
+            Ok((PackedPiece::new(encode(&objects, &format, content)?, &format)?, losses))
         });
         Ok(())
     }
@@ -255,7 +255,7 @@ impl Writer {
     }
 }
 
-impl Block {
+impl NextBlock {
     fn seal_copies(&mut self) {
         if !self.copies.is_empty() {
             let indexes = Vec::from_iter(0..self.copies.len() as u32);

@@ -29,7 +29,7 @@ impl<'a> Author<'a> {
 
 /// A member of a relation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Member<'a> {
+pub struct KnownMember<'a> {
     /// The object referred to.
     #[serde(flatten)]
     pub id: ObjectId,
@@ -37,7 +37,7 @@ pub struct Member<'a> {
     pub role: &'a str,
 }
 
-impl<'a> Member<'a> {
+impl<'a> KnownMember<'a> {
     pub(crate) fn all_of(relation: ObjectRef<'a>) -> Vec<Self> {
         relation.members().map(|(id, role)| Self { id, role }).collect()
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use osmtide_model::merge::dated;
 use osmtide_model::{Meta, Object, ObjectId, ObjectList, ObjectRef, Result};
-use osmtide_store::{Arrival, Origin, Trace, TraceKind, View};
+use osmtide_store::{Arrival, Occasion, Trace, TraceKind, View};
 use serde::Serialize;
 
 /// No upload takes longer to reach a diff.
@@ -62,7 +62,7 @@ fn life(mut traces: &[Trace], present: Option<&Object>) -> Vec<Known> {
         if is_passing {
             // Nothing of it stays, so only a delete can be the end of it, and an overlap may tell of it again.
             between.truncate(between.iter().rposition(|record| !record.meta.visible).map_or(0, |end| end + 1));
-            let is_past = |end: &&Object| arrival.origin == Origin::Overlap && end.meta.timestamp <= arrival.earlier;
+            let is_past = |end: &&Object| arrival.origin == Occasion::Overlap && end.meta.timestamp <= arrival.earlier;
             if between.last().is_some_and(is_past) {
                 continue;
             }
@@ -93,8 +93,8 @@ fn ending(record: &Object, visible: bool, arrival: Arrival, previous: Option<&Kn
     let is_old = meta.timestamp.zip(arrival.earlier).is_some_and(|(own, earlier)| earlier.since(own) > LONGEST_DELAY);
     let is_late = is_old && previous.is_none_or(|previous| !previous.record.meta.visible);
     let cause = match arrival.origin {
-        Origin::Repair => Some(Cause::Repair),
-        Origin::Source => Some(Cause::Source),
+        Occasion::Repair => Some(Cause::Repair),
+        Occasion::Source => Some(Cause::Source),
         _ => (repeats || (is_late && meta.version > 1)).then_some(Cause::Regional),
     };
     let record = match cause {

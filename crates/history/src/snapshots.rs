@@ -19,9 +19,9 @@ const SNAPSHOTS_PER_PASS: usize = 240;
 
 /// A step through the calendar, like `1y`, `3mo`, `2w`, `7d` or `12h`.
 #[derive(Clone, Copy, Debug)]
-pub struct Step(Span);
+pub struct CalendarInterval(Span);
 
-impl FromStr for Step {
+impl FromStr for CalendarInterval {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -32,7 +32,7 @@ impl FromStr for Step {
     }
 }
 
-impl Step {
+impl CalendarInterval {
     /// `from` and each step after it, up to and including `until`.
     /// Each is counted from the start, so that a series from the 31st returns to it after a short month.
     pub fn instants(self, from: Timestamp, until: Timestamp) -> Result<Vec<Timestamp>> {

@@ -39,7 +39,7 @@ impl Diff {
 
     /// The bytes of memory in use once the diff is in a [`ChangeSet`].
     pub fn memory(&self) -> usize {
-        self.lists.iter().map(|list| list.memory() + list.len() * size_of::<Slot>()).sum()
+        self.lists.iter().map(|list| list.memory() + list.len() * size_of::<RecordIndex>()).sum()
     }
 }
 
@@ -50,7 +50,7 @@ impl FromIterator<ObjectList> for Diff {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Slot {
+struct RecordIndex {
     id: ObjectId,
     list: u32,
     index: u32,
@@ -61,7 +61,7 @@ struct Slot {
 pub struct ChangeSet {
     /// Each list with the index of its diff.
     lists: Vec<(usize, Arc<ObjectList>)>,
-    slots: Vec<Slot>,
+    slots: Vec<RecordIndex>,
     diff_count: usize,
     /// The time of each diff, as far as it was given.
     times: Vec<Option<Timestamp>>,
@@ -79,7 +79,11 @@ impl ChangeSet {
         }
         set.slots.reserve_exact(set.lists.iter().map(|(_, list)| list.len()).sum());
         for (list, (_, objects)) in (0..).zip(&set.lists) {
-            set.slots.extend((0..).zip(objects.iter()).map(|(index, object)| Slot { id: object.id(), list, index }));
+            set.slots.extend((0..).zip(objects.iter()).map(|(index, object)| RecordIndex {
+                id: object.id(),
+                list,
+                index,
+            }));
         }
         set.slots.sort_by_key(|slot| slot.id);
         set
@@ -142,7 +146,7 @@ impl ChangeSet {
 #[derive(Clone, Copy, Debug)]
 pub struct ObjectChanges<'a> {
     set: &'a ChangeSet,
-    slots: &'a [Slot],
+    slots: &'a [RecordIndex],
 }
 
 impl<'a> ObjectChanges<'a> {
@@ -178,7 +182,7 @@ impl<'a> ObjectChanges<'a> {
 
     /// The records of each diff that has any, with the diff's index.
     pub fn by_diff(self) -> impl Iterator<Item = (usize, Self)> {
-        let diff_of = move |slot: &Slot| self.set.lists[slot.list as usize].0;
+        let diff_of = move |slot: &RecordIndex| self.set.lists[slot.list as usize].0;
         self.slots
             .chunk_by(move |a, b| diff_of(a) == diff_of(b))
             .map(move |slots| (diff_of(&slots[0]), Self { set: self.set, slots }))

@@ -41,8 +41,8 @@ pub fn compare(
     mut each: impl FnMut(Difference<'_>) -> Result<()>,
 ) -> Result<()> {
     let key = |object: ObjectRef<'_>| (object.id(), if keep == Keep::History { object.meta().version } else { 0 });
-    let mut old = Cursor::new(old.into_iter());
-    let mut new = Cursor::new(new.into_iter());
+    let mut old = ListWalker::new(old.into_iter());
+    let mut new = ListWalker::new(new.into_iter());
     loop {
         match (old.fill()?, new.fill()?) {
             (None, None) => return Ok(()),
@@ -71,13 +71,13 @@ pub fn compare(
     }
 }
 
-struct Cursor<I, L> {
+struct ListWalker<I, L> {
     lists: std::iter::Fuse<I>,
     list: Option<L>,
     at: usize,
 }
 
-impl<I: Iterator<Item = Result<L>>, L: Borrow<ObjectList>> Cursor<I, L> {
+impl<I: Iterator<Item = Result<L>>, L: Borrow<ObjectList>> ListWalker<I, L> {
     fn new(lists: I) -> Self {
         Self { lists: lists.fuse(), list: None, at: 0 }
     }

@@ -77,11 +77,11 @@ struct Details {
     hint: Option<String>,
     command_hint: Option<String>,
     retry_after: Option<Duration>,
-    source: Option<Arc<Cause>>,
+    source: Option<Arc<Underlying>>,
 }
 
 /// It is only ever read, so an error stays as safe to unwind past as its texts are.
-type Cause = AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>;
+type Underlying = AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>;
 
 impl Error {
     /// An error of any kind.

@@ -25,7 +25,7 @@ impl Coordinate {
         let units = self.0.unsigned_abs();
         let scale = UNITS_PER_DEGREE.unsigned_abs();
         out.push_str(itoa::Buffer::new().format(units / scale));
-        if units % scale != 0 {
+        if !units.is_multiple_of(scale) {
             // The added leading 1 keeps the fraction's own leading zeros.
             out.push('.');
             out.push_str(itoa::Buffer::new().format(scale + units % scale)[1..].trim_end_matches('0'));

@@ -63,7 +63,7 @@ impl fmt::Display for Jump {
 
 /// One application of the rule.
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct RuleApplied {
     /// The index of the diff in its change set.
     pub diff: usize,
     /// The object.
@@ -106,7 +106,7 @@ pub fn conflict<'a>(one: ObjectRef<'a>, other: ObjectRef<'a>) -> bool {
 pub fn current<'a>(
     mut object: Option<ObjectRef<'a>>,
     changes: ObjectChanges<'a>,
-    report: &mut impl FnMut(Step),
+    report: &mut impl FnMut(RuleApplied),
 ) -> Option<ObjectRef<'a>> {
     for (diff, changes) in changes.by_diff() {
         let Some(winner) = winner(changes.records()) else { continue };
@@ -119,7 +119,7 @@ pub fn current<'a>(
         if effect != Effect::Outdated {
             object = winner.meta().visible.then_some(winner);
         }
-        report(Step { diff, id: changes.id(), records: changes.records().len(), effect, jump });
+        report(RuleApplied { diff, id: changes.id(), records: changes.records().len(), effect, jump });
     }
     object
 }
@@ -174,7 +174,11 @@ pub fn dated(record: &Meta, diff_time: Option<Timestamp>) -> Meta {
 }
 
 /// Adds `changes` to the versions of one object, which are sorted and stay so.
-pub fn history<'a>(versions: &mut Vec<ObjectRef<'a>>, changes: ObjectChanges<'a>, report: &mut impl FnMut(Step)) {
+pub fn history<'a>(
+    versions: &mut Vec<ObjectRef<'a>>,
+    changes: ObjectChanges<'a>,
+    report: &mut impl FnMut(RuleApplied),
+) {
     let id = changes.id();
     for (diff, changes) in changes.by_diff() {
         let mut records: Vec<_> = changes.records().enumerate().collect();
@@ -209,7 +213,7 @@ pub fn history<'a>(versions: &mut Vec<ObjectRef<'a>>, changes: ObjectChanges<'a>
                     }
                 }
             };
-            report(Step { diff, id, records: 1, effect, jump: from.map(|from| Jump { id, from, to }) });
+            report(RuleApplied { diff, id, records: 1, effect, jump: from.map(|from| Jump { id, from, to }) });
         }
     }
 }
@@ -219,7 +223,7 @@ pub fn run<'a>(
     mut base: &[ObjectRef<'a>],
     changes: impl Iterator<Item = ObjectChanges<'a>>,
     keep: Keep,
-    report: &mut impl FnMut(Step),
+    report: &mut impl FnMut(RuleApplied),
 ) -> Vec<ObjectRef<'a>> {
     let mut merged = Vec::with_capacity(base.len() + base.len() / 8);
     for changes in changes {

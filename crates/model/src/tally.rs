@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 use crate::ObjectType;
-use crate::merge::{Effect, Jump, Step};
+use crate::merge::{Effect, Jump, RuleApplied};
 
 /// A count for each type of object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ pub struct Tally {
 
 impl Tally {
     /// Counts one step of the merge rule.
-    pub fn count(&mut self, step: Step) {
+    pub fn count(&mut self, step: RuleApplied) {
         self.changes += step.records as u64;
         match step.effect {
             Effect::Created => *self.created.get_mut(step.id.kind) += 1,

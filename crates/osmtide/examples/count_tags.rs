@@ -6,6 +6,8 @@
 //!
 //! The first run reads the whole store. Each later run reads only the objects whose tags have changed.
 
+#![warn(clippy::disallowed_methods)]
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs, io};

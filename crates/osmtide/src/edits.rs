@@ -6,6 +6,7 @@ use osmtide_edits::{Choice, edits_of_history, edits_of_store};
 use osmtide_formats::Input;
 use osmtide_history::History;
 
+use crate::features::counter;
 use crate::{Edit, Error, ObjectType, Point, Progress, Region, Result, Step, Store, TagFilter, Timestamp};
 
 /// The edits to objects that have or had tags, each with its geometry and its author. A way or an area whose shape
@@ -65,16 +66,21 @@ impl Edits {
     /// Gives `each` the edits of a history file or a store, some thousands at a time, by object and then by version.
     ///
     /// For a history, the pasts of all nodes and ways go to the system's temporary folder.
-    pub fn run(&self, source: impl AsRef<Path>, mut each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
+    pub fn run(&self, source: impl AsRef<Path>, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
         let source = source.as_ref();
-        let mut count = 0;
-        let each = |edits: Vec<Edit>| {
-            count += edits.len() as u64;
-            self.progress.report("edits", count, 0);
-            self.progress.cancellation().check()?;
-            each(edits)
-        };
+        let each = self.counting(each);
         if Store::is_store(source) { self.of_store(&Store::open(source)?, each) } else { self.of_history(source, each) }
+    }
+
+    /// The same for one step of a store, as a [`Follower`](crate::Follower) gets it. The step takes the place of
+    /// [`since`](Self::since) and [`until`](Self::until).
+    pub fn of_step(&self, store: &Store, step: &Step<'_>, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
+        edits_of_store(store, step, None, &self.choice, self.counting(each))
+    }
+
+    fn counting(&self, mut each: impl FnMut(Vec<Edit>) -> Result<()>) -> impl FnMut(Vec<Edit>) -> Result<()> {
+        let mut count = counter(&self.progress, "edits");
+        move |edits| count(edits.len()).and_then(|()| each(edits))
     }
 
     fn of_store(&self, store: &Store, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {

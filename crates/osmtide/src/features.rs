@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use osmtide_export::Export;
+use osmtide_export::{Absences, Export, Exported, FeatureFormat, FeatureWriter, Layout};
 use osmtide_formats::{Content, Input, OrderCheck, Reader};
 use osmtide_model::merge::Keep;
 
-use crate::{Error, Feature, ObjectList, ObjectRef, Outcome, Progress, Region, Result, TagFilter, View};
+use crate::files::{create_sink, refuse_source};
+use crate::{Error, Feature, ObjectList, ObjectRef, Outcome, Progress, Region, Result, Store, TagFilter, View};
 
 /// The geometry of one object of a view: a point for a node, an area for a multipolygon, a boundary or a closed way
 /// with the tags of one, and a line for any other way. For many objects, [`Features`] is faster.
@@ -42,8 +43,8 @@ pub fn read_region(path: impl AsRef<Path>) -> Result<Region> {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Features {
-    export: Export,
-    progress: Progress,
+    pub(crate) export: Export,
+    pub(crate) progress: Progress,
 }
 
 impl Features {
@@ -72,19 +73,69 @@ impl Features {
 
     /// Gives `each` those of a view, the broken ones too.
     pub fn of_view(&self, view: &View, mut each: impl FnMut(&[Feature<'_>]) -> Result<()>) -> Result<()> {
-        let mut count = 0;
-        let counted = |features: &[Feature<'_>]| {
-            count += features.len() as u64;
-            self.progress.report("features", count, 0);
-            self.progress.cancellation().check()?;
-            each(features)
-        };
-        self.export.of_view(view, counted).map(drop)
+        let mut count = counter(&self.progress, "features");
+        self.export.of_view(view, |features| count(features.len()).and_then(|()| each(features))).map(drop)
     }
 
     /// The same for a sorted snapshot. Its locations and ways wait in the system's temporary folder.
     pub fn of_file(&self, path: impl AsRef<Path>, each: impl FnMut(&[Feature<'_>]) -> Result<()>) -> Result<()> {
         self.export.of_lists(snapshot(Input::new(path.as_ref(), None)?, &self.progress)?, each).map(drop)
+    }
+
+    /// Writes those of a store or a sorted snapshot to a `.geojson`, `.geojsonseq` or `.parquet` file, and gives their
+    /// number. Broken ones are left out with a warning. Parquet needs the feature `edits`.
+    pub fn save(&self, source: impl AsRef<Path>, output: impl AsRef<Path>, overwrite: bool) -> Result<u64> {
+        let source = source.as_ref();
+        let output = output.as_ref();
+        refuse_source(Some(output), source)?;
+        let format = format_of(output)?;
+        let objects = match Store::is_store(source) {
+            true => Objects::View(Box::new(Store::open(source)?.latest()?)),
+            false => Objects::Lists(snapshot(Input::new(source, None)?, &self.progress)?),
+        };
+        let writer = FeatureWriter::new(create_sink(Some(output), overwrite)?, format, Layout::default())?;
+        let mut count = counter(&self.progress, "features");
+        let (exported, _) = self.write(objects, writer, |features| count(features.len()))?;
+        Ok(exported.total())
+    }
+
+    /// `check` sees the features before they are written, and may refuse them.
+    pub(crate) fn write(
+        &self,
+        objects: Objects,
+        mut writer: FeatureWriter,
+        mut check: impl FnMut(&[Feature<'_>]) -> Result<()>,
+    ) -> Result<(Exported, Absences)> {
+        let write = |features: &[Feature<'_>]| check(features).and_then(|()| writer.write(features));
+        let absences = match objects {
+            Objects::View(view) => self.export.of_view(&view, write),
+            Objects::Lists(lists) => self.export.of_lists(lists, write),
+        }?;
+        Ok((writer.finish()?, absences))
+    }
+}
+
+/// What features are made from.
+pub(crate) enum Objects {
+    View(Box<View>),
+    Lists(Box<dyn Iterator<Item = Result<ObjectList>>>),
+}
+
+pub(crate) fn format_of(path: &Path) -> Result<FeatureFormat> {
+    FeatureFormat::of_path(path).ok_or_else(|| {
+        let hint = "end it in .geojson, .geojsonseq or .parquet";
+        Error::usage(format_args!("cannot tell the format of {} from its name", path.display()))
+            .with_hints(hint, format_args!("{hint}, or give -f"))
+    })
+}
+
+/// Takes the number of further items that are done, reports the sum, and fails once the work is cancelled.
+pub(crate) fn counter(progress: &Progress, step: &'static str) -> impl FnMut(usize) -> Result<()> {
+    let mut done = 0;
+    move |more| {
+        done += more as u64;
+        progress.report(step, done, 0);
+        progress.cancellation().check()
     }
 }
 

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::Path;
 
-use osmtide_formats::{Content, Input, Output};
+use osmtide_formats::{Content, Input, Output, Sink};
 
-use crate::{Bounds, Object, ObjectList, ObjectRef, Progress, Result, Sequence, StreamUrl, Timestamp};
+use crate::{Bounds, Error, Object, ObjectList, ObjectRef, Progress, Result, Sequence, StreamUrl, Timestamp};
 
 /// What a file says of itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -118,5 +118,28 @@ impl Writer {
 impl fmt::Debug for Writer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Writer")
+    }
+}
+
+/// Where output that is not an OSM file goes: a file, or else standard output.
+pub(crate) fn create_sink(path: Option<&Path>, overwrite: bool) -> Result<Sink> {
+    if let Some(path) = path.filter(|path| has_ending(path, "gz") || has_ending(path, "bz2")) {
+        return Err(Error::usage(format_args!("this format is not compressed, so it cannot be {}", path.display()))
+            .with_hints("compress the file afterwards", "leave out -o, and pipe the output through gzip or bzip2"));
+    }
+    Sink::create(path, overwrite)
+}
+
+pub(crate) fn has_ending(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(wanted))
+}
+
+/// Refuses an output that would take the place of its own source, even if files may be replaced.
+pub(crate) fn refuse_source(output: Option<&Path>, source: &Path) -> Result<()> {
+    match (output.map(Path::canonicalize), source.canonicalize()) {
+        (Some(Ok(output)), Ok(same)) if output == same => {
+            Err(Error::usage(format_args!("the output would replace {}", source.display())).with_hint("name another"))
+        }
+        _ => Ok(()),
     }
 }

@@ -107,10 +107,11 @@ mod import;
 mod output_folder;
 mod query;
 mod replica;
+mod status;
 mod update;
 
 #[cfg(feature = "edits")]
-pub use osmtide_edits::{Cause, Edit, State as EditState};
+pub use osmtide_edits::{Cause, Edit, EditState};
 pub use osmtide_export::Feature;
 pub use osmtide_geometry::{Broken, Geometry, Outcome, Polygon, Region};
 #[cfg(feature = "edits")]
@@ -134,5 +135,6 @@ pub use self::files::{Header, Reader, Writer};
 pub use self::import::Import;
 pub use self::output_folder::OutputFolder;
 pub use self::query::Query;
-pub use self::replica::{LedgerEntry, Replica, Status};
+pub use self::replica::{LedgerEntry, Replica};
+pub use self::status::Status;
 pub use self::update::{Update, Updated};

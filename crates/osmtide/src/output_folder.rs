@@ -28,16 +28,16 @@ use crate::Result;
 /// ```
 #[derive(Debug)]
 pub struct OutputFolder<S> {
-    files: osmtide_formats::OutputFolder<Saved>,
+    files: osmtide_formats::OutputFolder<SavedState>,
     holds: std::marker::PhantomData<fn() -> S>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Saved {
+struct SavedState {
     state: serde_json::Value,
 }
 
-impl Stored for Saved {
+impl Stored for SavedState {
     const FORMAT: u32 = 1;
     const WHAT: &str = "a follower's state";
     const REMEDY: &str = "remove it, and the follower will rebuild";
@@ -67,7 +67,7 @@ impl<S: Serialize + DeserializeOwned> OutputFolder<S> {
 
     /// Replaces the state, durably.
     pub fn save(&self, state: &S) -> Result<()> {
-        self.files.save(&Saved { state: serde_json::to_value(state).map_err(std::io::Error::from)? })
+        self.files.save(&SavedState { state: serde_json::to_value(state).map_err(std::io::Error::from)? })
     }
 
     /// Writes a file into the folder, durably. It has the old bytes or the new, and never a part.

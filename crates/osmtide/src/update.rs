@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use osmtide_model::Tally;
 use osmtide_replication::{
-    Clip, Ending, Mark, OpenOptions, RegionChoice, Replica, SourcesUpdate, Stream, StreamOptions, Summary,
+    Clip, Ending, OpenOptions, RegionChoice, Replica, SourcesUpdate, Stream, StreamOptions, StreamPoint, Summary,
     UpdateOptions,
 };
-use osmtide_store::{WriteOptions, open_replica_with};
+use osmtide_store::{ReplicaOptions, open_replica_with};
 use serde::Serialize;
 
 use crate::{Error, Point, Progress, Region, Result, Retention, Sequence, Timestamp};
@@ -25,7 +25,7 @@ pub struct Update {
     pub(crate) options: UpdateOptions,
     pub(crate) requests: StreamOptions,
     pub(crate) for_file: OpenOptions,
-    pub(crate) for_store: WriteOptions,
+    pub(crate) for_store: ReplicaOptions,
 }
 
 /// What an [`Update`] did.
@@ -59,7 +59,7 @@ impl Update {
             options: UpdateOptions::default(),
             requests: StreamOptions::default(),
             for_file: OpenOptions::default(),
-            for_store: WriteOptions::default(),
+            for_store: ReplicaOptions::default(),
         }
     }
 
@@ -222,10 +222,10 @@ impl Update {
     }
 }
 
-fn in_stream(point: Point) -> Result<Mark> {
+fn in_stream(point: Point) -> Result<StreamPoint> {
     match point {
-        Point::Sequence(sequence) => Ok(Mark::Sequence(sequence)),
-        Point::Time(time) => Ok(Mark::Time(time)),
+        Point::Sequence(sequence) => Ok(StreamPoint::Sequence(sequence)),
+        Point::Time(time) => Ok(StreamPoint::Time(time)),
         other => {
             Err(Error::usage(format_args!("{other} is no place in a stream")).with_hint("give a sequence or a time"))
         }

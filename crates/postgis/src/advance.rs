@@ -6,12 +6,12 @@ use osmtide_store::{Action, Change, Step, View};
 
 use crate::mapping::{Mapping, Table};
 use crate::session::Session;
-use crate::summary::Tally;
+use crate::summary::RowCounts;
 use crate::{rows, state};
 
 /// Brings the tables and their state over a step, a chunk at a time.
-pub(crate) fn advance(session: &mut Session<'_>, mapping: &Mapping, step: &Step<'_>) -> Result<Tally> {
-    let mut tally = Tally::new(mapping);
+pub(crate) fn advance(session: &mut Session<'_>, mapping: &Mapping, step: &Step<'_>) -> Result<RowCounts> {
+    let mut tally = RowCounts::new(mapping);
     for chunk in step.chunks() {
         rewrite_rows(session, mapping, step.new, &chunk?, &mut tally)?;
     }
@@ -26,7 +26,7 @@ fn rewrite_rows(
     mapping: &Mapping,
     view: &View,
     changes: &[Change],
-    tally: &mut Tally,
+    tally: &mut RowCounts,
 ) -> Result<()> {
     tally.changes += changes.len() as u64;
     for (table, summary) in mapping.tables.iter().zip(&mut tally.tables) {

@@ -56,7 +56,7 @@ pub(crate) trait OrGrant {
 
 impl<T> OrGrant for Result<T> {
     fn or_grant(self, statement: impl Display) -> Self {
-        self.map_err(|error| match (error.kind(), error.command_hint()) {
+        self.map_err(|error| match (error.kind(), error.hint()) {
             (ErrorKind::Authentication, None) => error.with_hint(remedy(statement)),
             _ => error,
         })

@@ -1,7 +1,9 @@
 //! PostGIS tables that follow a store.
 //!
 //! A [`Sync`] brings the tables of a [`Mapping`] or a [`Style`] up to the store's newest revision, a transaction a step, and [`verify`]
-//! compares them with the store. `docs/postgis.md` gives the tables and the reasons.
+//! compares them with the store. `docs/design/postgis.md` gives the design.
+
+#![warn(clippy::disallowed_methods)]
 
 mod advance;
 mod catalog;
@@ -25,5 +27,5 @@ pub use mapping::{Mapping, Name, Srid};
 pub use osmtide_style::{Limits, Print, Style};
 pub use rows::Omissions;
 pub use summary::{Summary, TableSummary};
-pub use sync::{Content, Sync};
+pub use sync::{Sync, TableRules};
 pub use verify::{TableVerdict, Verdict, verify};

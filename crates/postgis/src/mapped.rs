@@ -7,8 +7,8 @@ use crate::catalog::Catalog;
 use crate::fault::REBUILD;
 use crate::mapping::STATE_TABLE;
 use crate::session::Session;
-use crate::state::{Found, Record};
-use crate::summary::Tally;
+use crate::state::{FoundState, Record};
+use crate::summary::RowCounts;
 use crate::sync::Rules;
 use crate::{Mapping, advance, extend, rebuild};
 
@@ -42,22 +42,22 @@ impl Rules for &Mapping {
         session: &mut Session<'_>,
         catalog: &Catalog,
         view: &View,
-        found: &Found<Mapping>,
-    ) -> Result<Tally> {
+        found: &FoundState<Mapping>,
+    ) -> Result<RowCounts> {
         let former = match found {
-            Found::Nothing => None,
-            Found::Damaged(_) => Some(*self),
-            Found::State(state) => Some(&state.record),
+            FoundState::Nothing => None,
+            FoundState::Damaged(_) => Some(*self),
+            FoundState::State(state) => Some(&state.record),
         };
         rebuild::rebuild(session, catalog, view, former, self)
     }
 
-    fn advance(&mut self, session: &mut Session<'_>, catalog: &Catalog, step: &Step<'_>) -> Result<Tally> {
+    fn advance(&mut self, session: &mut Session<'_>, catalog: &Catalog, step: &Step<'_>) -> Result<RowCounts> {
         if !step.is_large() {
             return advance::advance(session, self, step);
         }
         // Each table keeps its columns, so it is mended in place.
         let tally = rebuild::rebuild(session, catalog, step.new, Some(self), self)?;
-        Ok(Tally { changes: step.size(), ..tally })
+        Ok(RowCounts { changes: step.size(), ..tally })
     }
 }

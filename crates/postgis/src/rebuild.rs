@@ -17,7 +17,7 @@ use crate::fault::OrGrant;
 use crate::mapping::{Table, quoted};
 use crate::session::Session;
 use crate::state::Record;
-use crate::summary::{TableSummary, Tally};
+use crate::summary::{RowCounts, TableSummary};
 use crate::{Mapping, Name, extend, rows, state};
 
 /// The memory for sorting the rows of a load, in a view's buffers.
@@ -39,8 +39,8 @@ pub(crate) fn rebuild(
     view: &View,
     former: Option<&Mapping>,
     mapping: &Mapping,
-) -> Result<Tally> {
-    let mut tally = Tally::new(mapping);
+) -> Result<RowCounts> {
+    let mut tally = RowCounts::new(mapping);
     let (kept, dropped) = sort_out(session, catalog, former, mapping)?;
     let mut works = Vec::new();
     for (index, table) in mapping.tables.iter().enumerate() {

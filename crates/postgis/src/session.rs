@@ -75,8 +75,8 @@ impl<'a> Session<'a> {
         if let Some(closing) = facts.get(5) {
             transaction.batch_execute(closing).map_err(fault)?;
         }
-        let user: _ = quoted(facts.get(0));
-        let database: _ = quoted(facts.get(1));
+        let user = quoted(facts.get(0));
+        let database = quoted(facts.get(1));
         let encoding: &str = facts.get(2);
         if !["UTF8", "SQL_ASCII"].contains(&encoding) {
             return Err(Error::new(

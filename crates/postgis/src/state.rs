@@ -34,22 +34,22 @@ fn columns<R: Record>() -> [(&'static str, &'static str); 7] {
     ]
 }
 
-pub(crate) enum Found<R> {
+pub(crate) enum FoundState<R> {
     /// No sync has committed in this schema.
     Nothing,
     /// The table is osmtide's, but somebody has changed its row.
     Damaged(Error),
-    State(State<R>),
+    State(SchemaState<R>),
 }
 
-pub(crate) struct State<R> {
+pub(crate) struct SchemaState<R> {
     pub(crate) cursor: Cursor,
     pub(crate) record: R,
     sequence: Option<i64>,
     seconds: Option<i64>,
 }
 
-impl<R> State<R> {
+impl<R> SchemaState<R> {
     /// Whether readers are told the view's position.
     pub(crate) fn shows(&self, view: &View) -> bool {
         self.sequence == view.info().sequence.map(|sequence| sequence.0.into())
@@ -57,10 +57,10 @@ impl<R> State<R> {
     }
 }
 
-pub(crate) fn read<R: Record>(session: &mut Session<'_>, catalog: &Catalog) -> Result<Found<R>> {
+pub(crate) fn read<R: Record>(session: &mut Session<'_>, catalog: &Catalog) -> Result<FoundState<R>> {
     let table = format!("{}.{}", session.schema, R::TABLE);
     if !catalog.has(R::TABLE) {
-        return Ok(Found::Nothing);
+        return Ok(FoundState::Nothing);
     }
     if catalog.column_type(R::TABLE, "format") == Some("integer") {
         let row =
@@ -81,10 +81,10 @@ pub(crate) fn read<R: Record>(session: &mut Session<'_>, catalog: &Catalog) -> R
         let record = row.get::<_, Option<&str>>(1)?;
         let cursor = cursor.parse().ok()?;
         let record = serde_json::from_str(record).ok()?;
-        Some(State { cursor, record, sequence: row.get(2), seconds: row.get(3) })
+        Some(SchemaState { cursor, record, sequence: row.get(2), seconds: row.get(3) })
     };
     let damage = Error::new(ErrorKind::Damage, format_args!("{table} does not hold the one row that osmtide wrote"));
-    Ok(parse().map_or_else(|| Found::Damaged(damage.with_hint(REBUILD)), Found::State))
+    Ok(parse().map_or_else(|| FoundState::Damaged(damage.with_hint(REBUILD)), FoundState::State))
 }
 
 /// The refusal to touch a table that is somebody else's.

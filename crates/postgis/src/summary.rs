@@ -37,14 +37,14 @@ pub struct TableSummary {
 
 /// The counts of one step or of several.
 #[derive(Default)]
-pub(crate) struct Tally {
+pub(crate) struct RowCounts {
     pub(crate) changes: u64,
     /// In the order of the mapping or style.
     pub(crate) tables: Vec<TableSummary>,
     pub(crate) omissions: Omissions,
 }
 
-impl Tally {
+impl RowCounts {
     pub(crate) fn new(mapping: &Mapping) -> Self {
         let tables = vec![TableSummary::default(); mapping.tables.len()];
         Self { changes: 0, tables, omissions: Omissions::default() }

@@ -8,9 +8,9 @@ use osmtide_store::{Cursor, Follower, Holder, RebuildReason, Revision, Step, Sto
 use crate::catalog::Catalog;
 use crate::fault::{OrGrant, REBUILD};
 use crate::session::Session;
-use crate::state::{self, Found, Record};
+use crate::state::{self, FoundState, Record};
 use crate::style::Styled;
-use crate::summary::{Summary, Tally};
+use crate::summary::{RowCounts, Summary};
 use crate::{Database, Mapping, Name, Retries, Style};
 
 /// The tables to keep, and where.
@@ -20,7 +20,7 @@ pub struct Sync {
     /// The schema in it.
     pub schema: Name,
     /// The tables in that.
-    pub content: Content,
+    pub content: TableRules,
     /// Whether to rebuild, even if the tables are of another store, mapping or style.
     pub rebuild: bool,
     /// How long to wait for another sync of the schema.
@@ -36,7 +36,7 @@ pub struct Sync {
 }
 
 /// What says which tables there are, and which rows they have.
-pub enum Content {
+pub enum TableRules {
     /// A declaration in TOML.
     Mapping(Mapping),
     /// A program in Lua.
@@ -47,7 +47,7 @@ pub enum Content {
 pub(crate) trait Rules {
     type Record: Record;
 
-    /// In the order of a [`Tally`].
+    /// In the order of a [`RowCounts`].
     fn table_names(&self) -> Vec<String>;
 
     /// Refuses tables that were made by other rules, or have lost a column. It comes before each step.
@@ -64,11 +64,11 @@ pub(crate) trait Rules {
         session: &mut Session<'_>,
         catalog: &Catalog,
         view: &View,
-        found: &Found<Self::Record>,
-    ) -> Result<Tally>;
+        found: &FoundState<Self::Record>,
+    ) -> Result<RowCounts>;
 
     /// Brings the tables and their state over a step.
-    fn advance(&mut self, session: &mut Session<'_>, catalog: &Catalog, step: &Step<'_>) -> Result<Tally>;
+    fn advance(&mut self, session: &mut Session<'_>, catalog: &Catalog, step: &Step<'_>) -> Result<RowCounts>;
 
     /// Writes what may appear only after a commit, be that of an earlier sync.
     fn publish(&mut self, _: &mut Session<'_>) -> Result<()> {
@@ -79,13 +79,13 @@ pub(crate) trait Rules {
 /// What the steps so far have committed, on whichever connection.
 struct Committed {
     from: Option<Revision>,
-    tally: Tally,
+    tally: RowCounts,
 }
 
 impl Sync {
     /// The tables as the store knows them.
     pub fn holder(&self) -> Holder {
-        let part = if matches!(self.content, Content::Style(_)) { "the style's tables in " } else { "" };
+        let part = if matches!(self.content, TableRules::Style(_)) { "the style's tables in " } else { "" };
         Holder { name: self.name.clone(), output: format!("{part}schema {} of {}", self.schema, self.database) }
     }
 
@@ -93,13 +93,13 @@ impl Sync {
     /// repeat.
     pub fn run(&self, store: &Store) -> Result<Summary> {
         match &self.content {
-            Content::Mapping(mapping) => self.run_by(store, mapping),
-            Content::Style(style) => self.run_by(store, Styled::new(style, &self.progress)),
+            TableRules::Mapping(mapping) => self.run_by(store, mapping),
+            TableRules::Style(style) => self.run_by(store, Styled::new(style, &self.progress)),
         }
     }
 
     fn run_by(&self, store: &Store, mut rules: impl Rules) -> Result<Summary> {
-        let mut committed = Committed { from: None, tally: Tally::default() };
+        let mut committed = Committed { from: None, tally: RowCounts::default() };
         let mut synced = self.database.attempt(self.retries, |client| {
             loop {
                 let mut session = Session::to_write(client, &self.schema, self.patience)?;
@@ -124,9 +124,9 @@ impl Sync {
         let catalog = Catalog::read(session)?;
         let found = state::read(session, &catalog)?;
         match &found {
-            Found::Damaged(error) if !self.rebuild => return Err(error.clone()),
-            Found::State(state) if !self.rebuild => rules.require(session, &catalog, &state.record)?,
-            Found::State(state) if rules.make_ready(session, &catalog, &state.record)? => {
+            FoundState::Damaged(error) if !self.rebuild => return Err(error.clone()),
+            FoundState::State(state) if !self.rebuild => rules.require(session, &catalog, &state.record)?,
+            FoundState::State(state) if rules.make_ready(session, &catalog, &state.record)? => {
                 return session.commit().map(|()| None);
             }
             _ => {}
@@ -134,13 +134,13 @@ impl Sync {
         let mut options = SyncOptions::default();
         options.rebuild = self.rebuild;
         options.until = self.until;
-        let turn = Turn::First;
+        let turn = LockStanding::First;
         let mut tables = Tables { sync: self, session, rules, catalog, found, turn, committed };
         let outcome = store.follow(&self.holder(), &mut tables, &options);
         match tables.turn {
-            Turn::Overtaken => return Ok(None),
-            Turn::First if outcome.is_ok() => rules.publish(session)?,
-            Turn::First | Turn::Later => {}
+            LockStanding::Overtaken => return Ok(None),
+            LockStanding::First if outcome.is_ok() => rules.publish(session)?,
+            LockStanding::First | LockStanding::Later => {}
         }
         outcome.map(Some)
     }
@@ -148,7 +148,7 @@ impl Sync {
 
 /// How a sync stands to the schema's lock, which each commit gives up.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Turn {
+enum LockStanding {
     /// It still has the lock under which it read the cursor.
     First,
     /// It has committed a step.
@@ -162,9 +162,9 @@ struct Tables<'a, 's, R: Rules> {
     session: &'a mut Session<'s>,
     catalog: Catalog,
     /// The state as the sync found it.
-    found: Found<R::Record>,
+    found: FoundState<R::Record>,
     rules: &'a mut R,
-    turn: Turn,
+    turn: LockStanding,
     committed: &'a mut Committed,
 }
 
@@ -174,17 +174,19 @@ impl<R: Rules> Tables<'_, '_, R> {
         self.session.lock(self.sync.patience)?;
         self.catalog = Catalog::read(self.session)?;
         match state::read(self.session, &self.catalog)? {
-            Found::State(state) if state.cursor == at => self.rules.require(self.session, &self.catalog, &state.record),
+            FoundState::State(state) if state.cursor == at => {
+                self.rules.require(self.session, &self.catalog, &state.record)
+            }
             _ => {
-                self.turn = Turn::Overtaken;
+                self.turn = LockStanding::Overtaken;
                 Err(Error::new(ErrorKind::Locked, "another sync has moved the tables"))
             }
         }
     }
 
-    fn commit(&mut self, tally: Tally) -> Result<()> {
+    fn commit(&mut self, tally: RowCounts) -> Result<()> {
         self.session.commit()?;
-        self.turn = Turn::Later;
+        self.turn = LockStanding::Later;
         self.committed.tally.add(tally);
         self.rules.publish(self.session)
     }
@@ -192,7 +194,7 @@ impl<R: Rules> Tables<'_, '_, R> {
 
 impl<R: Rules> Follower for Tables<'_, '_, R> {
     fn cursor(&mut self) -> Result<Option<Cursor>> {
-        Ok(if let Found::State(state) = &self.found { Some(state.cursor) } else { None })
+        Ok(if let FoundState::State(state) = &self.found { Some(state.cursor) } else { None })
     }
 
     fn rebuild(&mut self, view: &View, reason: RebuildReason) -> Result<()> {
@@ -211,7 +213,7 @@ impl<R: Rules> Follower for Tables<'_, '_, R> {
     }
 
     fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
-        if self.turn == Turn::Later {
+        if self.turn == LockStanding::Later {
             self.resume(step.old.cursor())?;
         }
         let tally = self.rules.advance(self.session, &self.catalog, step)?;

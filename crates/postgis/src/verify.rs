@@ -11,8 +11,8 @@ use crate::catalog::Catalog;
 use crate::compare::{Comparison, Differences};
 use crate::fault::{OrGrant, REBUILD};
 use crate::session::Session;
-use crate::state::{self, Found, Record};
-use crate::style::{self, Built};
+use crate::state::{self, FoundState, Record};
+use crate::style::{self, StyleRecord};
 use crate::{Database, Mapping, Name, Omissions, Retries, Style, rows};
 
 /// The most objects that are named for one table.
@@ -108,13 +108,13 @@ fn compare<R: Record>(
 ) -> Result<Verdict> {
     let catalog = Catalog::read(session)?;
     let state = match state::read(session, &catalog)? {
-        Found::State(state) => state,
-        Found::Damaged(error) => return Err(error),
-        Found::Nothing if catalog.has(Built::TABLE) => {
+        FoundState::State(state) => state,
+        FoundState::Damaged(error) => return Err(error),
+        FoundState::Nothing if catalog.has(StyleRecord::TABLE) => {
             return Err(Error::usage(format_args!("schema {} was built with a style", session.schema))
                 .with_hint("give it with --style"));
         }
-        Found::Nothing => {
+        FoundState::Nothing => {
             return Err(Error::new(
                 ErrorKind::Usage,
                 format_args!("schema {} has no tables of osmtide", session.schema),

@@ -11,7 +11,7 @@ use osmtide_model::{Difference, Error, ErrorKind, IdSet, Result, Sequence, Times
 use osmtide_store::{Cursor, RebuildReason, Revision, Standing, Step, Store, View};
 use serde::Serialize;
 
-use crate::folder::{Diff, Folder, Record, damage};
+use crate::folder::{Folder, OutgoingDiff, Record, damage};
 use crate::linger::{Events, Lists};
 use crate::membership::Moves;
 use crate::schedule::{is_behind, plan};
@@ -193,7 +193,7 @@ impl<'a> Job<'a> {
     }
 
     /// Starts the diff of its next step, and adds to the extract's `moves` those of the objects that linger.
-    pub fn begin_step(&self, step: &Step<'_>, changed: &IdSet, moves: &mut Moves) -> Result<Diff> {
+    pub fn begin_step(&self, step: &Step<'_>, changed: &IdSet, moves: &mut Moves) -> Result<OutgoingDiff> {
         let mut diff = self.begin_diff(step.new)?;
         let (Some(before), Some(after)) = (&self.record()?.linger, &mut diff.next.linger) else { return Ok(diff) };
         let mut outside = moves.before.clone();
@@ -206,7 +206,7 @@ impl<'a> Job<'a> {
         Ok(diff)
     }
 
-    fn begin_diff(&self, view: &View) -> Result<Diff> {
+    fn begin_diff(&self, view: &View) -> Result<OutgoingDiff> {
         self.folder.begin_diff(self.record()?, view)
     }
 
@@ -215,7 +215,7 @@ impl<'a> Job<'a> {
     }
 
     /// Publishes the diff of its next step.
-    pub fn publish(&mut self, diff: Diff) -> Result<()> {
+    pub fn publish(&mut self, diff: OutgoingDiff) -> Result<()> {
         let changes = diff.count();
         self.due.pop_front();
         let last = self.record()?;

@@ -1,6 +1,8 @@
-//! Exact extracts of a store, each with a replication stream of its own. `docs/publish.md` gives the reasons.
+//! Exact extracts of a store, each with a replication stream of its own. `docs/design/followers.md` gives the reasons.
 //!
 //! [`publish`] waits for the thread pool, so call it from outside that pool.
+
+#![warn(clippy::disallowed_methods)]
 
 mod folder;
 mod job;

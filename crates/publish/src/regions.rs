@@ -15,7 +15,7 @@ use crate::Target;
 const FORMAT: u32 = 1;
 
 #[derive(Deserialize)]
-struct Version {
+struct RegionsFormat {
     format: Option<u32>,
 }
 
@@ -50,7 +50,7 @@ pub fn read_regions(file: &Path, output: &Path) -> Result<Vec<Target>> {
     let mistake = |error: toml::de::Error| {
         at(error.span().map_or(0, |span| span.start), Error::input(error.message()).with_hint(hint))
     };
-    let Version { format } = toml::from_str(text).map_err(mistake)?;
+    let RegionsFormat { format } = toml::from_str(text).map_err(mistake)?;
     check_format(file.display(), format.unwrap_or(FORMAT), FORMAT)?;
     let entries = toml::from_str::<Regions>(text).map_err(mistake)?.region;
     if entries.is_empty() {

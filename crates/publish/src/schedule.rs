@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use osmtide_model::{Error, Result, Timestamp, parse_duration};
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 use osmtide_store::{Revision, RevisionInfo};
 
 /// How often something is published.
@@ -54,7 +54,7 @@ impl fmt::Display for Cadence {
 /// Whether the store's data is older than what was `published`.
 ///
 /// A stream's time can step backwards, and its numbers can start again, so either may vouch for progress.
-pub(crate) fn is_behind(store: &Claim, published: &Claim) -> bool {
+pub(crate) fn is_behind(store: &ClaimedPosition, published: &ClaimedPosition) -> bool {
     let by_number = store.sequence.zip(published.sequence).filter(|_| store.server == published.server);
     let orders = [
         by_number.map(|(store, published)| store.cmp(&published)),
@@ -65,11 +65,11 @@ pub(crate) fn is_behind(store: &Claim, published: &Claim) -> bool {
 }
 
 /// The revisions to publish, of the `later` ones, and whether the store ends behind the last of them.
-pub(crate) fn plan(mut published: Claim, later: &[RevisionInfo], cadence: Cadence) -> (Vec<Revision>, bool) {
+pub(crate) fn plan(mut published: ClaimedPosition, later: &[RevisionInfo], cadence: Cadence) -> (Vec<Revision>, bool) {
     let mut due = Vec::new();
     let mut behind = false;
     for info in later {
-        let claim = Claim { server: info.server.clone(), sequence: info.sequence, timestamp: info.timestamp };
+        let claim = ClaimedPosition { server: info.server.clone(), sequence: info.sequence, timestamp: info.timestamp };
         behind = is_behind(&claim, &published);
         if !behind && cadence.is_due(published.timestamp, claim.timestamp) {
             due.push(info.revision);
@@ -87,7 +87,7 @@ mod tests {
 
     #[test]
     fn the_store_is_behind_unless_its_number_or_its_time_has_moved_on() {
-        let at = |server, sequence, seconds| Claim {
+        let at = |server, sequence, seconds| ClaimedPosition {
             server: Some(StreamUrl::new(server)),
             sequence: Some(Sequence(sequence)),
             timestamp: Timestamp::from_seconds(seconds),

@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use osmtide_model::{Location, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
-use crate::meter::{Charge, Counted, Meter};
+use crate::meter::{Charge, Meter, MeteredList};
 use crate::set::Element;
 
-pub(crate) type Ids = Counted<ObjectId>;
+pub(crate) type Ids = MeteredList<ObjectId>;
 
 /// The bytes of objects that are gathered before they are worked on.
 pub(crate) const LIST_BYTES: usize = 512 << 10;
@@ -25,7 +25,7 @@ pub(crate) struct Data<'a> {
 
 impl Data<'_> {
     pub fn sorted(self, ids: impl IntoIterator<Item = ObjectId>) -> Result<Ids> {
-        Ok(Counted::collect(self.meter, ids)?.into_sorted())
+        Ok(MeteredList::collect(self.meter, ids)?.into_sorted())
     }
 
     /// Gives `visit` each of the sorted `ids` that exists.
@@ -43,8 +43,8 @@ impl Data<'_> {
     }
 
     /// Those of the sorted `ids` that exist.
-    pub fn elements(self, ids: &[ObjectId]) -> Result<Counted<Element>> {
-        let mut elements = Counted::new(self.meter);
+    pub fn elements(self, ids: &[ObjectId]) -> Result<MeteredList<Element>> {
+        let mut elements = MeteredList::new(self.meter);
         let mut list = ObjectList::default();
         self.each(ids, |object| {
             list.push(object);
@@ -59,7 +59,7 @@ impl Data<'_> {
 
     /// All that `find` gives for the pieces of `ids`, sorted.
     pub fn gather(self, ids: &[ObjectId], find: impl Fn(&View, &[ObjectId]) -> Result<Vec<ObjectId>>) -> Result<Ids> {
-        let mut found = Counted::new(self.meter);
+        let mut found = MeteredList::new(self.meter);
         for chunk in ids.chunks(self.view.chunk_length()) {
             self.meter.check()?;
             found.extend(find(self.view, chunk)?)?;
@@ -84,7 +84,7 @@ impl Data<'_> {
     }
 
     pub fn outlines<'o>(self, objects: impl IntoIterator<Item = ObjectRef<'o>>) -> Result<Outlines> {
-        let mut nodes: Counted<i64> = Counted::new(self.meter);
+        let mut nodes: MeteredList<i64> = MeteredList::new(self.meter);
         let mut ranges = HashMap::default();
         let mut charge = Charge::none(self.meter);
         let mut add = |id: ObjectId, parts: &mut dyn Iterator<Item = i64>| {
@@ -93,7 +93,7 @@ impl Data<'_> {
             ranges.insert(id, start..nodes.len());
             charge.add(2 * size_of::<(ObjectId, Range<usize>)>())
         };
-        let mut members = Counted::new(self.meter);
+        let mut members = MeteredList::new(self.meter);
         for object in objects {
             if object.id().kind == ObjectType::Way {
                 add(object.id(), &mut object.way_nodes())?;
@@ -105,7 +105,7 @@ impl Data<'_> {
         member_nodes.iter().try_for_each(|&node| add(node, &mut std::iter::once(node.id)))?;
         self.each(member_ways, |way| add(way.id(), &mut way.way_nodes()))?;
 
-        let mut points = Counted::new(self.meter);
+        let mut points = MeteredList::new(self.meter);
         for chunk in nodes.chunks(2 * self.view.chunk_length()) {
             self.meter.check()?;
             points.extend(self.view.locations(chunk)?)?;
@@ -116,7 +116,7 @@ impl Data<'_> {
 
 /// The locations behind some ways, and behind the nodes and ways that are members of some relations.
 pub(crate) struct Outlines {
-    points: Counted<Option<Location>>,
+    points: MeteredList<Option<Location>>,
     ranges: HashMap<ObjectId, Range<usize>>,
     _charge: Charge,
 }

@@ -24,9 +24,9 @@ use osmtide_store::{Point, Store, View};
 use crate::data::Data;
 use crate::meter::Meter;
 pub use crate::output::{Answered, COPYRIGHT};
-use crate::output::{Collector, Discard, Printer, Snapshot, Visitor};
+use crate::output::{Collector, Discard, Printer, Printout, Visitor};
 pub use crate::run::PlanStep;
-use crate::run::{Receiver, Run};
+use crate::run::{Execution, Receiver};
 pub use crate::syntax::MOST_QUERY_BYTES;
 use crate::syntax::{Format, Script};
 
@@ -149,9 +149,9 @@ impl Prepared<'_> {
     }
 
     fn compare(&self, earlier: &View, printer: &mut Printer<'_>) -> Result<()> {
-        let mut old = Snapshot::new(self.script, self.hides_users, &self.meter);
+        let mut old = Printout::new(self.script, self.hides_users, &self.meter);
         self.run(earlier, &mut old)?;
-        let mut new = Snapshot::new(self.script, self.hides_users, &self.meter);
+        let mut new = Printout::new(self.script, self.hides_users, &self.meter);
         self.run(&self.view, &mut new)?;
         new.print_changes(&old, earlier, self.data(&self.view), printer)
     }
@@ -176,13 +176,13 @@ impl Prepared<'_> {
 
     /// Runs it without an answer, and tells how each selection found its elements.
     pub fn explain(&self) -> Result<Vec<PlanStep>> {
-        let mut run = Run::new(self.script, self.store, self.data(&self.view)).explaining();
+        let mut run = Execution::new(self.script, self.store, self.data(&self.view)).explaining();
         run.block(&self.script.statements, &mut Discard)?;
         Ok(run.into_plan())
     }
 
     fn run(&self, view: &View, receiver: &mut dyn Receiver) -> Result<()> {
-        Run::new(self.script, self.store, self.data(view)).block(&self.script.statements, receiver)
+        Execution::new(self.script, self.store, self.data(view)).block(&self.script.statements, receiver)
     }
 
     fn data<'a>(&'a self, view: &'a View) -> Data<'a> {

@@ -119,12 +119,12 @@ impl Drop for Charge {
 }
 
 /// A list whose room is charged before it is taken.
-pub(crate) struct Counted<T> {
+pub(crate) struct MeteredList<T> {
     items: Vec<T>,
     charge: Charge,
 }
 
-impl<T> Counted<T> {
+impl<T> MeteredList<T> {
     pub fn new(meter: &Rc<Meter>) -> Self {
         Self { items: Vec::new(), charge: Charge::none(meter) }
     }
@@ -172,7 +172,7 @@ impl<T> Counted<T> {
     }
 }
 
-impl<T> Deref for Counted<T> {
+impl<T> Deref for MeteredList<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -180,7 +180,7 @@ impl<T> Deref for Counted<T> {
     }
 }
 
-impl<T> DerefMut for Counted<T> {
+impl<T> DerefMut for MeteredList<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         &mut self.items
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use osmtide_model::{ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 
-use crate::meter::{Charge, Counted, Meter};
+use crate::meter::{Charge, Meter, MeteredList};
 use crate::value::Figure;
 
 /// An area's id is its relation's and this.
@@ -53,12 +53,12 @@ impl From<ObjectType> for Class {
 }
 
 /// Objects that elements share.
-struct Block {
+struct SharedObjects {
     list: ObjectList,
     _charge: Charge,
 }
 
-pub(crate) struct Derived {
+pub(crate) struct DerivedElement {
     pub type_name: String,
     pub id: i64,
     pub tags: Vec<(String, String)>,
@@ -67,9 +67,9 @@ pub(crate) struct Derived {
 }
 
 #[derive(Clone)]
-enum Content {
-    Stored(Rc<Block>, u32),
-    Derived(Rc<Derived>),
+enum Payload {
+    Stored(Rc<SharedObjects>, u32),
+    Derived(Rc<DerivedElement>),
 }
 
 /// Elements are equal and ordered by their class and id. Derived ones go by the order in which they were made.
@@ -77,23 +77,23 @@ enum Content {
 pub(crate) struct Element {
     pub class: Class,
     key: i64,
-    content: Content,
+    content: Payload,
 }
 
 impl Element {
     /// An element for each object.
     pub fn all_of(list: ObjectList, meter: &Rc<Meter>) -> Result<impl Iterator<Item = Self> + use<>> {
         // The parts of a list have grown by doubling.
-        let charge = Charge::new(meter, size_of::<Block>() + list.memory() * 3 / 2)?;
-        let block = Rc::new(Block { list, _charge: charge });
+        let charge = Charge::new(meter, size_of::<SharedObjects>() + list.memory() * 3 / 2)?;
+        let block = Rc::new(SharedObjects { list, _charge: charge });
         Ok((0..block.list.len()).map(move |index| {
             let id = block.list.get(index).id();
-            Self { class: id.kind.into(), key: id.key(), content: Content::Stored(Rc::clone(&block), index as u32) }
+            Self { class: id.kind.into(), key: id.key(), content: Payload::Stored(Rc::clone(&block), index as u32) }
         }))
     }
 
-    pub fn from_derived(derived: Derived, serial: i64) -> Self {
-        Self { class: Class::Derived, key: serial, content: Content::Derived(Rc::new(derived)) }
+    pub fn from_derived(derived: DerivedElement, serial: i64) -> Self {
+        Self { class: Class::Derived, key: serial, content: Payload::Derived(Rc::new(derived)) }
     }
 
     /// A relation as its area, or an area as its relation.
@@ -108,8 +108,8 @@ impl Element {
     /// The node, way or relation. For an area it is the relation.
     pub fn source(&self) -> Option<ObjectRef<'_>> {
         match &self.content {
-            Content::Stored(block, index) => Some(block.list.get(*index as usize)),
-            Content::Derived(_) => None,
+            Payload::Stored(block, index) => Some(block.list.get(*index as usize)),
+            Payload::Derived(_) => None,
         }
     }
 
@@ -118,23 +118,23 @@ impl Element {
         self.source().filter(|_| self.class != Class::Area)
     }
 
-    pub fn derived(&self) -> Option<&Derived> {
-        if let Content::Derived(derived) = &self.content { Some(derived) } else { None }
+    pub fn derived(&self) -> Option<&DerivedElement> {
+        if let Payload::Derived(derived) = &self.content { Some(derived) } else { None }
     }
 
     pub fn id(&self) -> i64 {
         let number = ObjectId::from_key(ObjectType::Node, self.key).id;
         match &self.content {
-            Content::Derived(derived) => derived.id,
-            Content::Stored(..) if self.class == Class::Area => number.saturating_add(RELATION_AREAS),
-            Content::Stored(..) => number,
+            Payload::Derived(derived) => derived.id,
+            Payload::Stored(..) if self.class == Class::Area => number.saturating_add(RELATION_AREAS),
+            Payload::Stored(..) => number,
         }
     }
 
     pub fn type_name(&self) -> &str {
         match &self.content {
-            Content::Derived(derived) => &derived.type_name,
-            Content::Stored(..) => self.class.object_type().map_or("area", ObjectType::name),
+            Payload::Derived(derived) => &derived.type_name,
+            Payload::Stored(..) => self.class.object_type().map_or("area", ObjectType::name),
         }
     }
 
@@ -181,22 +181,22 @@ impl PartialOrd for Element {
 /// Elements in order, each once. A clone shares them.
 #[derive(Clone)]
 pub(crate) struct Set {
-    elements: Rc<Counted<Element>>,
+    elements: Rc<MeteredList<Element>>,
     /// In a `for` loop, what the elements have in common.
     pub value: Option<Rc<str>>,
 }
 
 impl Set {
     pub fn empty(meter: &Rc<Meter>) -> Self {
-        Self::new(Counted::new(meter))
+        Self::new(MeteredList::new(meter))
     }
 
-    pub fn new(elements: Counted<Element>) -> Self {
+    pub fn new(elements: MeteredList<Element>) -> Self {
         Self { elements: Rc::new(elements.into_sorted()), value: None }
     }
 
     pub fn collect(meter: &Rc<Meter>, elements: impl IntoIterator<Item = Element>) -> Result<Self> {
-        Counted::collect(meter, elements).map(Self::new)
+        MeteredList::collect(meter, elements).map(Self::new)
     }
 
     pub fn elements(&self) -> &[Element] {

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::thread::JoinHandle;
 
-use osmtide_formats::{Digest, State};
+use osmtide_formats::{Digest, StreamState};
 use osmtide_model::{Result, Sequence};
 
 use crate::stream::Abandon;
-use crate::{Published, Stream};
+use crate::{FetchedDiff, Stream};
 
 /// Diffs below this size in memory are fetched further ahead than there are connections.
 const SMALL_DIFF: usize = 4 << 20;
@@ -17,15 +17,15 @@ const SMALL_DIFF: usize = 4 << 20;
 #[derive(Debug)]
 pub struct Downloads {
     stream: Stream,
-    head: State,
+    head: StreamState,
     to_start: RangeInclusive<u32>,
-    started: VecDeque<JoinHandle<Result<Published>>>,
+    started: VecDeque<JoinHandle<Result<FetchedDiff>>>,
     ahead: usize,
     with_states: bool,
     /// The hash of the diff before the next one, if it is known.
     previous: Option<Digest>,
     /// The sequence before the first diff, until that diff has come.
-    start: Option<State>,
+    start: Option<StreamState>,
     _abandon: Abandon,
 }
 
@@ -33,7 +33,13 @@ impl Downloads {
     /// The diffs after `start` up to `last`, which must not be beyond `head`.
     ///
     /// `start.timestamp` is the time of the data that they follow, and `previous` the hash of its last diff.
-    pub fn new(stream: &Stream, start: State, previous: Option<Digest>, last: Sequence, head: State) -> Self {
+    pub fn new(
+        stream: &Stream,
+        start: StreamState,
+        previous: Option<Digest>,
+        last: Sequence,
+        head: StreamState,
+    ) -> Self {
         let (stream, _abandon) = stream.abandonable();
         let to_start = start.sequence.next().0..=last.0;
         let ahead = stream.connections();
@@ -70,7 +76,7 @@ impl Downloads {
     }
 
     /// Fetches a diff again while it is a copy of the one before it.
-    fn refuse_repeat(&mut self, mut published: Published) -> Result<Published> {
+    fn refuse_repeat(&mut self, mut published: FetchedDiff) -> Result<FetchedDiff> {
         // Without a hash to compare, a first diff is suspect if it has nothing later than the data.
         if let Some(start) = self.start.take()
             && self.previous.is_none()
@@ -81,7 +87,7 @@ impl Downloads {
         }
         if self.previous == Some(published.sha256) && !published.diff.is_empty() {
             published =
-                Published { timestamp: published.timestamp, ..self.stream.diff(published.sequence, self.previous)? };
+                FetchedDiff { timestamp: published.timestamp, ..self.stream.diff(published.sequence, self.previous)? };
         }
         self.previous = Some(published.sha256);
         self.ahead = self.stream.connections() * if published.diff.memory() < SMALL_DIFF { 2 } else { 1 };
@@ -90,7 +96,7 @@ impl Downloads {
 }
 
 impl Iterator for Downloads {
-    type Item = Result<Published>;
+    type Item = Result<FetchedDiff>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.start_more();

@@ -15,14 +15,14 @@ pub const DEFAULT_WIND_BACK: Duration = Duration::from_secs(3 * 3600);
 
 /// A place in a stream, as a person names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
+pub enum StreamPoint {
     /// After this diff.
     Sequence(Sequence),
     /// At this instant.
     Time(Timestamp),
 }
 
-impl FromStr for Mark {
+impl FromStr for StreamPoint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -34,7 +34,7 @@ impl FromStr for Mark {
     }
 }
 
-impl fmt::Display for Mark {
+impl fmt::Display for StreamPoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Sequence(sequence) => sequence.fmt(f),
@@ -60,9 +60,9 @@ pub enum RegionChoice {
 #[non_exhaustive]
 pub struct UpdateOptions {
     /// Where the data stands, overriding its own position and the position check.
-    pub from: Option<Mark>,
+    pub from: Option<StreamPoint>,
     /// Where to stop.
-    pub until: Option<Mark>,
+    pub until: Option<StreamPoint>,
     /// Stop once this many bytes of unpacked diffs are applied.
     pub size: Option<u64>,
     /// The margin for a start from a timestamp. By default that of an unfinished catch-up, or [`DEFAULT_WIND_BACK`].

@@ -12,10 +12,10 @@ use osmtide_model::merge::Keep;
 use osmtide_model::{Bounds, Error, ErrorKind, Position, Progress, Result, Tally, Timestamp, compare};
 
 use crate::ledger::{Base, BaseReason, Commit, Entry, Event, LedgerFile};
-use crate::pbf_stage::{Staged, batch_memory, changes_for, convert};
+use crate::pbf_stage::{StagedPbf, batch_memory, changes_for, convert};
 use crate::{
-    Batch, Claim, Clock, EachDifference, Holdings, Repairable, Replacement, Replica, Settings, SystemClock, beside,
-    lock,
+    Batch, ClaimedPosition, Clock, EachDifference, Holdings, Repairable, Replacement, Replica, Settings, SystemClock,
+    beside, lock,
 };
 
 /// How to open a PBF replica.
@@ -60,14 +60,14 @@ pub struct PbfReplica {
     /// The entry for data that `ledger` does not know yet.
     new_base: Option<Base>,
     /// What is at `target`, if anything.
-    on_disk: Option<Seen>,
-    staged: Option<Staged>,
+    on_disk: Option<HashedFile>,
+    staged: Option<StagedPbf>,
     _lock: Option<Lock>,
 }
 
 /// A file as it was when its hash was taken.
 #[derive(Debug)]
-struct Seen {
+struct HashedFile {
     digest: Digest,
     metadata: Metadata,
 }
@@ -101,7 +101,7 @@ impl PbfReplica {
         let data =
             data.map_err(|error| if source_ledger.last_commit().is_some() { as_damage(error) } else { error })?;
         data.refuse_locations_on_ways()?;
-        let claim = Claim::from(data.header());
+        let claim = ClaimedPosition::from(data.header());
         let rebased = !known && is_changed_in_place(path, &claim, &source_ledger, options.rebase)?;
 
         let (ledger, base_ledger, on_disk) = if in_place {
@@ -145,25 +145,25 @@ impl PbfReplica {
     fn stage_from(&mut self, source: &PbfFile, splice: Splice<'_>) -> Result<Vec<Tally>> {
         let disk = Arc::clone(&self.options.disk);
         let name = self.options.output.as_ref().unwrap_or(&self.name);
-        let (staged, tallies) = Staged::splice(source, splice, disk, &self.target, name)?;
+        let (staged, tallies) = StagedPbf::splice(source, splice, disk, &self.target, name)?;
         self.staged = Some(staged);
         self.trusted = true;
         Ok(tallies)
     }
 
     /// The order is what makes a crash harmless: sync the file, sync the ledger, rename, sync the folder.
-    fn commit_at(&mut self, events: Vec<Event>, claim: Claim) -> Result<()> {
-        let Staged { mut draft, digest, data } = self.staged.take().expect("the loop stages before it commits");
+    fn commit_at(&mut self, events: Vec<Event>, claim: ClaimedPosition) -> Result<()> {
+        let StagedPbf { mut draft, digest, data } = self.staged.take().expect("the loop stages before it commits");
         draft.sync()?;
         self.append(events, claim, digest)?;
         draft.publish()?;
-        self.on_disk = Some(Seen { digest, metadata: data.file().metadata()? });
+        self.on_disk = Some(HashedFile { digest, metadata: data.file().metadata()? });
         self.data = data;
         self.base_ledger = None;
         Ok(())
     }
 
-    fn append(&mut self, events: Vec<Event>, claim: Claim, new_blake3: Digest) -> Result<()> {
+    fn append(&mut self, events: Vec<Event>, claim: ClaimedPosition, new_blake3: Digest) -> Result<()> {
         // The lock binds only osmtide. Whatever another program put there meanwhile must not be lost.
         let identity = |file: &Metadata| (file.dev(), file.ino(), file.len(), file.mtime(), file.mtime_nsec());
         if self.target.metadata().ok().as_ref().map(identity)
@@ -195,7 +195,7 @@ impl Replica for PbfReplica {
         beside(&self.target, "quarantine")
     }
 
-    fn claim(&self) -> Claim {
+    fn claim(&self) -> ClaimedPosition {
         self.data.header().into()
     }
 
@@ -277,10 +277,10 @@ impl Repairable for PbfReplica {
     }
 }
 
-fn open_and_hash(path: &Path) -> Result<(File, Seen)> {
+fn open_and_hash(path: &Path) -> Result<(File, HashedFile)> {
     let read = || {
         let file = File::open(path)?;
-        let seen = Seen { metadata: file.metadata()?, digest: Digest::of_file(&file)? };
+        let seen = HashedFile { metadata: file.metadata()?, digest: Digest::of_file(&file)? };
         Ok((file, seen))
     };
     read().map_err(|error| Error::io("read", path, error))
@@ -312,7 +312,7 @@ pub(crate) fn refuse_other_content(target: &Path, base: &PbfFile) -> Result<()> 
 }
 
 /// Whether a file that the ledger does not know stands where the ledger last saw it. Without `rebase` that is an error.
-fn is_changed_in_place(path: &Path, claim: &Claim, ledger: &LedgerFile, rebase: bool) -> Result<bool> {
+fn is_changed_in_place(path: &Path, claim: &ClaimedPosition, ledger: &LedgerFile, rebase: bool) -> Result<bool> {
     let last = ledger.last_commit().map(|commit| (commit.claim.sequence, commit.claim.timestamp));
     let what = if last == Some((claim.sequence, claim.timestamp)) {
         "its bytes changed since the ledger saw it at this position"

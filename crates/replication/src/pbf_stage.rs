@@ -11,7 +11,7 @@ use osmtide_formats::{
 use osmtide_model::merge::Keep;
 use osmtide_model::{ChangeSet, Error, Result, Tally};
 
-use crate::Published;
+use crate::FetchedDiff;
 
 /// Each batch costs a copy of the file, so a large file gets large batches: this share of its size, within bounds.
 const BATCH_SHARE: u64 = 32;
@@ -21,13 +21,13 @@ const WRITE_BUFFER: usize = 512 << 10;
 
 /// A whole, sorted PBF that is not yet in its place.
 #[derive(Debug)]
-pub(crate) struct Staged {
+pub(crate) struct StagedPbf {
     pub draft: Draft,
     pub digest: Digest,
     pub data: PbfFile,
 }
 
-impl Staged {
+impl StagedPbf {
     /// Splices `source` into a draft of `target`, which messages call `name`. Also gives what each diff did.
     pub fn splice(
         source: &PbfFile,
@@ -48,7 +48,7 @@ impl Staged {
 }
 
 /// The records of a batch for this file. A history also needs each diff's time.
-pub(crate) fn changes_for(data: &PbfFile, diffs: &[Published]) -> Arc<ChangeSet> {
+pub(crate) fn changes_for(data: &PbfFile, diffs: &[FetchedDiff]) -> Arc<ChangeSet> {
     let changes = ChangeSet::new(diffs.iter().map(|published| &published.diff));
     let times = diffs.iter().map(|published| published.timestamp.or_else(|| published.diff.newest()));
     Arc::new(if data.keep() == Keep::History { changes.with_times(times.collect()) } else { changes })

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Error, ErrorKind, Result, Sequence, Timestamp, format_duration};
 
 use crate::ledger::{Check, Event, Origin, Start};
 use crate::position_check::{ASSUMED_STEP, PositionCheck};
 use crate::stream::{EXPIRED_HINT, START_AFRESH};
-use crate::{Mark, Replica, Stream, UpdateOptions};
+use crate::{Replica, Stream, StreamPoint, UpdateOptions};
 
 /// A stream has gone quiet when it has published nothing for this long, and for this many of its usual steps.
 const QUIET: (Duration, u32) = (Duration::from_secs(3600), 3);
@@ -17,11 +17,11 @@ const QUIET: (Duration, u32) = (Duration::from_secs(3600), 3);
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The stream's root state.
-    pub head: State,
+    pub head: StreamState,
     /// The sequence before the first diff, with the time of its state or else of the data.
-    pub start: State,
+    pub start: StreamState,
     /// The end of the overlap, whose diffs commit as one or not at all.
-    pub overlap_end: Option<State>,
+    pub overlap_end: Option<StreamState>,
     /// The last diff. It equals the start if there is nothing to apply.
     pub last: Sequence,
     /// Whether `until` lies beyond the head.
@@ -38,15 +38,19 @@ pub fn plan(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions)
     let position = PositionCheck { path: &path, claim: &claim, stream, head };
 
     let (origin, check, start) = match (options.from, claim.sequence) {
-        (Some(Mark::Sequence(sequence)), _) => {
+        (Some(StreamPoint::Sequence(sequence)), _) => {
             position.refuse_beyond_head(sequence, None)?;
             let time = stream.state_within(sequence, head)?.map(|state| state.timestamp).or(claim.timestamp);
-            (Origin::FromSequence, Check::Overridden, State { sequence, timestamp: time.unwrap_or(Timestamp::EPOCH) })
+            (
+                Origin::FromSequence,
+                Check::Overridden,
+                StreamState { sequence, timestamp: time.unwrap_or(Timestamp::EPOCH) },
+            )
         }
         (None, Some(sequence)) => {
             position.refuse_beyond_head(sequence, replica.bounds()?)?;
             let (check, timestamp) = position.run(sequence, replica, &options.progress)?;
-            (Origin::OwnSequence, check, State { sequence, timestamp })
+            (Origin::OwnSequence, check, StreamState { sequence, timestamp })
         }
         _ => return plan_from_time(stream, head, data_time(replica, options)?, options.margin(), options.until),
     };
@@ -59,7 +63,7 @@ pub fn plan(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions)
 
 /// The replica's own state, if the ledger knows that a diff of this stream brought it there.
 /// Diffs up to there are replayed on newer data, which makes them an overlap.
-fn last_ledgered(replica: &dyn Replica, stream: &Stream) -> Result<Option<State>> {
+fn last_ledgered(replica: &dyn Replica, stream: &Stream) -> Result<Option<StreamState>> {
     let Some(own) = replica.claim().state() else { return Ok(None) };
     for entry in replica.recent_entries() {
         match entry?.event {
@@ -76,7 +80,7 @@ fn last_ledgered(replica: &dyn Replica, stream: &Stream) -> Result<Option<State>
 /// The time that a start is searched from, with where it comes from and how sure that is.
 pub(crate) fn data_time(replica: &mut dyn Replica, options: &UpdateOptions) -> Result<(Timestamp, Origin, Check)> {
     match (options.from, replica.claim().timestamp) {
-        (Some(Mark::Time(time)), _) => Ok((time, Origin::FromTime, Check::Overridden)),
+        (Some(StreamPoint::Time(time)), _) => Ok((time, Origin::FromTime, Check::Overridden)),
         (_, Some(time)) => Ok((time, Origin::OwnTime, Check::Searched)),
         (_, None) => {
             let time = replica.newest_object(&options.progress)?.ok_or_else(|| {
@@ -91,10 +95,10 @@ pub(crate) fn data_time(replica: &mut dyn Replica, options: &UpdateOptions) -> R
 /// The plan for data of which only the time counts, as at a switch of cadence.
 pub(crate) fn plan_from_time(
     stream: &Stream,
-    head: State,
+    head: StreamState,
     (time, origin, check): (Timestamp, Origin, Check),
     margin: Duration,
-    until: Option<Mark>,
+    until: Option<StreamPoint>,
 ) -> Result<Plan> {
     let (start, overlap_end) = start_from_time(stream, head, time, margin)?;
     let entry = Start { server: stream.url().clone(), sequence: start.sequence, origin, check };
@@ -104,9 +108,9 @@ pub(crate) fn plan_from_time(
 impl Plan {
     fn new(
         stream: &Stream,
-        head: State,
-        (start, overlap_end): (State, Option<State>),
-        until: Option<Mark>,
+        head: StreamState,
+        (start, overlap_end): (StreamState, Option<StreamState>),
+        until: Option<StreamPoint>,
         entry: Option<Start>,
     ) -> Result<Self> {
         let (last, short_of_until) = last_diff(stream, head, overlap_end.unwrap_or(start), until)?;
@@ -117,9 +121,9 @@ impl Plan {
     }
 
     /// Fails if it ends at the head because `until` lies beyond that.
-    pub(crate) fn refuse_short_of(&self, until: Option<Mark>) -> Result<()> {
+    pub(crate) fn refuse_short_of(&self, until: Option<StreamPoint>) -> Result<()> {
         let Some(until) = until.filter(|_| self.short_of_until) else { return Ok(()) };
-        let State { sequence, timestamp } = self.head;
+        let StreamState { sequence, timestamp } = self.head;
         let message = format!("the end, {until}, is beyond the stream's head, sequence {sequence} ({timestamp})");
         Err(Error::new(ErrorKind::StreamBehind, message)
             .with_hints("try again later", "try again later, or with an earlier --until"))
@@ -132,7 +136,12 @@ impl Plan {
 }
 
 /// The start for data as of `time`, wound back by the margin, and the end of the overlap that this makes.
-fn start_from_time(stream: &Stream, head: State, time: Timestamp, margin: Duration) -> Result<(State, Option<State>)> {
+fn start_from_time(
+    stream: &Stream,
+    head: StreamState,
+    time: Timestamp,
+    margin: Duration,
+) -> Result<(StreamState, Option<StreamState>)> {
     let around = stream.search(time, head)?;
     let exact = around.at_or_before.filter(|state| state.timestamp == time);
     let Some(end) = exact.or(around.after) else {
@@ -158,12 +167,19 @@ fn start_from_time(stream: &Stream, head: State, time: Timestamp, margin: Durati
 }
 
 /// The last diff to apply, given the earliest state at which the replica can stand.
-fn last_diff(stream: &Stream, head: State, earliest: State, until: Option<Mark>) -> Result<(Sequence, bool)> {
-    let State { sequence, timestamp } = earliest;
+fn last_diff(
+    stream: &Stream,
+    head: StreamState,
+    earliest: StreamState,
+    until: Option<StreamPoint>,
+) -> Result<(Sequence, bool)> {
+    let StreamState { sequence, timestamp } = earliest;
     match until {
         None => Ok((head.sequence, false)),
-        Some(Mark::Sequence(until)) if until >= sequence => Ok((until.min(head.sequence), until > head.sequence)),
-        Some(Mark::Time(until)) if until >= timestamp => {
+        Some(StreamPoint::Sequence(until)) if until >= sequence => {
+            Ok((until.min(head.sequence), until > head.sequence))
+        }
+        Some(StreamPoint::Time(until)) if until >= timestamp => {
             let found = stream.search(until, head)?.at_or_before;
             Ok((found.map_or(sequence, |state| state.sequence.max(sequence)), until > head.timestamp))
         }
@@ -174,7 +190,7 @@ fn last_diff(stream: &Stream, head: State, earliest: State, until: Option<Mark>)
     }
 }
 
-fn warn_if_quiet(stream: &Stream, head: State) {
+fn warn_if_quiet(stream: &Stream, head: StreamState) {
     let age = stream.clock().now().since(head.timestamp);
     if age > QUIET.0 && age > stream.usual_step(head, head).ok().flatten().unwrap_or(ASSUMED_STEP) * QUIET.1 {
         let url = stream.url();

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Bounds, Error, ErrorKind, Progress, Result, Sequence, Timestamp, format_duration};
 
 use crate::ledger::{Check, Event};
-use crate::{Claim, Replica, Stream};
+use crate::{ClaimedPosition, Replica, Stream};
 
 /// How many of its usual steps a stream's next state may be later than a replica that cannot be checked exactly.
 const FEW_STEPS: u32 = 3;
@@ -23,15 +23,15 @@ const OWN_STREAM_HINT: &str = "give the stream of the replica's own region";
 /// The claim of one replica, held against one stream.
 pub(crate) struct PositionCheck<'a> {
     pub(crate) path: &'a Path,
-    pub(crate) claim: &'a Claim,
+    pub(crate) claim: &'a ClaimedPosition,
     pub(crate) stream: &'a Stream,
-    pub(crate) head: State,
+    pub(crate) head: StreamState,
 }
 
 impl PositionCheck<'_> {
     /// Refuses a replica that is beyond the head. It never goes back, and it is not up to date either.
     pub(crate) fn refuse_beyond_head(&self, last: Sequence, bounds: Option<Bounds>) -> Result<()> {
-        let State { sequence, timestamp } = self.head;
+        let StreamState { sequence, timestamp } = self.head;
         let url = self.stream.url();
         if last <= sequence {
             return Ok(());
@@ -55,7 +55,7 @@ impl PositionCheck<'_> {
     }
 
     /// The state of the replica's own sequence, which must have the replica's time.
-    pub(crate) fn own_state(&self, last: Sequence) -> Result<Option<State>> {
+    pub(crate) fn own_state(&self, last: Sequence) -> Result<Option<StreamState>> {
         let state = self.stream.state_within(last, self.head)?;
         match (state, self.claim.timestamp) {
             (Some(state), Some(own)) if state.timestamp != own => {
@@ -96,7 +96,7 @@ impl PositionCheck<'_> {
     fn check_next_state(
         &self,
         last: Sequence,
-        own_state: Option<State>,
+        own_state: Option<StreamState>,
         time: Timestamp,
         bounds: Option<Bounds>,
     ) -> Result<()> {
@@ -111,7 +111,7 @@ impl PositionCheck<'_> {
         if is_later && state.timestamp.since(time) <= step * FEW_STEPS {
             return Ok(());
         }
-        let State { sequence, timestamp } = state;
+        let StreamState { sequence, timestamp } = state;
         let step = format_duration(step);
         let why = format!(
             "its state {sequence} has the time {timestamp}, not within {FEW_STEPS} steps of {step} after {time}"
@@ -132,7 +132,7 @@ impl PositionCheck<'_> {
         let Some((time, horizon)) = self.claim.timestamp.zip(self.stream.remembered_horizon(self.head).ok()) else {
             return Err(expired);
         };
-        let State { sequence, timestamp } = horizon.oldest;
+        let StreamState { sequence, timestamp } = horizon.oldest;
         if timestamp <= time {
             let why = format!("it has that time under another number, and starts at {sequence} ({timestamp})");
             return Err(self.misfit(last, why));

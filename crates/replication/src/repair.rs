@@ -7,9 +7,9 @@ use osmtide_formats::{Content, Digest, Encoding, Format, PbfFile, Reader, Survey
 use osmtide_model::merge::Keep;
 use osmtide_model::{ByType, Difference, Error, ErrorKind, ObjectList, Progress, Result, StreamUrl};
 
-use crate::ledger::{Event, Repair, Source};
+use crate::ledger::{Event, Provenance, Repair};
 use crate::pbf_stage::convert;
-use crate::{Claim, Clip, Replica};
+use crate::{ClaimedPosition, Clip, Replica};
 
 /// The differences are kept while they take less memory than this. Otherwise a store looks for them again.
 const KEPT_MEMORY: usize = 64 << 20;
@@ -36,7 +36,7 @@ pub struct Replacement<'a> {
     /// The snapshot, which is whole and sorted.
     pub snapshot: &'a PbfFile,
     /// The position that the replica adopts.
-    pub claim: &'a Claim,
+    pub claim: &'a ClaimedPosition,
     /// The objects that differ, with deletes for those to remove, unless they were too many to keep.
     pub differences: Option<&'a ObjectList>,
 }
@@ -74,7 +74,7 @@ pub fn repair(replica: &mut dyn Repairable, path: &Path, options: &RepairOptions
     }
     let (snapshot, blake3) = open_snapshot(path, &name)?;
     let survey = snapshot.survey(progress)?;
-    let mut stated = Claim::from(snapshot.header());
+    let mut stated = ClaimedPosition::from(snapshot.header());
     stated.server = options.server.clone().or(stated.server);
     let claim = adopted(stated.clone(), &own, survey);
     let mut doubts = Vec::from_iter(why_older(replica, stated, survey, progress)?);
@@ -124,7 +124,7 @@ pub fn repair(replica: &mut dyn Repairable, path: &Path, options: &RepairOptions
         tracing::warn!("{} has less metadata: {anonymous} objects lose their changeset and user", path.display());
     }
 
-    let source = Source::new(path, blake3, claim.clone());
+    let source = Provenance::new(path, blake3, claim.clone());
     let forced = !doubts.is_empty();
     let entry = Repair { source, forced, automatic: options.is_automatic, created, modified, deleted };
     if !options.dry_run {
@@ -155,13 +155,22 @@ fn open_snapshot(path: &Path, replica: &Path) -> Result<(PbfFile, Digest)> {
 }
 
 /// The snapshot's position. One that names no stream stays on the replica's, and the next update checks or finds it.
-fn adopted(Claim { server, sequence, timestamp }: Claim, own: &Claim, survey: Survey) -> Claim {
+fn adopted(
+    ClaimedPosition { server, sequence, timestamp }: ClaimedPosition,
+    own: &ClaimedPosition,
+    survey: Survey,
+) -> ClaimedPosition {
     let timestamp = timestamp.or(survey.newest.filter(|_| sequence.is_none()));
-    Claim { server: server.or_else(|| own.server.clone()), sequence, timestamp }
+    ClaimedPosition { server: server.or_else(|| own.server.clone()), sequence, timestamp }
 }
 
 /// Compares like with like: sequences of one stream, else the headers' times, else the newest objects.
-fn why_older(replica: &mut dyn Replica, new: Claim, survey: Survey, progress: &Progress) -> Result<Option<String>> {
+fn why_older(
+    replica: &mut dyn Replica,
+    new: ClaimedPosition,
+    survey: Survey,
+    progress: &Progress,
+) -> Result<Option<String>> {
     let own = replica.claim();
     let same_stream = own.server.is_some() && own.server == new.server;
     let times = new.timestamp.zip(own.timestamp);

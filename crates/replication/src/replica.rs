@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use osmtide_formats::{Header, Lock, State};
+use osmtide_formats::{Header, Lock, StreamState};
 use osmtide_model::merge::Keep;
 use osmtide_model::{Bounds, Error, Position, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::{Entry, Event};
-use crate::{Holdings, Moved, Published, Settings, SourceInfo, source_name};
+use crate::{FetchedDiff, Holdings, Moved, Settings, SourceInfo, source_name};
 
 /// As much of a position as some data knows of itself. It is checked against the stream before it is used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Claim {
+pub struct ClaimedPosition {
     /// The stream.
     pub server: Option<StreamUrl>,
     /// The last diff in the data.
@@ -21,10 +21,10 @@ pub struct Claim {
     pub timestamp: Option<Timestamp>,
 }
 
-impl Claim {
+impl ClaimedPosition {
     /// The sequence and the timestamp, if both are known.
-    pub fn state(&self) -> Option<State> {
-        Some(State { sequence: self.sequence?, timestamp: self.timestamp? })
+    pub fn state(&self) -> Option<StreamState> {
+        Some(StreamState { sequence: self.sequence?, timestamp: self.timestamp? })
     }
 
     pub(crate) fn in_header(&self, header: Header) -> Header {
@@ -32,13 +32,13 @@ impl Claim {
     }
 }
 
-impl From<&Header> for Claim {
+impl From<&Header> for ClaimedPosition {
     fn from(header: &Header) -> Self {
         Self { server: header.server.clone(), sequence: header.sequence, timestamp: header.timestamp }
     }
 }
 
-impl From<Position> for Claim {
+impl From<Position> for ClaimedPosition {
     fn from(Position { server, sequence, timestamp }: Position) -> Self {
         Self { server: Some(server), sequence: Some(sequence), timestamp: Some(timestamp) }
     }
@@ -48,7 +48,7 @@ impl From<Position> for Claim {
 #[derive(Clone, Copy, Debug)]
 pub struct Batch<'a> {
     /// The diffs in order. There are none when only the position changes.
-    pub diffs: &'a [Published],
+    pub diffs: &'a [FetchedDiff],
     /// Where the commit will leave the replica.
     pub position: &'a Position,
     /// Whether the diffs are an overlap, or part of one. The states between them are not true states of the data.
@@ -69,7 +69,7 @@ pub trait Replica {
     }
 
     /// The committed position, as far as it is known.
-    fn claim(&self) -> Claim;
+    fn claim(&self) -> ClaimedPosition;
 
     /// What the replica remembers, as of its last commit.
     fn settings(&self) -> Result<Settings> {
@@ -129,7 +129,7 @@ pub trait Replica {
     }
 
     /// Applies a diff of one of several sources on top of what is staged, and gives what it did.
-    fn stage_from(&mut self, _source: &str, _diff: &Published, _progress: &Progress) -> Result<Tally> {
+    fn stage_from(&mut self, _source: &str, _diff: &FetchedDiff, _progress: &Progress) -> Result<Tally> {
         Err(Error::usage("only a store has several sources"))
     }
 

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Error, ErrorKind, Result, Timestamp};
 
 use crate::ledger::{Check, Origin};
 use crate::plan::{data_time, plan_from_time};
 use crate::position_check::ASSUMED_STEP;
-use crate::{CatchUp, Mark, Plan, Replica, Stream, UpdateOptions, plan};
+use crate::{CatchUp, Plan, Replica, Stream, StreamPoint, UpdateOptions, plan};
 
 /// The part of an update that is on one stream.
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub struct Leg {
 
 /// All that an update will apply.
 #[derive(Clone, Debug)]
-pub struct Route {
+pub struct Itinerary {
     /// The stretches on coarser streams, in order.
     pub coarse: Vec<Leg>,
     /// The stretch on the final stream.
@@ -35,10 +35,10 @@ pub struct Route {
 ///
 /// The coarser streams are those of the options or, in the middle of a catch-up to `stream`, the remembered ones.
 /// They are not asked for anything while the replica is less than the margin behind.
-pub fn route(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions) -> Result<Route> {
+pub fn route(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions) -> Result<Itinerary> {
     let options = &with_remembered(replica, stream, options)?;
     let coarse = coarse_streams(stream, options)?;
-    let direct = |plan| Route { coarse: Vec::new(), last: Leg { stream: stream.clone(), plan }, catch_up: None };
+    let direct = |plan| Itinerary { coarse: Vec::new(), last: Leg { stream: stream.clone(), plan }, catch_up: None };
     if coarse.is_empty() {
         return plan(replica, stream, options).map(direct);
     }
@@ -59,8 +59,8 @@ pub fn route(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions
         || claim.server.as_ref().is_none_or(|server| server == first.url());
     let (time, origin, check) = match (&planned, options.from) {
         (Err(error), _) if error.kind() != ErrorKind::Expired || !may_go_by_time => return Err(error.clone()),
-        (Ok(plan), Some(Mark::Sequence(_))) => (plan.start.timestamp, Origin::FromTime, Check::Overridden),
-        (Err(error), Some(Mark::Sequence(_))) => {
+        (Ok(plan), Some(StreamPoint::Sequence(_))) => (plan.start.timestamp, Origin::FromTime, Check::Overridden),
+        (Err(error), Some(StreamPoint::Sequence(_))) => {
             return Err(error.clone().with_hints(
                 "to catch up from a coarser stream, say where the data stands as a time",
                 "to catch up from a coarser stream, give --from as the data's time",
@@ -79,16 +79,17 @@ pub fn route(replica: &mut dyn Replica, stream: &Stream, options: &UpdateOptions
         Ok(plan) if own.is_none() && planner.goal.since(time) <= options.margin() => return Ok(direct(plan)),
         planned => planned,
     };
-    let start = Standing { time, origin, check, on: planned.ok().map(|plan| Leg { stream: first.clone(), plan }) };
+    let start = LegStart { time, origin, check, on: planned.ok().map(|plan| Leg { stream: first.clone(), plan }) };
     let ordered = by_cadence(&coarse)?;
-    let (legs, plan) = planner.legs(&ordered, &start, Choice::Worthwhile).or_else(|error| match error.kind() {
-        ErrorKind::Expired => planner.legs(&ordered, &start, Choice::Any),
-        _ => Err(error),
-    })?;
+    let (legs, plan) =
+        planner.legs(&ordered, &start, StreamChoice::Worthwhile).or_else(|error| match error.kind() {
+            ErrorKind::Expired => planner.legs(&ordered, &start, StreamChoice::Any),
+            _ => Err(error),
+        })?;
     let via = coarse.iter().map(|other| other.url().clone()).collect();
     let wind_back_seconds = options.margin().as_secs();
     let catch_up = (!legs.is_empty()).then(|| CatchUp { server: stream.url().clone(), via, wind_back_seconds });
-    Ok(Route { coarse: legs, catch_up, ..direct(plan) })
+    Ok(Itinerary { coarse: legs, catch_up, ..direct(plan) })
 }
 
 /// The options with the streams of an unfinished catch-up to `stream` and, unless they have their own, its margin.
@@ -114,7 +115,7 @@ fn coarse_streams(stream: &Stream, options: &UpdateOptions) -> Result<Vec<Stream
 }
 
 /// The streams with their heads, the coarsest first.
-fn by_cadence(streams: &[Stream]) -> Result<Vec<(&Stream, State)>> {
+fn by_cadence(streams: &[Stream]) -> Result<Vec<(&Stream, StreamState)>> {
     let mut measured = Vec::new();
     for stream in streams {
         let head = stream.head(None)?;
@@ -125,11 +126,13 @@ fn by_cadence(streams: &[Stream]) -> Result<Vec<(&Stream, State)>> {
 }
 
 /// The time of the state at which the update will end. No coarser diff may go past it.
-fn goal(stream: &Stream, head: State, until: Option<Mark>) -> Result<Timestamp> {
+fn goal(stream: &Stream, head: StreamState, until: Option<StreamPoint>) -> Result<Timestamp> {
     let (until, state) = match until {
         None => return Ok(head.timestamp),
-        Some(until @ Mark::Sequence(sequence)) => (until, stream.state_within(sequence.min(head.sequence), head)?),
-        Some(until @ Mark::Time(time)) => (until, stream.search(time, head)?.at_or_before),
+        Some(until @ StreamPoint::Sequence(sequence)) => {
+            (until, stream.state_within(sequence.min(head.sequence), head)?)
+        }
+        Some(until @ StreamPoint::Time(time)) => (until, stream.search(time, head)?.at_or_before),
     };
     state.map(|state| state.timestamp).ok_or_else(|| {
         Error::new(ErrorKind::Expired, format_args!("{} has no state at {until}", stream.url())).with_hints(
@@ -141,7 +144,7 @@ fn goal(stream: &Stream, head: State, until: Option<Mark>) -> Result<Timestamp> 
 
 /// Where the data stands before a leg.
 #[derive(Clone)]
-struct Standing {
+struct LegStart {
     time: Timestamp,
     origin: Origin,
     check: Check,
@@ -151,7 +154,7 @@ struct Standing {
 
 /// Which of the coarser streams to take.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Choice {
+enum StreamChoice {
     /// Those that have a whole diff to give beyond their overlap.
     Worthwhile,
     /// All that bring the data forward, because a finer one does not reach back.
@@ -160,18 +163,23 @@ enum Choice {
 
 struct Planner<'a> {
     stream: &'a Stream,
-    head: State,
+    head: StreamState,
     goal: Timestamp,
     options: &'a UpdateOptions,
 }
 
 impl Planner<'_> {
-    fn legs(&self, coarse: &[(&Stream, State)], start: &Standing, choice: Choice) -> Result<(Vec<Leg>, Plan)> {
+    fn legs(
+        &self,
+        coarse: &[(&Stream, StreamState)],
+        start: &LegStart,
+        choice: StreamChoice,
+    ) -> Result<(Vec<Leg>, Plan)> {
         let mut legs = Vec::new();
         let mut standing = start.clone();
         for &(stream, head) in coarse {
             let Some(end) = self.end_in(stream, head, standing.time)? else { continue };
-            let plan = match self.enter(stream, head, &standing, Some(Mark::Sequence(end.sequence))) {
+            let plan = match self.enter(stream, head, &standing, Some(StreamPoint::Sequence(end.sequence))) {
                 Err(error) if error.kind() == ErrorKind::Expired => {
                     tracing::warn!("{} is left out of the catch-up: {error}", stream.url());
                     continue;
@@ -181,16 +189,16 @@ impl Planner<'_> {
             let is_on_final = standing.on.as_ref().is_some_and(|leg| leg.stream.url() == self.stream.url());
             // Leaving the final stream costs an overlap on the way back.
             let pays = !is_on_final || end.timestamp.since(standing.time) > self.options.margin();
-            if choice == Choice::Any || (pays && plan.last > plan.overlap_end.unwrap_or(plan.start).sequence) {
+            if choice == StreamChoice::Any || (pays && plan.last > plan.overlap_end.unwrap_or(plan.start).sequence) {
                 legs.push(Leg { stream: stream.clone(), plan });
-                standing = Standing { time: end.timestamp, origin: Origin::OwnTime, check: Check::Searched, on: None };
+                standing = LegStart { time: end.timestamp, origin: Origin::OwnTime, check: Check::Searched, on: None };
             }
         }
         Ok((legs, self.enter(self.stream, self.head, &standing, self.options.until)?))
     }
 
     /// The last state of a coarser stream that is later than `time`, and from which the goal can be reached.
-    fn end_in(&self, stream: &Stream, head: State, time: Timestamp) -> Result<Option<State>> {
+    fn end_in(&self, stream: &Stream, head: StreamState, time: Timestamp) -> Result<Option<StreamState>> {
         let mut limit = self.goal;
         while let Some(end) = stream.search(limit, head)?.at_or_before.filter(|end| end.timestamp > time) {
             if !self.overlap_passes_until(end.timestamp)? {
@@ -203,17 +211,23 @@ impl Planner<'_> {
 
     /// Where the final stream's times step backwards, a state before the goal in time can be after it in sequence.
     fn overlap_passes_until(&self, time: Timestamp) -> Result<bool> {
-        let Some(Mark::Sequence(until)) = self.options.until else { return Ok(false) };
+        let Some(StreamPoint::Sequence(until)) = self.options.until else { return Ok(false) };
         let around = self.stream.search(time, self.head)?;
         let end = around.at_or_before.filter(|state| state.timestamp == time).or(around.after);
         Ok(around.at_or_before.is_some() && end.is_some_and(|end| end.sequence > until))
     }
 
-    fn enter(&self, stream: &Stream, head: State, standing: &Standing, until: Option<Mark>) -> Result<Plan> {
+    fn enter(
+        &self,
+        stream: &Stream,
+        head: StreamState,
+        standing: &LegStart,
+        until: Option<StreamPoint>,
+    ) -> Result<Plan> {
         if let Some(own) = standing.on.as_ref().filter(|own| own.stream.url() == stream.url()) {
             return Ok(own.plan.clone());
         }
-        let Standing { time, origin, check, .. } = *standing;
+        let LegStart { time, origin, check, .. } = *standing;
         let plan = plan_from_time(stream, head, (time, origin, check), self.options.margin(), until)?;
         stream.refuse_expired(plan.start.sequence, head.sequence)?;
         Ok(plan)

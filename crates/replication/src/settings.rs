@@ -4,7 +4,7 @@ use osmtide_geometry::Region;
 use osmtide_model::{Error, ErrorKind, Location, Result, StreamUrl};
 use serde::{Deserialize, Serialize};
 
-use crate::Claim;
+use crate::ClaimedPosition;
 
 /// The most points in a remembered polygon, which must fit in one line of the ledger.
 const MOST_POINTS: usize = 30_000;
@@ -20,7 +20,7 @@ pub struct Settings {
 
 impl Settings {
     /// The catch-up that a replica at `claim` is in the middle of.
-    pub fn unfinished_catch_up(&self, claim: &Claim) -> Option<&CatchUp> {
+    pub fn unfinished_catch_up(&self, claim: &ClaimedPosition) -> Option<&CatchUp> {
         self.catch_up.as_ref().filter(|catch_up| claim.server.as_ref().is_some_and(|own| catch_up.via.contains(own)))
     }
 }

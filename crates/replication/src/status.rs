@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Result, Sequence, Timestamp};
 use serde::Serialize;
 
 use crate::position_check::PositionCheck;
-use crate::{Claim, Stream};
+use crate::{ClaimedPosition, Stream};
 
 /// A replica's position beside its stream's head. What is not known is `None`.
 #[derive(Clone, Debug, Serialize)]
@@ -15,7 +15,7 @@ use crate::{Claim, Stream};
 pub struct Status {
     /// The replica's position.
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
     /// The sequence of the stream's root state.
     pub head_sequence: Option<Sequence>,
     /// The time of the stream's root state.
@@ -30,7 +30,7 @@ pub struct Status {
 
 impl Status {
     /// What is known without asking the stream.
-    pub fn new(claim: Claim, now: Timestamp) -> Self {
+    pub fn new(claim: ClaimedPosition, now: Timestamp) -> Self {
         let lag_seconds = claim.timestamp.map(|timestamp| now.since(timestamp).as_secs());
         Self { claim, head_sequence: None, head_timestamp: None, behind: None, lag_seconds, expires_in_seconds: None }
     }
@@ -39,7 +39,7 @@ impl Status {
     pub fn compare(&mut self, path: &Path, stream: &Stream) -> Result<()> {
         let claim = &self.claim;
         let head = stream.head(claim.state())?;
-        let State { sequence, timestamp } = head;
+        let StreamState { sequence, timestamp } = head;
         self.head_sequence = Some(sequence);
         self.head_timestamp = Some(timestamp);
         if let Some(last) = claim.sequence {
@@ -58,7 +58,7 @@ impl Status {
         if let (Some(sequence), Some(timestamp), Some(own)) =
             (self.head_sequence, self.head_timestamp, self.claim.timestamp)
         {
-            let horizon = stream.remembered_horizon(State { sequence, timestamp })?;
+            let horizon = stream.remembered_horizon(StreamState { sequence, timestamp })?;
             self.expires_in_seconds = horizon.time_left(own).map(|left| left.as_secs());
         }
         Ok(())

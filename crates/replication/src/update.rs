@@ -1,14 +1,14 @@
 //! The update loop: plan, fetch, check, commit.
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::merge::Keep;
 use osmtide_model::{Bounds, Error, ErrorKind, Position, Result, Sequence};
 
 use crate::clip::Clipper;
 use crate::ledger::{AppliedDiff, Event, Start};
 use crate::{
-    Batch, Claim, ClipSummary, Clipped, Downloads, Leg, Plan, Published, Replica, Route, Settings, Stream, Summary,
-    UpdateOptions, find_source, route,
+    Batch, ClaimedPosition, ClipSummary, Clipped, Downloads, FetchedDiff, Itinerary, Leg, Plan, Replica, Settings,
+    Stream, Summary, UpdateOptions, find_source, route,
 };
 
 /// How far a batch grows or shrinks to end at a diff that has a state.
@@ -93,7 +93,7 @@ impl<'a> Update<'a> {
         Ok(ending)
     }
 
-    fn follow_route(&mut self, route: &Route) -> Result<Ending> {
+    fn follow_route(&mut self, route: &Itinerary) -> Result<Ending> {
         self.settings.catch_up.clone_from(&route.catch_up);
         for leg in &route.coarse {
             if self.follow_leg(leg)? == Ending::DiffsRemain || self.size_is_spent() {
@@ -114,7 +114,7 @@ impl<'a> Update<'a> {
     /// With no diff to apply, only a new stream, a corrected position or new settings are committed.
     fn stay(&mut self, plan: &Plan) -> Result<Ending> {
         let position = self.stream.position(plan.start);
-        if self.replica.claim() == Claim::from(position.clone()) && self.settings == self.remembered {
+        if self.replica.claim() == ClaimedPosition::from(position.clone()) && self.settings == self.remembered {
             self.replica.settle(&position, &self.options.progress)?;
             self.summary.note(&[], position, self.head);
         } else {
@@ -148,7 +148,7 @@ impl<'a> Update<'a> {
     }
 
     /// Replayed diffs revive deleted objects for a while, so no state within an overlap may be seen.
-    fn apply_overlap(&mut self, downloads: &mut Downloads, plan: &Plan, end: State) -> Result<()> {
+    fn apply_overlap(&mut self, downloads: &mut Downloads, plan: &Plan, end: StreamState) -> Result<()> {
         let position = self.stream.position(end);
         let mut applied = Vec::new();
         let mut batch = Vec::new();
@@ -171,7 +171,7 @@ impl<'a> Update<'a> {
     }
 
     /// Fills `batch` until it is full and ends at a diff whose state was read, or until a fault.
-    fn gather(&mut self, batch: &mut Vec<Published>, downloads: &mut Downloads, plan: &Plan) -> Result<()> {
+    fn gather(&mut self, batch: &mut Vec<FetchedDiff>, downloads: &mut Downloads, plan: &Plan) -> Result<()> {
         let mut memory = 0;
         let mut states_missing = 0;
         for published in downloads {
@@ -195,7 +195,7 @@ impl<'a> Update<'a> {
     }
 
     /// Commits as much of `batch` as ends at a state and, where every version is required, skips none.
-    fn apply(&mut self, mut batch: Vec<Published>, plan: &Plan) -> Result<()> {
+    fn apply(&mut self, mut batch: Vec<FetchedDiff>, plan: &Plan) -> Result<()> {
         let Some(end) = self.trim_to_state(&mut batch, plan) else { return Ok(()) };
         if self.replica.wants_every_state() {
             batch.iter_mut().for_each(|published| self.insist_on_state(published, plan));
@@ -221,11 +221,11 @@ impl<'a> Update<'a> {
     }
 
     /// Drops diffs from the end until the last has a state: a commit is only ever at a state that was read.
-    fn trim_to_state(&self, batch: &mut Vec<Published>, plan: &Plan) -> Option<State> {
+    fn trim_to_state(&self, batch: &mut Vec<FetchedDiff>, plan: &Plan) -> Option<StreamState> {
         for _ in 0..STATE_SEARCH {
             let last = batch.last_mut()?;
             match self.read_state(last, plan) {
-                Ok(true) => return last.timestamp.map(|timestamp| State { sequence: last.sequence, timestamp }),
+                Ok(true) => return last.timestamp.map(|timestamp| StreamState { sequence: last.sequence, timestamp }),
                 Err(error) if error.kind() != ErrorKind::Unreadable => return None,
                 _ => drop(batch.pop()),
             }
@@ -234,7 +234,7 @@ impl<'a> Update<'a> {
     }
 
     /// Asks once more for a state in mid-batch. The diff is applied without it, since only its time is at stake.
-    fn insist_on_state(&self, published: &mut Published, plan: &Plan) {
+    fn insist_on_state(&self, published: &mut FetchedDiff, plan: &Plan) {
         let why = match self.read_state(published, plan) {
             Ok(true) => return,
             Ok(false) => "it is missing".to_owned(),
@@ -245,7 +245,7 @@ impl<'a> Update<'a> {
     }
 
     /// Makes sure that the diff has its timestamp, unless its state is missing.
-    fn read_state(&self, published: &mut Published, plan: &Plan) -> Result<bool> {
+    fn read_state(&self, published: &mut FetchedDiff, plan: &Plan) -> Result<bool> {
         if published.timestamp.is_none() {
             published.timestamp = self.stream.state_within(published.sequence, plan.head)?.map(|state| state.timestamp);
         }
@@ -261,7 +261,7 @@ impl<'a> Update<'a> {
         let mut clipped = clipped.into_iter().flatten();
         let diffs = diffs.as_deref().unwrap_or(batch.diffs);
         let tallies = self.replica.stage(Batch { diffs, ..batch }, &self.options.progress)?;
-        let entry = |(&Published { sequence, timestamp, sha256, .. }, tally)| AppliedDiff {
+        let entry = |(&FetchedDiff { sequence, timestamp, sha256, .. }, tally)| AppliedDiff {
             sequence,
             server: self.stream.url().clone(),
             timestamp,
@@ -288,7 +288,7 @@ impl<'a> Update<'a> {
         Ok(())
     }
 
-    fn note_arrival(&mut self, published: Published, plan: &Plan) -> Published {
+    fn note_arrival(&mut self, published: FetchedDiff, plan: &Plan) -> FetchedDiff {
         let count_to = |sequence: Sequence| u64::from(sequence.0 - plan.start.sequence.0);
         self.options.progress.report("fetching", count_to(published.sequence), count_to(plan.last));
         self.unpacked_bytes += published.unpacked_size;

@@ -10,14 +10,14 @@ use serde::Serialize;
 
 use crate::ledger::LedgerFile;
 use crate::pbf_replica::as_damage;
-use crate::{Claim, SourceInfo};
+use crate::{ClaimedPosition, SourceInfo};
 
 /// A replica that was found sound.
 #[derive(Clone, Debug, Serialize)]
 pub struct Verified {
     /// Its position.
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
     /// The objects read.
     pub objects: u64,
     /// The ledger entries whose chain was checked. Without any, nothing vouches for the data's origin.
@@ -43,7 +43,7 @@ pub fn verify_pbf(path: &Path, progress: &Progress) -> Result<Verified> {
         return Err(Error::new(ErrorKind::Locked, message).with_hint("try again"));
     }
     let data = PbfFile::new(file, path).map_err(as_damage)?;
-    let claim = Claim::from(data.header());
+    let claim = ClaimedPosition::from(data.header());
     let disagrees = match ledger.last_commit() {
         Some(commit) => commit.new_blake3 != digest,
         None => ledger.unclosed_base().is_some_and(|base| base != digest),
@@ -57,7 +57,7 @@ pub fn verify_pbf(path: &Path, progress: &Progress) -> Result<Verified> {
 
 impl LedgerFile {
     /// Fails if a file that no commit knows stands at the last diff of the ledger.
-    pub fn refuse_unclosed(&self, path: &Path, claim: &Claim) -> Result<()> {
+    pub fn refuse_unclosed(&self, path: &Path, claim: &ClaimedPosition) -> Result<()> {
         if self.unclosed().is_none() || self.unclosed() != claim.sequence {
             return Ok(());
         }

@@ -45,7 +45,7 @@ pub struct Exported {
 
 /// An edge or a copy, with no more than the file needs.
 #[derive(Clone, Copy)]
-struct Edge {
+struct ExportedEdge {
     id: i64,
     original: i64,
     way: i64,
@@ -67,7 +67,7 @@ pub fn export(folder: &Path, options: ExportOptions, out: impl Write, progress: 
             file.matrix(&ids, edges.iter().map(|edge| (edge.source, edge.target, edge.weight)).collect())?
         }
         Vertices::Edges => {
-            let column = |field: fn(&Edge) -> i64| Vec::from_iter(edges.iter().map(field));
+            let column = |field: fn(&ExportedEdge) -> i64| Vec::from_iter(edges.iter().map(field));
             file.integers("original", &column(|edge| edge.original))?;
             file.integers("way_id", &column(|edge| edge.way))?;
             file.integers("source", &column(|edge| edge.source))?;
@@ -81,7 +81,7 @@ pub fn export(folder: &Path, options: ExportOptions, out: impl Write, progress: 
 }
 
 /// The edges and copies sorted by id, and the turns if they are wanted.
-fn read(build: &Build, options: ExportOptions, progress: &Progress) -> Result<(Vec<Edge>, Vec<Arc>)> {
+fn read(build: &Build, options: ExportOptions, progress: &Progress) -> Result<(Vec<ExportedEdge>, Vec<Arc>)> {
     let partitions = build.contents()?.partitions;
     let mut edges = Vec::new();
     let mut arcs = Vec::new();
@@ -91,7 +91,7 @@ fn read(build: &Build, options: ExportOptions, progress: &Progress) -> Result<(V
         for row in build.edges(artefact)? {
             let EdgeRow { id, way, source, target, .. } = row;
             let weight = options.weight.choose(row.duration_s, row.length_m);
-            edges.push(Edge { id, original: id, way, source, target, weight });
+            edges.push(ExportedEdge { id, original: id, way, source, target, weight });
         }
         if options.vertices == Vertices::Nodes {
             continue;
@@ -102,7 +102,9 @@ fn read(build: &Build, options: ExportOptions, progress: &Progress) -> Result<(V
         }
     }
     edges.sort_unstable_by_key(|edge| edge.id);
-    let copy = |(id, original)| Some(Edge { id, ..edges[edges.binary_search_by_key(&original, |edge| edge.id).ok()?] });
+    let copy = |(id, original)| {
+        Some(ExportedEdge { id, ..edges[edges.binary_search_by_key(&original, |edge| edge.id).ok()?] })
+    };
     let mut copies = Vec::from_iter(sorted(copies).into_iter().filter_map(copy));
     edges.append(&mut copies);
     edges.sort_by_key(|edge| edge.id);

@@ -1,7 +1,9 @@
 //! Routing: which edits can change a route, and graphs that are rebuilt only where those edits fall.
 //!
 //! A [`Profile`] says what a road is, and [`Partitions`] where it belongs. The [`Classifier`] judges changes by both,
-//! and [`build`] rebuilds the partitions that it names. `docs/routing.md` gives the formats and their reasons.
+//! and [`build`] rebuilds the partitions that it names. `docs/design/routing.md` gives the design.
+
+#![warn(clippy::disallowed_methods)]
 
 mod build;
 mod classify;
@@ -18,12 +20,12 @@ mod sorted;
 mod source;
 
 pub use build::{BuildOptions, Built, Canary, Gates, ManifestForm, Totals, build};
-pub use classify::{Classification, Classifier, Detail, Reason, Relevant, Share};
+pub use classify::{Classification, Classifier, Detail, Reason, Relevant, TypeCounts};
 pub use compare::{Comparison, RowDifference, TableDifferences, compare};
 pub use drift::{Drift, DriftOptions, TagDrift, drift};
 pub use export::{ExportOptions, Exported, Vertices, export};
-pub use graph::LeftOut;
+pub use graph::UnusedRestriction;
 pub use network::write_network;
 pub use partition::Partitions;
 pub use profile::Profile;
-pub use route::{NoRoute, Place, Route, RouteOptions, Weight, route};
+pub use route::{NoRoute, Route, RouteOptions, Waypoint, Weight, route};

@@ -22,7 +22,7 @@ pub(crate) struct Restriction {
 
 /// A restriction's member that is open to the traveller.
 #[derive(Clone, Debug)]
-pub(crate) struct Member {
+pub(crate) struct OpenMember {
     way: i64,
     /// At least two, and none twice in a row.
     nodes: Vec<i64>,
@@ -31,7 +31,7 @@ pub(crate) struct Member {
 
 /// The stretch of a way between two of its nodes, in one direction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Segment {
+pub(crate) struct WayStretch {
     pub way: i64,
     /// Counted along the way from 0, whatever the direction.
     pub number: usize,
@@ -52,7 +52,7 @@ pub(crate) struct Passage {
     /// Every node at which it can bear on a turn.
     pub nodes: Vec<i64>,
     /// The last segment of `from`, all of `via_ways`, and the first of `to`. Only a closed way gives more than one.
-    pub paths: Vec<Vec<Segment>>,
+    pub paths: Vec<Vec<WayStretch>>,
 }
 
 /// What becomes of a restriction.
@@ -89,7 +89,7 @@ impl Restriction {
     }
 
     /// `member` gives those of its ways that are open roads.
-    pub fn resolve(&self, profile: &Profile, member: impl Fn(i64) -> Option<Member>) -> Outcome {
+    pub fn resolve(&self, profile: &Profile, member: impl Fn(i64) -> Option<OpenMember>) -> Outcome {
         let first_road = self.ways().find(|&way| member(way).is_some());
         let Some(road) = first_road.filter(|_| !self.is_guidance) else { return Outcome::Passages(Vec::new()) };
         match self.passages(profile, &member) {
@@ -99,7 +99,7 @@ impl Restriction {
     }
 
     /// At least one passage, or else why there is none.
-    fn passages(&self, profile: &Profile, member: impl Fn(i64) -> Option<Member>) -> Result<Vec<Passage>, String> {
+    fn passages(&self, profile: &Profile, member: impl Fn(i64) -> Option<OpenMember>) -> Result<Vec<Passage>, String> {
         let (rule, _) = profile.restriction(&self.tags).ok_or("it has no known rule, such as no_left_turn")?;
         for (role, count) in [("from", self.from.len()), ("via", self.via.len()), ("to", self.to.len())] {
             if count == 0 {
@@ -110,7 +110,7 @@ impl Restriction {
             return Err("it has too many members".to_owned());
         }
         let road = |way| member(way).ok_or_else(|| format!("w{way} is missing, or is no road for this profile"));
-        let vias: Vec<Member> = self.via_ways().map(road).collect::<Result<_, _>>()?;
+        let vias: Vec<OpenMember> = self.via_ways().map(road).collect::<Result<_, _>>()?;
         let mut passages = Vec::new();
         let mut first_fault = None;
         for &from in &self.from {
@@ -124,9 +124,9 @@ impl Restriction {
         first_fault.filter(|_| passages.is_empty()).map_or(Ok(passages), Err)
     }
 
-    fn passage(&self, rule: &str, from: &Member, vias: &[Member], to: &Member) -> Result<Passage, String> {
+    fn passage(&self, rule: &str, from: &OpenMember, vias: &[OpenMember], to: &OpenMember) -> Result<Passage, String> {
         let may_start_at = |node: &i64| !vias.is_empty() || self.via.iter().all(|via| *via == ObjectId::node(*node));
-        let chains = from.ends().into_iter().filter(may_start_at).filter_map(|start| Chain::join(start, vias));
+        let chains = from.ends().into_iter().filter(may_start_at).filter_map(|start| ViaWays::join(start, vias));
         let chains = chains.filter(|chain| to.ends().contains(&chain.end()));
         // Between two ways that share both ends, the direction that can be travelled is the one that is meant.
         let chain = chains.min_by_key(|chain| (!chain.can_be_entered(from), !chain.can_be_followed(to)));
@@ -162,7 +162,7 @@ pub(crate) fn is_mandatory(rule: &str) -> bool {
     rule.starts_with("only_")
 }
 
-impl Member {
+impl OpenMember {
     pub fn of(way: i64, road: &Road, nodes: &[i64]) -> Option<Self> {
         let mut nodes = nodes.to_vec();
         nodes.dedup();
@@ -175,11 +175,11 @@ impl Member {
     }
 
     /// Its segments in the order of travel.
-    fn segments(&self, direction: Direction) -> impl DoubleEndedIterator<Item = Segment> + use<> {
+    fn segments(&self, direction: Direction) -> impl DoubleEndedIterator<Item = WayStretch> + use<> {
         let way = self.way;
         let last = self.nodes.len() - 2;
         let number = move |step| if direction == Direction::Forward { step } else { last - step };
-        (0..=last).map(move |step| Segment { way, number: number(step), direction })
+        (0..=last).map(move |step| WayStretch { way, number: number(step), direction })
     }
 
     /// The directions in which it starts at this node.
@@ -187,33 +187,33 @@ impl Member {
         Direction::BOTH.into_iter().filter(move |&direction| self.ends()[direction as usize] == node)
     }
 
-    fn departures(&self, node: i64) -> impl Iterator<Item = Segment> {
+    fn departures(&self, node: i64) -> impl Iterator<Item = WayStretch> {
         self.directions_from(node).filter_map(|direction| self.segments(direction).next())
     }
 
-    fn arrivals(&self, node: i64) -> impl Iterator<Item = Segment> {
+    fn arrivals(&self, node: i64) -> impl Iterator<Item = WayStretch> {
         let directions =
             Direction::BOTH.into_iter().filter(move |&direction| self.ends()[1 - direction as usize] == node);
         directions.filter_map(|direction| self.segments(direction).next_back())
     }
 
-    fn allows(&self, segment: Segment) -> bool {
+    fn allows(&self, segment: WayStretch) -> bool {
         self.is_open[segment.direction as usize]
     }
 }
 
 /// Via ways, put end to end.
-struct Chain {
+struct ViaWays {
     ways: Vec<i64>,
     junctions: Vec<i64>,
     nodes: Vec<i64>,
-    segments: Vec<Segment>,
+    segments: Vec<WayStretch>,
     is_open: bool,
 }
 
-impl Chain {
+impl ViaWays {
     /// At each junction it takes the first of the remaining ways that ends there, so a right order is kept.
-    fn join(start: i64, vias: &[Member]) -> Option<Self> {
+    fn join(start: i64, vias: &[OpenMember]) -> Option<Self> {
         let mut chain =
             Self { ways: Vec::new(), junctions: vec![start], nodes: vec![start], segments: Vec::new(), is_open: true };
         let mut remaining = Vec::from_iter(vias);
@@ -234,11 +234,11 @@ impl Chain {
         self.junctions[self.junctions.len() - 1]
     }
 
-    fn can_be_entered(&self, from: &Member) -> bool {
+    fn can_be_entered(&self, from: &OpenMember) -> bool {
         from.arrivals(self.junctions[0]).any(|arrival| from.allows(arrival))
     }
 
-    fn can_be_followed(&self, to: &Member) -> bool {
+    fn can_be_followed(&self, to: &OpenMember) -> bool {
         self.is_open && to.departures(self.end()).any(|departure| to.allows(departure))
     }
 }

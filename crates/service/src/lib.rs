@@ -27,7 +27,7 @@ mod webhook;
 
 pub use config::{Config, LogFormat, ServiceArguments, listen_address};
 pub use new_config::NewConfig;
-pub use remedy::{Remedies, Start};
+pub use remedy::{Invocation, Remedies};
 pub use service::{Control, Service, follow_once};
 pub use sizes::format_bytes;
 pub use systemd::{Unit, UnitOptions, units};

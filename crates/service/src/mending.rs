@@ -7,19 +7,19 @@ use std::time::Duration;
 
 use osmtide_model::{Error, ErrorKind, Progress, Result};
 use osmtide_replication::{SourceInfo, StreamOptions};
-use osmtide_sources::{Downloads, Drifted, Mender};
+use osmtide_sources::{DownloadFolder, Drifted, Mender};
 use url::Url;
 
 use crate::board::{Alert, AlertKind, Board, now, without_credentials};
 use crate::config::Config;
 use crate::remedy::is_history;
-use crate::webhook::{Notice, WebhookFormat, post_now};
+use crate::webhook::{AlertMessage, WebhookFormat, post_now};
 
 /// A source that is on its way to a repair.
 struct Download {
     source: SourceInfo,
     reason: Error,
-    thread: JoinHandle<Result<(PathBuf, Downloads)>>,
+    thread: JoinHandle<Result<(PathBuf, DownloadFolder)>>,
 }
 
 /// Tells the log and the webhook of something that has happened once.
@@ -39,7 +39,7 @@ impl Herald {
         post_now(
             url,
             *format,
-            &Notice { alert: &alert, is_firing: true, replica: &self.replica, sequence, time: now() },
+            &AlertMessage { alert: &alert, is_firing: true, replica: &self.replica, sequence, time: now() },
         );
     }
 }

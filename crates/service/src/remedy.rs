@@ -13,13 +13,13 @@ const TRY_AGAIN: &str = "try again later";
 
 /// How the program was started, and so how a person changes an option.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Start {
+pub struct Invocation {
     pub(crate) has_config: bool,
     /// Whether it stays, or updates once.
     pub(crate) is_service: bool,
 }
 
-impl Start {
+impl Invocation {
     /// As a command with flags, such as `update`.
     pub const COMMAND: Self = Self { has_config: false, is_service: false };
 
@@ -32,13 +32,13 @@ impl Start {
 #[derive(Clone, Debug)]
 pub struct Remedies {
     replica: PathBuf,
-    start: Start,
+    start: Invocation,
     cookie_jar: Option<PathBuf>,
 }
 
 impl Remedies {
     /// The remedies for this replica, whose stream may take a cookie jar.
-    pub fn new(replica: &Path, start: Start, cookie_jar: Option<PathBuf>) -> Self {
+    pub fn new(replica: &Path, start: Invocation, cookie_jar: Option<PathBuf>) -> Self {
         Self { replica: replica.to_owned(), start, cookie_jar }
     }
 
@@ -79,7 +79,7 @@ impl Remedies {
                 let afresh = self.start_afresh(" that is later than this diff");
                 format!("{meanwhile}. If it lasts, tell the publisher, or {mirror}. To get past it, {afresh}")
             }
-            _ if self.start == Start::COMMAND => return None,
+            _ if self.start == Invocation::COMMAND => return None,
             ErrorKind::Network => {
                 format!("{meanwhile}. If it lasts, check the network and the proxy variables, or {mirror}")
             }

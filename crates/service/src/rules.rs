@@ -158,9 +158,9 @@ fn falling_behind(follower: &FollowerFacts, facts: &Facts) -> Option<Alert> {
 
 #[cfg(test)]
 mod tests {
-    use osmtide_formats::State;
+    use osmtide_formats::StreamState;
     use osmtide_model::Sequence;
-    use osmtide_replication::{Claim, Horizon};
+    use osmtide_replication::{ClaimedPosition, Horizon};
 
     use super::*;
     use crate::board::now;
@@ -180,8 +180,8 @@ mod tests {
     }
 
     /// A state of a daily stream whose head, 500, is of this moment.
-    fn daily(sequence: u32) -> State {
-        State { sequence: Sequence(sequence), timestamp: now().saturating_sub(HOUR * 24 * (500 - sequence)) }
+    fn daily(sequence: u32) -> StreamState {
+        StreamState { sequence: Sequence(sequence), timestamp: now().saturating_sub(HOUR * 24 * (500 - sequence)) }
     }
 
     /// The alerts at each hour, for a replica that is at these sequences of a stream that keeps 90 days.
@@ -194,8 +194,8 @@ mod tests {
         facts.last_poll = Some(now());
         facts.horizon = Some((Horizon { oldest: states[410], head: states[500] }, start));
         let at_hour = |(hour, &sequence)| {
-            let State { sequence, timestamp } = states[sequence as usize];
-            facts.move_to(Claim { server: None, sequence: Some(sequence), timestamp: Some(timestamp) }, None);
+            let StreamState { sequence, timestamp } = states[sequence as usize];
+            facts.move_to(ClaimedPosition { server: None, sequence: Some(sequence), timestamp: Some(timestamp) }, None);
             Vec::from_iter(rules.firing(&facts, start + HOUR * hour).iter().map(|alert| alert.kind.name())).join(" ")
         };
         (0..).zip(sequences).map(at_hour).collect()

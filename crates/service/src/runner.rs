@@ -9,7 +9,7 @@ use osmtide_model::{Error, ErrorKind, Result, format_duration};
 use osmtide_store::Holder;
 
 use crate::back_off::BackOff;
-use crate::board::{Facts, Failure, Place, label, without_credentials};
+use crate::board::{Facts, Failure, ReplicaState, label, without_credentials};
 use crate::followers::Schedule;
 use crate::remedy;
 use crate::task::{Done, Task, Turn};
@@ -25,11 +25,11 @@ pub(crate) struct Runner {
     leaders: Vec<usize>,
     back_off: BackOff,
     /// Where the replica stood at the start, for as long as the task is not prepared.
-    unprepared: Option<Place>,
+    unprepared: Option<ReplicaState>,
 }
 
 /// What makes another run worthwhile when it changes.
-type Cue = (u64, Option<Place>);
+type Cue = (u64, Option<ReplicaState>);
 
 impl Runner {
     pub(crate) fn new(schedule: Schedule, task: Task, turn: Turn, leaders: Vec<usize>, back_off: BackOff) -> Self {
@@ -105,9 +105,9 @@ impl Runner {
         let mut facts = self.turn.board.lock();
         let newest = facts.place();
         let goal = match self.leaders.first().map(|&leader| facts.followers[leader].finished.clone()) {
-            None => Place { revision: None, ..newest.clone() },
+            None => ReplicaState { revision: None, ..newest.clone() },
             Some(None) => return Ok(None),
-            Some(Some(finished)) => Place { revision: finished.revision.min(newest.revision), ..finished },
+            Some(Some(finished)) => ReplicaState { revision: finished.revision.min(newest.revision), ..finished },
         };
         facts.followers[index].begin_run();
         drop(facts);
@@ -119,7 +119,7 @@ impl Runner {
             let mark = File::create(self.turn.own_file(SUCCEEDED));
             let _only_the_page_needs_it = mark.and_then(|file| file.set_modified(SystemTime::now()));
         }
-        let reached = Place { revision: done.revision, ..goal };
+        let reached = ReplicaState { revision: done.revision, ..goal };
         self.turn.board.change(|facts| {
             let own = &mut facts.followers[index];
             own.end_run(reached, &newest, done.waiting);

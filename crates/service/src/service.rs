@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use osmtide_formats::{Lock, RealDisk, make_folder};
 use osmtide_model::{Error, ErrorKind, Result};
-use osmtide_replication::{Claim, Ending, lock};
+use osmtide_replication::{ClaimedPosition, Ending, lock};
 use sd_notify::NotifyState;
 
 use crate::back_off::BackOff;
 use crate::board::{Board, FollowerFacts, Phase};
 use crate::config::Config;
-use crate::remedy::Start;
+use crate::remedy::Invocation;
 use crate::runner::Runner;
 use crate::sizes::Surveyor;
 use crate::supervisor::{Supervisor, notify};
@@ -77,7 +77,7 @@ impl Service {
         let supervisor = Supervisor::new(&config);
         let surveyor = Surveyor::new(&config);
         let mut runners = take_runners(&mut config, &board)?;
-        let start = Start { has_config: config.file.is_some(), is_service: true };
+        let start = Invocation { has_config: config.file.is_some(), is_service: true };
         let mut updater = Updater::new(config, start, runners.iter().map(Runner::holder).collect(), Arc::clone(&board));
         let opened = match updater.open() {
             Err(error) if !error.kind().needs_person() => return Err(error),
@@ -143,11 +143,11 @@ impl Service {
 /// Brings the replica to the stream's head and then each follower to the replica, without waiting or listening.
 ///
 /// The followers run even after a failed update, for what it did commit. The first error is the result.
-pub fn follow_once(mut config: Config) -> Result<(Claim, Ending)> {
+pub fn follow_once(mut config: Config) -> Result<(ClaimedPosition, Ending)> {
     let _lock = lock_service(&config)?;
     let board = board_for(&config);
     let mut runners = take_runners(&mut config, &board)?;
-    let start = Start { has_config: config.file.is_some(), is_service: false };
+    let start = Invocation { has_config: config.file.is_some(), is_service: false };
     let mut updater = Updater::new(config, start, runners.iter().map(Runner::holder).collect(), Arc::clone(&board));
     updater.open()?;
     runners.iter_mut().try_for_each(Runner::prepare)?;

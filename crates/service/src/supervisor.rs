@@ -8,7 +8,7 @@ use sd_notify::NotifyState;
 use crate::board::{Alert, AlertKind, Board, Facts, now};
 use crate::config::Config;
 use crate::rules::Rules;
-use crate::webhook::{Notice, Webhook};
+use crate::webhook::{AlertMessage, Webhook};
 
 /// The loop is stuck when it has neither waited, fetched nor applied anything for this long.
 const STUCK: Duration = Duration::from_hours(2);
@@ -79,7 +79,7 @@ impl Supervisor {
             (false, _) => tracing::info!(alert = name, follower, "resolved"),
         }
         if let Some(webhook) = &self.webhook {
-            webhook.send(&Notice { alert, is_firing, replica: &self.replica, sequence, time: now() });
+            webhook.send(&AlertMessage { alert, is_firing, replica: &self.replica, sequence, time: now() });
         }
     }
 }

@@ -8,7 +8,7 @@ use osmtide_store::{ImportOptions, Imported, import_sources};
 use serde::Serialize;
 
 use crate::snapshot::plain_name;
-use crate::{Downloads, Snapshot};
+use crate::{DownloadFolder, Snapshot};
 
 /// A store is up to this many tenths of its PBF, and the import's sorts take up to as much as the PBF.
 const STORE_TENTHS: u64 = 25;
@@ -50,7 +50,7 @@ impl Founding {
             free_bytes: free_bytes(&nearest_folder(store))?,
             snapshots: Vec::new(),
         };
-        let downloads = Downloads::of(store);
+        let downloads = DownloadFolder::of(store);
         for mut snapshot in snapshots {
             if plan
                 .snapshots
@@ -94,7 +94,7 @@ impl Founding {
         if !options.overwrite {
             refuse_existing(&self.store)?;
         }
-        let mut downloads = Downloads::of(&self.store);
+        let mut downloads = DownloadFolder::of(&self.store);
         let fetched = self.snapshots.iter().map(|(snapshot, _)| snapshot.fetch(&mut downloads, &options.progress));
         let imported = import_sources(&fetched.collect::<Result<Vec<_>>>()?, &self.store, options)?;
         downloads.clear();

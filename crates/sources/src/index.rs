@@ -50,11 +50,11 @@ fn plain(word: &str) -> String {
 
 #[derive(Deserialize)]
 struct Collection {
-    features: Vec<Feature>,
+    features: Vec<IndexFeature>,
 }
 
 #[derive(Deserialize)]
-struct Feature {
+struct IndexFeature {
     properties: Properties,
 }
 
@@ -98,7 +98,7 @@ impl Index {
     fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
         let collection: Collection =
             serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))?;
-        let regions = collection.features.into_iter().filter_map(|Feature { properties }| {
+        let regions = collection.features.into_iter().filter_map(|IndexFeature { properties }| {
             Some(IndexedRegion {
                 name: properties.name.as_ref().unwrap_or(&properties.id).replace("<br />", " "),
                 id: properties.id,

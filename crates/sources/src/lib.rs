@@ -13,4 +13,4 @@ pub use find::{Finder, GEOFABRIK_INDEX, PLANET_SERVER};
 pub use founding::Founding;
 pub use index::{Index, IndexedRegion};
 pub use mend::{Drifted, Mender, repair_from};
-pub use snapshot::{Downloads, Snapshot};
+pub use snapshot::{DownloadFolder, Snapshot};

@@ -9,10 +9,10 @@ use osmtide_formats::{Reader, RealDisk, StateFile, Stored};
 use osmtide_model::{Error, ErrorKind, Progress, Result, StreamUrl, Timestamp};
 use osmtide_replication::ledger::Repair;
 use osmtide_replication::{RepairOptions, SourceInfo, StreamOptions, repair};
-use osmtide_store::{Against, Drift, Point, Store, open_to_repair};
+use osmtide_store::{Against, Discrepancy, Point, Store, open_to_repair};
 use serde::{Deserialize, Serialize};
 
-use crate::{Downloads, Snapshot};
+use crate::{DownloadFolder, Snapshot};
 
 /// A download costs the publisher much, so however it ends, the next comes no sooner than this.
 const BETWEEN_REPAIRS: Duration = Duration::from_hours(24);
@@ -27,7 +27,7 @@ pub fn repair_from(
     options: &RepairOptions,
 ) -> Result<(Repair, Option<StreamUrl>)> {
     replica.metadata().map_err(|error| Error::io("open", replica, error))?;
-    let mut downloads = Downloads::of(replica);
+    let mut downloads = DownloadFolder::of(replica);
     let file = snapshot.fetch(&mut downloads, &options.progress)?.file;
     let mut opened = open_to_repair(replica, source, &file, options)?;
     let before = opened.final_stream()?;
@@ -57,7 +57,7 @@ pub struct Drifted {
     /// The time of the snapshot.
     pub as_of: Timestamp,
     /// The objects of each kind of difference.
-    pub counts: [(Drift, u64); 5],
+    pub counts: [(Discrepancy, u64); 5],
 }
 
 impl Drifted {
@@ -102,8 +102,8 @@ impl Mender {
     }
 
     /// Downloads and checks a fresh snapshot of the source, and gives its file.
-    pub fn fetch(&self, source: &SourceInfo, progress: &Progress) -> Result<(PathBuf, Downloads)> {
-        let mut downloads = Downloads::of(&self.replica);
+    pub fn fetch(&self, source: &SourceInfo, progress: &Progress) -> Result<(PathBuf, DownloadFolder)> {
+        let mut downloads = DownloadFolder::of(&self.replica);
         Ok((self.snapshot_of(source)?.fetch(&mut downloads, progress)?.file, downloads))
     }
 
@@ -129,7 +129,7 @@ impl Mender {
 
     /// Compares a fresh snapshot with the store as it was at the snapshot's time. It takes no lock on the store.
     pub fn compare(&self, source: &SourceInfo) -> Result<Drifted> {
-        let mut downloads = Downloads::of(&self.replica.with_added_extension("drift"));
+        let mut downloads = DownloadFolder::of(&self.replica.with_added_extension("drift"));
         let file = self.snapshot_of(source)?.fetch(&mut downloads, &Progress::default())?.file;
         let compared = self.compare_with(source, &file);
         downloads.clear();
@@ -144,7 +144,7 @@ impl Mender {
             return Err(Error::new(ErrorKind::StreamBehind, message));
         }
         let view = store.view(store.resolve(Point::Time(as_of))?)?;
-        let mut counts = Drift::ALL.map(|drift| (drift, 0));
+        let mut counts = Discrepancy::ALL.map(|drift| (drift, 0));
         Against::open(file, &Progress::default())?.compare_source(&view, &source.name, |found| {
             counts[found.difference as usize].1 += 1;
             Ok(())

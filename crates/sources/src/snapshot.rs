@@ -17,11 +17,11 @@ pub struct Snapshot {
     pub server: Option<StreamUrl>,
     /// Coarser streams of the same data.
     pub catch_up: Vec<String>,
-    place: Place,
+    place: SnapshotAddress,
 }
 
 #[derive(Debug)]
-enum Place {
+enum SnapshotAddress {
     File(PathBuf),
     Remote(Box<RemoteFile>),
 }
@@ -41,46 +41,53 @@ impl Snapshot {
     }
 
     fn in_file(path: &Path) -> Self {
-        Self { name: source_name(path), server: None, catch_up: Vec::new(), place: Place::File(path.to_owned()) }
+        Self {
+            name: source_name(path),
+            server: None,
+            catch_up: Vec::new(),
+            place: SnapshotAddress::File(path.to_owned()),
+        }
     }
 
     pub(crate) fn remote(address: &str, options: &StreamOptions) -> Result<Self> {
         let file = RemoteFile::new(address, options)?;
         let name = source_name(Path::new(file.name()));
-        Ok(Self { name, server: None, catch_up: Vec::new(), place: Place::Remote(Box::new(file)) })
+        Ok(Self { name, server: None, catch_up: Vec::new(), place: SnapshotAddress::Remote(Box::new(file)) })
     }
 
     /// Its URL without credentials, or its absolute path. Standard input has neither.
     pub fn address(&self) -> Option<String> {
         match &self.place {
-            Place::File(path) => {
+            SnapshotAddress::File(path) => {
                 path.canonicalize().ok().filter(|path| path.is_file()).map(|path| path.display().to_string())
             }
-            Place::Remote(file) => Some(file.url().to_string()),
+            SnapshotAddress::Remote(file) => Some(file.url().to_string()),
         }
     }
 
     /// Its file, unless it has to be downloaded.
     pub fn file(&self) -> Option<&Path> {
         match &self.place {
-            Place::File(path) => Some(path),
-            Place::Remote(_) => None,
+            SnapshotAddress::File(path) => Some(path),
+            SnapshotAddress::Remote(_) => None,
         }
     }
 
     /// Its size, if that can be told.
     pub fn length(&self) -> Result<Option<u64>> {
         match &self.place {
-            Place::File(path) => Ok(Some(path.metadata().map_err(|error| Error::io("open", path, error))?.len())),
-            Place::Remote(file) => file.length(),
+            SnapshotAddress::File(path) => {
+                Ok(Some(path.metadata().map_err(|error| Error::io("open", path, error))?.len()))
+            }
+            SnapshotAddress::Remote(file) => file.length(),
         }
     }
 
     /// Downloads it if need be, and gives it as a source for a store.
-    pub fn fetch(&self, downloads: &mut Downloads, progress: &Progress) -> Result<NewSource> {
+    pub fn fetch(&self, downloads: &mut DownloadFolder, progress: &Progress) -> Result<NewSource> {
         let file = match &self.place {
-            Place::File(path) => path.clone(),
-            Place::Remote(remote) => {
+            SnapshotAddress::File(path) => path.clone(),
+            SnapshotAddress::Remote(remote) => {
                 let target = downloads.path_for(self, remote);
                 downloads.prepare(&target)?;
                 remote.download(&target, progress)?;
@@ -90,24 +97,24 @@ impl Snapshot {
         Ok(NewSource { file, name: Some(self.name.clone()), snapshot: self.address(), server: self.server.clone() })
     }
 
-    pub(crate) fn bytes_at_hand(&self, downloads: &Downloads) -> u64 {
+    pub(crate) fn bytes_at_hand(&self, downloads: &DownloadFolder) -> u64 {
         match &self.place {
-            Place::File(_) => u64::MAX,
-            Place::Remote(remote) => RemoteFile::bytes_at_hand(&downloads.path_for(self, remote)),
+            SnapshotAddress::File(_) => u64::MAX,
+            SnapshotAddress::Remote(remote) => RemoteFile::bytes_at_hand(&downloads.path_for(self, remote)),
         }
     }
 }
 
 /// The folder beside a replica that holds its downloads until they have been used. It is made by the first.
 #[derive(Debug)]
-pub struct Downloads {
+pub struct DownloadFolder {
     folder: PathBuf,
     lock: Option<Lock>,
     /// The folders of the sources that this run has fetched.
     used: Vec<PathBuf>,
 }
 
-impl Downloads {
+impl DownloadFolder {
     /// The folder of this replica.
     pub fn of(replica: &Path) -> Self {
         Self { folder: beside(replica, "downloads"), lock: None, used: Vec::new() }

@@ -6,7 +6,7 @@ use std::path::Path;
 use osmtide_formats::{Content, Reader};
 use osmtide_model::merge::Keep;
 use osmtide_model::{Difference, Error, Meta, ObjectId, ObjectList, ObjectRef, Progress, Result, compare};
-use osmtide_replication::{Claim, find_source};
+use osmtide_replication::{ClaimedPosition, find_source};
 use serde::Serialize;
 
 use crate::page::sorted;
@@ -18,7 +18,7 @@ use crate::{AnyReplica, View, revision};
 /// How a replica's object stands to the snapshot's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Drift {
+pub enum Discrepancy {
     /// The replica has an earlier version.
     Stale,
     /// Only the snapshot has it.
@@ -31,12 +31,12 @@ pub enum Drift {
     Newer,
 }
 
-impl Drift {
+impl Discrepancy {
     /// Every kind, in order.
     pub const ALL: [Self; 5] = [Self::Stale, Self::Missing, Self::Different, Self::Extra, Self::Newer];
 }
 
-impl fmt::Display for Drift {
+impl fmt::Display for Discrepancy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(["stale", "missing", "different", "extra", "newer"][*self as usize])
     }
@@ -49,7 +49,7 @@ pub struct Disagreement {
     #[serde(flatten)]
     pub id: ObjectId,
     /// How they disagree.
-    pub difference: Drift,
+    pub difference: Discrepancy,
     /// Its version in the replica, if that has it.
     pub replica_version: Option<u32>,
     /// Its version in the snapshot, if that has it.
@@ -60,14 +60,14 @@ impl Disagreement {
     /// Publishers differ in the order of tags and in which metadata they give, and neither is drift.
     fn of(difference: Difference<'_>) -> Option<Self> {
         let (drift, ours, theirs) = match difference {
-            Difference::OnlyOld(ours) => (Drift::Extra, Some(ours), None),
-            Difference::OnlyNew(theirs) => (Drift::Missing, None, Some(theirs)),
+            Difference::OnlyOld(ours) => (Discrepancy::Extra, Some(ours), None),
+            Difference::OnlyNew(theirs) => (Discrepancy::Missing, None, Some(theirs)),
             Difference::Different { old, new } => {
                 let drift = match (old.meta().version, new.meta().version) {
-                    (ours @ 1.., theirs) if ours < theirs => Drift::Stale,
-                    (ours, theirs @ 1..) if ours > theirs => Drift::Newer,
+                    (ours @ 1.., theirs) if ours < theirs => Discrepancy::Stale,
+                    (ours, theirs @ 1..) if ours > theirs => Discrepancy::Newer,
                     _ if agree(old, new) => return None,
-                    _ => Drift::Different,
+                    _ => Discrepancy::Different,
                 };
                 (drift, Some(old), Some(new))
             }
@@ -111,7 +111,7 @@ impl Against {
         let mut holding = HoldingReader::new(&view.pages);
         self.compare_with(view.scan(), Content::Snapshot, &view.claim(), |found| {
             let is_anothers =
-                found.difference == Drift::Extra && roster.is_shared && !holding.holders(found.id)?.meets(own);
+                found.difference == Discrepancy::Extra && roster.is_shared && !holding.holders(found.id)?.meets(own);
             if is_anothers { Ok(()) } else { each(found) }
         })
     }
@@ -120,7 +120,7 @@ impl Against {
         self,
         ours: impl Iterator<Item = Result<ObjectList>>,
         content: Content,
-        claim: &Claim,
+        claim: &ClaimedPosition,
         mut each: impl FnMut(Disagreement) -> Result<()>,
     ) -> Result<()> {
         let theirs = self.0.header();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use osmtide_formats::{Content, Digest, Encoding, Format, Input, Reader};
 use osmtide_model::{Error, ObjectList, Progress, Result};
 use osmtide_replication::ledger::{Entry, LedgerFile};
-use osmtide_replication::{Claim, Settings, SourceInfo, Verified, source_name, verify_pbf};
+use osmtide_replication::{ClaimedPosition, Settings, SourceInfo, Verified, source_name, verify_pbf};
 
 use crate::{Revision, Store, recovery};
 
@@ -42,7 +42,7 @@ impl AnyReplica {
     }
 
     /// The position of a store, or that in a file's header.
-    pub fn claim(&self) -> Result<Claim> {
+    pub fn claim(&self) -> Result<ClaimedPosition> {
         match self.store()? {
             Some(store) => Ok(store.current()?.claim()),
             None => Ok(self.file()?.header().into()),
@@ -99,14 +99,14 @@ impl AnyReplica {
     }
 
     /// Gives `read` its objects, with what they are and their position.
-    pub fn read_objects<T>(&self, read: impl FnOnce(Lists<'_>, Content, Claim) -> Result<T>) -> Result<T> {
+    pub fn read_objects<T>(&self, read: impl FnOnce(Lists<'_>, Content, ClaimedPosition) -> Result<T>) -> Result<T> {
         if let Some(store) = self.store()? {
             let view = store.latest()?;
             return read(&mut view.scan(), Content::Snapshot, view.claim());
         }
         let mut file = self.file()?;
         let content = file.header().content;
-        let claim = Claim::from(file.header());
+        let claim = ClaimedPosition::from(file.header());
         read(&mut file, content, claim)
     }
 

@@ -71,13 +71,13 @@ pub(crate) fn cell_of(location: Location) -> Key {
 }
 
 /// The cells of one level under which something that meets a box can be filed.
-pub(crate) struct Search {
+pub(crate) struct CellSearch {
     level: u32,
     min: [u32; 2],
     max: [u32; 2],
 }
 
-impl Search {
+impl CellSearch {
     pub fn for_nodes(bounds: Bounds) -> Self {
         Self::new(bounds, 0, 0)
     }
@@ -157,7 +157,7 @@ mod tests {
             assert!(place.covers(bounds), "{bounds}");
             assert_eq!(Place::around(place.bounds()), place, "{bounds}");
             for corner in [bounds.min, bounds.max] {
-                let search = Search::for_places(other.union(Bounds::of(corner)), place.level());
+                let search = CellSearch::for_places(other.union(Bounds::of(corner)), place.level());
                 assert!(search.includes(place.cell()) && search.runs().any(|run| run.contains(&place.cell())));
             }
         }

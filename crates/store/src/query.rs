@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use osmtide_model::{Bounds, IdSet, Location, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 
-use crate::page::{BUCKET_BITS, Content, Key, Pages, Pair, Pairs, Table, id_of, key_of, sorted};
-use crate::place::{Place, Search, TOP_LEVEL};
+use crate::page::{BUCKET_BITS, Key, PageContent, Pages, Pair, Pairs, Table, id_of, key_of, sorted};
+use crate::place::{CellSearch, Place, TOP_LEVEL};
 
 /// That `parent` has `member` among its nodes or members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -122,9 +122,9 @@ impl Pages {
 
     /// The nodes filed in the cells that the box touches, and the ways and relations whose places meet it.
     pub fn in_box(&self, bounds: Bounds) -> Result<IdSet> {
-        let mut found = self.filed(ObjectType::Node, [Search::for_nodes(bounds)])?;
+        let mut found = self.filed(ObjectType::Node, [CellSearch::for_nodes(bounds)])?;
         for kind in [ObjectType::Way, ObjectType::Relation] {
-            let filed = self.filed(kind, (0..=TOP_LEVEL).map(|level| Search::for_places(bounds, level)))?;
+            let filed = self.filed(kind, (0..=TOP_LEVEL).map(|level| CellSearch::for_places(bounds, level)))?;
             let meets = |place: Option<Place>| place.is_none_or(|place| place.bounds().intersects(bounds));
             for near in filed.chunks(self.budget.chunk()) {
                 found
@@ -137,8 +137,8 @@ impl Pages {
     /// The objects of one type that are filed where they may meet the box. It gives up after `most`.
     pub fn near_box(&self, kind: ObjectType, bounds: Bounds, most: usize) -> Result<Option<Vec<ObjectId>>> {
         let searches = match kind {
-            ObjectType::Node => vec![Search::for_nodes(bounds)],
-            _ => (0..=TOP_LEVEL).map(|level| Search::for_places(bounds, level)).collect(),
+            ObjectType::Node => vec![CellSearch::for_nodes(bounds)],
+            _ => (0..=TOP_LEVEL).map(|level| CellSearch::for_places(bounds, level)).collect(),
         };
         let mut ids = Vec::new();
         for (search, run) in searches.iter().flat_map(|search| search.runs().map(move |run| (search, run))) {
@@ -154,7 +154,7 @@ impl Pages {
         Ok(Some(ids))
     }
 
-    fn filed(&self, kind: ObjectType, searches: impl IntoIterator<Item = Search>) -> Result<IdSet> {
+    fn filed(&self, kind: ObjectType, searches: impl IntoIterator<Item = CellSearch>) -> Result<IdSet> {
         let mut ids = IdSet::default();
         for search in searches {
             for run in search.runs() {

@@ -13,7 +13,7 @@ use osmtide_replication::{
 
 use crate::database::Database;
 use crate::page::Pages;
-use crate::{Retention, Revision, Store, StoreReplica, View, WriteOptions};
+use crate::{ReplicaOptions, Retention, Revision, Store, StoreReplica, View};
 
 /// A copy of the ledger's last entry of settings, so that a run need not search for it.
 const SETTINGS: &str = "update_settings";
@@ -43,7 +43,7 @@ pub fn open_to_repair(
         return Ok(Box::new(PbfReplica::open(path, options)?));
     }
     let progress = options.progress.clone();
-    let mut replica = StoreReplica::open(path, WriteOptions { read_only, progress, ..WriteOptions::default() })?;
+    let mut replica = StoreReplica::open(path, ReplicaOptions { read_only, progress, ..ReplicaOptions::default() })?;
     let is_ambiguous = source.is_none() && replica.roster.has_several();
     let stream =
         is_ambiguous.then(|| Reader::open_path(snapshot)).transpose()?.and_then(|it| it.header().server.clone());

@@ -11,8 +11,8 @@ use osmtide_model::merge::Keep;
 use osmtide_model::{Bounds, Error, ErrorKind, ObjectList, ObjectType, Position, Progress, Result, Tally, Timestamp};
 use osmtide_replication::ledger::{Entry, Event, Origin, Start};
 use osmtide_replication::{
-    Batch, Claim, Clock, Holdings, Moved, OpenOptions, PbfReplica, Published, Replica, Settings, SourceInfo,
-    SystemClock, find_source, lock,
+    Batch, ClaimedPosition, Clock, FetchedDiff, Holdings, Moved, OpenOptions, PbfReplica, Replica, Settings,
+    SourceInfo, SystemClock, find_source, lock,
 };
 
 use crate::budget::{Budget, Work};
@@ -21,7 +21,7 @@ use crate::page::{Pages, Table};
 use crate::retention::FOLLOWER_LIMIT_SETTING;
 use crate::sources::Roster;
 use crate::view::{BOUNDS_SETTING, parse_bounds};
-use crate::write::Writer;
+use crate::write::PageWriter;
 use crate::{Retention, Revision, RevisionInfo, Store, View, ledger, migration, recovery, retention, revision};
 
 /// A commit costs little, so batches stay small: readers see progress, and the write-ahead log stays short.
@@ -37,14 +37,14 @@ pub fn open_replica(
     options: OpenOptions,
     retention: Option<Retention>,
 ) -> Result<Box<dyn Replica + Send>> {
-    open_replica_with(path, options, WriteOptions { retention, ..WriteOptions::default() })
+    open_replica_with(path, options, ReplicaOptions { retention, ..ReplicaOptions::default() })
 }
 
 /// Opens a PBF or a store for an update. Of `for_store`, the clock and `read_only` give way to those of `options`.
 pub fn open_replica_with(
     path: &Path,
     options: OpenOptions,
-    for_store: WriteOptions,
+    for_store: ReplicaOptions,
 ) -> Result<Box<dyn Replica + Send>> {
     let name = path.display();
     if !Store::is_store(path) {
@@ -63,12 +63,12 @@ pub fn open_replica_with(
             .with_hints("leave it out", "leave out --rebase"));
     }
     let OpenOptions { read_only, clock, .. } = options;
-    Ok(Box::new(StoreReplica::open(path, WriteOptions { read_only, clock, ..for_store })?))
+    Ok(Box::new(StoreReplica::open(path, ReplicaOptions { read_only, clock, ..for_store })?))
 }
 
 /// How to open a store for writing.
 #[derive(Clone, Debug)]
-pub struct WriteOptions {
+pub struct ReplicaOptions {
     /// A new retention, which the store remembers from the next commit on.
     pub retention: Option<Retention>,
     /// A new limit on how long followers' holds keep a revision. It is remembered too.
@@ -81,7 +81,7 @@ pub struct WriteOptions {
     pub clock: Arc<dyn Clock>,
 }
 
-impl Default for WriteOptions {
+impl Default for ReplicaOptions {
     fn default() -> Self {
         Self {
             retention: None,
@@ -115,7 +115,7 @@ pub struct StoreReplica {
 
 impl StoreReplica {
     /// Takes the lock, checks the newest revision against the end of the ledger, and migrates an earlier format.
-    pub fn open(path: impl AsRef<Path>, options: WriteOptions) -> Result<Self> {
+    pub fn open(path: impl AsRef<Path>, options: ReplicaOptions) -> Result<Self> {
         let path = path.as_ref();
         let target = fs::canonicalize(path).map_err(|error| Error::io("open", path, error))?;
         let lock = (!options.read_only).then(|| lock(&target)).transpose()?;
@@ -187,7 +187,7 @@ impl StoreReplica {
     }
 
     /// Commits all staged parts of a repair as one revision at `claim`. `events` must say what was done.
-    pub fn commit_repair(&mut self, events: Vec<Event>, claim: Claim) -> Result<()> {
+    pub fn commit_repair(&mut self, events: Vec<Event>, claim: ClaimedPosition) -> Result<()> {
         if events.is_empty() {
             return Err(Error::usage("a repair needs an entry in the ledger"));
         }
@@ -225,7 +225,7 @@ impl StoreReplica {
         View::open(&self.path, Some(self.current.revision), self.pages.budget.clone())
     }
 
-    fn stage_diff(&mut self, member: usize, published: &Published, progress: &Progress) -> Result<Tally> {
+    fn stage_diff(&mut self, member: usize, published: &FetchedDiff, progress: &Progress) -> Result<Tally> {
         let source = self.roster.is_shared.then(|| self.roster.members[member].alone());
         self.stage_with(|writer| {
             writer.source = source;
@@ -248,8 +248,8 @@ impl StoreReplica {
     }
 
     /// A failure drops all that is staged, since half a diff must never be committed.
-    pub(crate) fn stage_with<T>(&mut self, write: impl FnOnce(&mut Writer<'_>) -> Result<T>) -> Result<T> {
-        let mut writer = Writer::new(&self.pages, Some(self.feed_end()));
+    pub(crate) fn stage_with<T>(&mut self, write: impl FnOnce(&mut PageWriter<'_>) -> Result<T>) -> Result<T> {
+        let mut writer = PageWriter::new(&self.pages, Some(self.feed_end()));
         let written = self.begin().and_then(|()| write(&mut writer));
         self.staged.extend(writer.feed_end);
         written.inspect_err(|_| drop(self.discard()))
@@ -282,7 +282,7 @@ impl StoreReplica {
         &self,
         previous: &RevisionInfo,
         events: Vec<Event>,
-        claim: Claim,
+        claim: ClaimedPosition,
         feed_end: i64,
         now: Timestamp,
     ) -> Result<RevisionInfo> {
@@ -312,7 +312,7 @@ impl StoreReplica {
         for event in events {
             let mut finished = None;
             if let Event::Diff(diff) = &event {
-                let claim = Claim {
+                let claim = ClaimedPosition {
                     server: Some(diff.server.clone()),
                     sequence: Some(diff.sequence),
                     timestamp: diff.timestamp,
@@ -344,7 +344,7 @@ impl Replica for StoreReplica {
         &self.path
     }
 
-    fn claim(&self) -> Claim {
+    fn claim(&self) -> ClaimedPosition {
         self.chosen.map_or_else(|| self.current.claim(), |index| self.roster.members[index].info.claim.clone())
     }
 
@@ -352,7 +352,7 @@ impl Replica for StoreReplica {
         self.roster.infos()
     }
 
-    fn stage_from(&mut self, source: &str, diff: &Published, progress: &Progress) -> Result<Tally> {
+    fn stage_from(&mut self, source: &str, diff: &FetchedDiff, progress: &Progress) -> Result<Tally> {
         self.stage_diff(find_source(&self.path, &self.sources(), source)?, diff, progress)
     }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use osmtide_formats::Digest;
 use osmtide_model::{Error, ErrorKind, Result, Sequence, StreamUrl, Timestamp};
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 use osmtide_replication::ledger::Chain;
 use rusqlite::{Params, Row, params};
 use serde::{Deserialize, Serialize};
@@ -96,20 +96,26 @@ pub struct RevisionInfo {
     pub(crate) feed_end: i64,
 }
 
-impl From<&RevisionInfo> for Claim {
+impl From<&RevisionInfo> for ClaimedPosition {
     fn from(info: &RevisionInfo) -> Self {
         info.claim()
     }
 }
 
 impl RevisionInfo {
-    pub(crate) fn new(revision: Revision, claim: Claim, applied_at: Timestamp, chain: Chain, feed_end: i64) -> Self {
-        let Claim { server, sequence, timestamp } = claim;
+    pub(crate) fn new(
+        revision: Revision,
+        claim: ClaimedPosition,
+        applied_at: Timestamp,
+        chain: Chain,
+        feed_end: i64,
+    ) -> Self {
+        let ClaimedPosition { server, sequence, timestamp } = claim;
         Self { revision, server, sequence, timestamp, applied_at, chain, feed_end }
     }
 
-    pub(crate) fn claim(&self) -> Claim {
-        Claim { server: self.server.clone(), sequence: self.sequence, timestamp: self.timestamp }
+    pub(crate) fn claim(&self) -> ClaimedPosition {
+        ClaimedPosition { server: self.server.clone(), sequence: self.sequence, timestamp: self.timestamp }
     }
 
     pub(crate) fn insert(&self, database: &Database) -> Result<()> {

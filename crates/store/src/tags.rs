@@ -11,7 +11,7 @@ use osmtide_model::{ObjectId, ObjectList, ObjectRef, ObjectType, Result, TagFilt
 use roaring::RoaringTreemap;
 
 use crate::View;
-use crate::page::{BUCKET_BITS, Content, Key, Pair, Pairs, Table};
+use crate::page::{BUCKET_BITS, Key, PageContent, Pair, Pairs, Table};
 
 const KEY_BITS: u32 = 21;
 const VALUE_BITS: u32 = 24;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use osmtide_geometry::Lookup;
 use osmtide_model::{Bounds, Coordinate, IdSet, Location, Object, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 
 use crate::budget::Budget;
 use crate::database::{Database, replaced};
@@ -63,7 +63,7 @@ impl View {
 
     /// As much of its position as is known.
     #[doc(hidden)]
-    pub fn claim(&self) -> Claim {
+    pub fn claim(&self) -> ClaimedPosition {
         self.info.claim()
     }
 
@@ -162,7 +162,6 @@ impl View {
     }
 
     /// Gives `visit` each of the sorted `ids` that exists, without a copy. It works on all cores.
-    #[doc(hidden)]
     pub fn each_object(&self, ids: &[ObjectId], mut visit: impl FnMut(ObjectRef<'_>)) -> Result<()> {
         self.pages.each_object(ids, |_, object| object.into_iter().for_each(&mut visit))
     }

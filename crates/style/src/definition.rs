@@ -26,7 +26,7 @@ pub struct Table {
     /// Its name in that.
     pub name: String,
     /// How a row names its object. A table without is only appended to.
-    pub ids: Option<Ids>,
+    pub ids: Option<IdColumns>,
     /// Every column, beginning with those of the ids.
     pub columns: Vec<Column>,
     /// The indexes, but for that of the ids.
@@ -41,7 +41,7 @@ pub struct Table {
 
 /// How the rows of a table name their objects.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ids {
+pub struct IdColumns {
     /// Which objects they are.
     pub kind: IdKind,
     /// The column with the number.
@@ -162,7 +162,7 @@ impl Table {
     }
 }
 
-impl Ids {
+impl IdColumns {
     /// Whether the table is for objects of this type.
     pub fn takes(&self, kind: ObjectType) -> bool {
         match self.kind {

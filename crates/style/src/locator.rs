@@ -4,39 +4,39 @@ use osmtide_model::{Error, Result};
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
 
-use crate::geometry::{Envelope, Point, Shape, Srid, encloses, segments, segments_meet};
+use crate::geometry::{Envelope, Shape, Srid, Xy, encloses, segments, segments_meet};
 
 /// Answers a query with each row's name and its geometry as EWKB.
-pub(crate) type Database<'a> = dyn FnMut(&str) -> Result<Vec<(String, Vec<u8>)>> + 'a;
+pub(crate) type RegionQuery<'a> = dyn FnMut(&str) -> Result<Vec<(String, Vec<u8>)>> + 'a;
 
 /// Where a style says that regions come from.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Source {
+pub(crate) enum RegionOrigin {
     Box(String, Envelope),
     Query(String),
 }
 
-struct Region {
+struct NamedRegion {
     name: String,
-    rings: Vec<Vec<Point>>,
+    rings: Vec<Vec<Xy>>,
 }
 
 pub(crate) struct Locator {
     /// One for each polygon, in the order in which they were added.
-    regions: Vec<Region>,
-    boxes: RTree<GeomWithData<Rectangle<Point>, usize>>,
+    regions: Vec<NamedRegion>,
+    boxes: RTree<GeomWithData<Rectangle<Xy>, usize>>,
 }
 
 impl Locator {
-    pub(crate) fn new(sources: &[Source], database: &mut Database<'_>) -> Result<Self> {
+    pub(crate) fn new(sources: &[RegionOrigin], database: &mut RegionQuery<'_>) -> Result<Self> {
         let mut regions = Vec::new();
         for source in sources {
             match source {
-                Source::Box(name, Envelope { min, max }) => {
+                RegionOrigin::Box(name, Envelope { min, max }) => {
                     let ring = vec![*min, [max[0], min[1]], *max, [min[0], max[1]], *min];
-                    regions.push(Region { name: name.clone(), rings: vec![ring] });
+                    regions.push(NamedRegion { name: name.clone(), rings: vec![ring] });
                 }
-                Source::Query(query) => regions.extend(ask(query, database)?),
+                RegionOrigin::Query(query) => regions.extend(ask(query, database)?),
             }
         }
         let boxes = regions.iter().enumerate().filter_map(|(index, region)| {
@@ -59,7 +59,7 @@ impl Locator {
 }
 
 /// The regions of a query, by name, since a database promises no order.
-fn ask(query: &str, database: &mut Database<'_>) -> Result<Vec<Region>> {
+fn ask(query: &str, database: &mut RegionQuery<'_>) -> Result<Vec<NamedRegion>> {
     let mut rows = database(query).map_err(|error| error.at(format_args!("the locator's query {query:?}")))?;
     rows.sort_unstable();
     let mut regions = Vec::new();
@@ -69,15 +69,15 @@ fn ask(query: &str, database: &mut Database<'_>) -> Result<Vec<Region>> {
         let Some((shape, _)) = read else {
             return Err(Error::input(format_args!("the region {name:?} of {query:?} is not a polygon in SRID 4326")));
         };
-        regions.extend(shape.polygons().map(|rings| Region { name: name.clone(), rings: rings.to_vec() }));
+        regions.extend(shape.polygons().map(|rings| NamedRegion { name: name.clone(), rings: rings.to_vec() }));
     }
     Ok(regions)
 }
 
-impl Region {
+impl NamedRegion {
     /// Unless two edges meet, each of the two is wholly inside or outside the other, and one point tells which.
     fn meets(&self, shape: &Shape, envelope: Envelope) -> bool {
-        let meets_shape = |edge: [Point; 2]| {
+        let meets_shape = |edge: [Xy; 2]| {
             shape.paths().any(|path| match path {
                 &[point] => segments_meet(edge, [point, point]),
                 _ => segments(path).any(|segment| segments_meet(edge, segment)),

@@ -3,9 +3,9 @@
 use std::fs;
 
 use osmtide_model::{ErrorKind, Result};
-use osmtide_style::{Mode, Run, Style};
+use osmtide_style::{Mode, Style, StyleRun};
 
-fn start(source: &str) -> Result<Run> {
+fn start(source: &str) -> Result<StyleRun> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("s.lua");
     fs::write(&path, source).unwrap();

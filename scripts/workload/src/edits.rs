@@ -9,14 +9,16 @@ use crate::tiling::{Tiling, location};
 
 /// A changeset chooses among this many ways that lie close together.
 const NEIGHBOURS: usize = 20;
+/// With 3,000 changes a minute, a country changes its shape about every ten minutes.
+const CHANGESETS_PER_BORDER_EDIT: u32 = 500;
 
 pub struct Editor<'a> {
     tiling: &'a Tiling,
     random: Rng,
-    /// The ways of the first copy, ordered by the square of some 300 m in which they start.
+    /// The ways of the extract, ordered by the square of some 300 m in which they start.
     ways: Vec<i64>,
-    /// How many objects name each one of the first copy, by type and index.
-    parents: HashMap<(ObjectType, usize), u32>,
+    /// How many objects name each one of the extract.
+    parents: HashMap<ObjectId, u32>,
     /// The nodes that new roads start from.
     joined: HashSet<i64>,
     edited: HashMap<ObjectId, Object>,
@@ -28,12 +30,13 @@ pub struct Editor<'a> {
 impl<'a> Editor<'a> {
     pub fn new(tiling: &'a Tiling) -> Result<Self> {
         let mut parents = HashMap::new();
-        for id in tiling.first.iter().flatten().flat_map(children) {
-            *parents.entry((id.kind, tiling.index(id))).or_default() += 1;
+        for id in tiling.originals.iter().flatten().flat_map(children) {
+            *parents.entry(id).or_default() += 1;
         }
-        let square =
-            |way: &Object| location(&tiling.get(children(way).pop_first()?)).map(|at| (at.y >> 15, at.x >> 15));
-        let ways = BTreeSet::from_iter(tiling.first[1].iter().filter_map(|way| Some((square(way)?, way.id))));
+        let square = |way: &Object| {
+            location(&tiling.originals[0][children(way).pop_first()?.id as usize]).map(|at| (at.y >> 15, at.x >> 15))
+        };
+        let ways = BTreeSet::from_iter(tiling.originals[1].iter().filter_map(|way| Some((square(way)?, way.id))));
         if ways.is_empty() {
             return Err(Error::input("the extract has no ways"));
         }
@@ -44,7 +47,7 @@ impl<'a> Editor<'a> {
             parents,
             joined: HashSet::new(),
             edited: HashMap::new(),
-            last_ids: ObjectType::ALL.map(|kind| tiling.span(kind) * tiling.copies),
+            last_ids: ObjectType::ALL.map(|kind| tiling.last_id(kind)),
             changeset: Meta { changeset: 200_000_000, ..Meta::default() },
             records: Vec::new(),
         })
@@ -58,9 +61,14 @@ impl<'a> Editor<'a> {
             self.changeset = Meta { changeset, uid, timestamp: Some(now), ..Meta::default() };
             let copy = self.random.i64(0..self.tiling.copies);
             let centre = self.random.usize(..self.ways.len());
+            let border_nodes = self.tiling.borders.ids(ObjectType::Node);
+            if !border_nodes.is_empty() && self.random.u32(..CHANGESETS_PER_BORDER_EDIT) == 0 {
+                let node = ObjectId::node(self.random.i64(border_nodes));
+                self.nudge(node, 10);
+            }
             for _ in 0..self.random.u8(1..25) {
                 let id = self.ways[(centre + self.random.usize(..NEIGHBOURS)) % self.ways.len()];
-                let way = self.get(ObjectId::way(id + copy * self.tiling.span(ObjectType::Way)));
+                let way = self.get(self.tiling.id_in(ObjectId::way(id), copy));
                 if way.meta.visible {
                     self.edit(way, copy);
                 }
@@ -73,7 +81,7 @@ impl<'a> Editor<'a> {
     fn edit(&mut self, way: Object, copy: i64) {
         let nodes = Vec::from_iter(children(&way));
         let start = self.get(nodes[0]);
-        let relations = self.tiling.span(ObjectType::Relation);
+        let relations = self.tiling.originals[2].len() as i64;
         let at = self.near(location(&start).expect("ways start at a located node"), 9000);
         match self.random.u8(..100) {
             0..35 => {
@@ -95,9 +103,7 @@ impl<'a> Editor<'a> {
             43..47 => _ = self.create(Body::Node(Some(at)), &[("amenity", "cafe"), ("name", "Café")]),
             47..63 => {
                 for &id in nodes.iter().take(self.random.usize(1..9)) {
-                    let node = self.get(id);
-                    let body = Body::Node(location(&node).map(|at| self.near(at, 90)));
-                    self.save(Object { body, ..node }, true);
+                    self.nudge(id, 90);
                 }
             }
             63..80 if nodes.len() < 40 && self.parents(way.object_id()) == 0 => {
@@ -110,11 +116,17 @@ impl<'a> Editor<'a> {
                 }
             }
             99 if relations > 0 => {
-                let id = ObjectId::relation(copy * relations + self.random.i64(1..=relations));
+                let id = self.tiling.id_in(ObjectId::relation(self.random.i64(0..relations)), copy);
                 self.retag(self.get(id));
             }
             _ => self.retag(way),
         }
+    }
+
+    fn nudge(&mut self, node: ObjectId, reach: i32) {
+        let node = self.get(node);
+        let body = Body::Node(location(&node).map(|at| self.near(at, reach)));
+        self.save(Object { body, ..node }, true);
     }
 
     fn retag(&mut self, mut object: Object) {
@@ -129,7 +141,7 @@ impl<'a> Editor<'a> {
     }
 
     fn parents(&self, id: ObjectId) -> u32 {
-        self.parents.get(&(id.kind, self.tiling.index(id))).copied().unwrap_or(0)
+        self.parents.get(&self.tiling.original_of(id)).copied().unwrap_or(0)
     }
 
     fn get(&self, id: ObjectId) -> Object {

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use osmtide_formats::parquet::{Column, Kind, Shape};
+use osmtide_formats::parquet::{Column, Kind, Nesting};
 use osmtide_model::Timestamp;
 use osmtide_store::RevisionInfo;
 use serde_json::{Value, json};
 
 use crate::Table;
 use crate::files::DataFile;
-use crate::state::State;
+use crate::state::DeltaState;
 
 /// The text of the commit that leads from `old` to `new`, in which the files that are `gone` are removed.
 pub(super) fn commit(
-    old: Option<&State>,
-    new: &State,
+    old: Option<&DeltaState>,
+    new: &DeltaState,
     gone: &[&DataFile],
     position: &RevisionInfo,
     now: SystemTime,
@@ -50,13 +50,13 @@ pub(super) fn commit(
 }
 
 /// The actions of a checkpoint.
-pub(super) fn snapshot(state: &State) -> Vec<Value> {
+pub(super) fn snapshot(state: &DeltaState) -> Vec<Value> {
     let added = state.files.iter().map(|file| add(file, false));
     let removed = state.removed.iter().map(|(name, time)| remove(name, milliseconds(*time), false));
     [protocol(), metadata(state), transaction(state)].into_iter().chain(added).chain(removed).collect()
 }
 
-fn place(state: &State, position: &RevisionInfo) -> Value {
+fn place(state: &DeltaState, position: &RevisionInfo) -> Value {
     let RevisionInfo { revision, server, sequence, timestamp, .. } = position;
     json!({"cursor": state.cursor, "revision": revision, "server": server, "sequence": sequence, "timestamp": timestamp})
 }
@@ -65,11 +65,11 @@ fn protocol() -> Value {
     json!({"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}})
 }
 
-fn transaction(state: &State) -> Value {
+fn transaction(state: &DeltaState) -> Value {
     json!({"txn": {"appId": "osmtide", "version": state.cursor.revision()}})
 }
 
-fn metadata(state: &State) -> Value {
+fn metadata(state: &DeltaState) -> Value {
     let fields = Vec::from_iter(state.content.columns().iter().map(|column| field(column.name(), type_of(column))));
     json!({"metaData": {
         "id": state.id,
@@ -98,10 +98,10 @@ fn type_of(column: &Column) -> Value {
     };
     let fields = column.leaves().iter().map(|(leaf, kind)| field(leaf, name(*kind).into()));
     match column.shape() {
-        Shape::Plain => name(column.leaves()[0].1).into(),
-        Shape::Record => json!({"type": "struct", "fields": Vec::from_iter(fields)}),
-        Shape::Map => json!({"type": "map", "keyType": "string", "valueType": "string", "valueContainsNull": true}),
-        Shape::List | Shape::Records => unreachable!("no table has a list"),
+        Nesting::Plain => name(column.leaves()[0].1).into(),
+        Nesting::Record => json!({"type": "struct", "fields": Vec::from_iter(fields)}),
+        Nesting::Map => json!({"type": "map", "keyType": "string", "valueType": "string", "valueContainsNull": true}),
+        Nesting::List | Nesting::Records => unreachable!("no table has a list"),
     }
 }
 

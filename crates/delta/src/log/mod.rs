@@ -19,16 +19,16 @@ use osmtide_store::{Retention, RevisionInfo};
 use serde_json::json;
 
 use crate::files::hash_of;
-use crate::state::{STATE, State};
+use crate::state::{DeltaState, STATE};
 
 const LOG: &str = "_delta_log";
 /// A reader then has at most this many commits to read after a checkpoint.
 const CHECKPOINT_INTERVAL: u64 = 10;
 
 /// A table's folder, locked.
-pub(crate) struct Log {
-    folder: OutputFolder<State>,
-    state: Option<State>,
+pub(crate) struct DeltaLog {
+    folder: OutputFolder<DeltaState>,
+    state: Option<DeltaState>,
 }
 
 fn commit_file(version: u64) -> Staged {
@@ -40,8 +40,8 @@ fn checkpoint_file(version: u64) -> String {
 }
 
 /// The state of a table that others may be syncing, and whose newest commit is osmtide's.
-pub(crate) fn read_state(folder: &Path) -> Result<State> {
-    let read = || StateFile::<State>::read(&folder.join(STATE));
+pub(crate) fn read_state(folder: &Path) -> Result<DeltaState> {
+    let read = || StateFile::<DeltaState>::read(&folder.join(STATE));
     let Some(state) = read()? else {
         return Err(Error::usage(format_args!("{} holds no Delta table of osmtide", folder.display())));
     };
@@ -52,7 +52,7 @@ pub(crate) fn read_state(folder: &Path) -> Result<State> {
     }
 }
 
-fn require_own_log(folder: &Path, state: &State) -> Result<()> {
+fn require_own_log(folder: &Path, state: &DeltaState) -> Result<()> {
     let path = folder.join(commit_file(state.version).public);
     match if_present(fs::read(&path), "read", &path)? {
         None => Err(Error::new(ErrorKind::Damage, format_args!("{} is missing", path.display()))
@@ -69,10 +69,10 @@ fn foreign(folder: &Path, version: u64) -> Error {
         .with_hint("osmtide must be its only writer: start a table in another folder, and let others change a copy")
 }
 
-impl Log {
+impl DeltaLog {
     /// Completes or undoes what a crash interrupted, and refuses a table that another has written to.
     pub fn open(path: &Path) -> Result<Self> {
-        let folder = OutputFolder::<State>::open(Arc::new(RealDisk), path, STATE)?;
+        let folder = OutputFolder::<DeltaState>::open(Arc::new(RealDisk), path, STATE)?;
         let log = Self { state: folder.load()?, folder };
         match &log.state {
             Some(state) => {
@@ -97,11 +97,11 @@ impl Log {
         Ok(log)
     }
 
-    pub fn folder(&self) -> &OutputFolder<State> {
+    pub fn folder(&self) -> &OutputFolder<DeltaState> {
         &self.folder
     }
 
-    pub fn state(&self) -> Option<&State> {
+    pub fn state(&self) -> Option<&DeltaState> {
         self.state.as_ref()
     }
 
@@ -110,7 +110,7 @@ impl Log {
     }
 
     /// Makes `new` the next version. Its files must be durable.
-    pub fn commit(&mut self, mut new: State, position: &RevisionInfo) -> Result<()> {
+    pub fn commit(&mut self, mut new: DeltaState, position: &RevisionInfo) -> Result<()> {
         let now = SystemTime::now();
         let old = self.state.as_ref();
         old.iter().try_for_each(|old| require_own_log(self.folder.path(), old))?;

@@ -15,7 +15,7 @@ use osmtide_store::Action;
 
 pub use self::chart::chart;
 pub use self::series::{Stock, series};
-use crate::{Choice, Edit, State, edits_of_history};
+use crate::{Choice, Edit, EditState, edits_of_history};
 
 /// Gives `each` the chosen edits, with the versions of objects that have no tags.
 fn all_edits(history: History, choice: &Choice, each: impl FnMut(Vec<Edit>) -> Result<()>) -> Result<()> {
@@ -29,8 +29,9 @@ fn all_edits(history: History, choice: &Choice, each: impl FnMut(Vec<Edit>) -> R
 
 /// By how much an edit changed the length and the area of what is chosen. An object counts whole, or not at all.
 fn gains(edit: &Edit) -> [f64; 2] {
-    let gain = |measure: fn(&State) -> Option<f64>| edit.change_in(|state| measure(state).filter(|_| state.is_chosen));
-    [State::length_m, State::area_m2].map(|measure| gain(measure).unwrap_or(0.0))
+    let gain =
+        |measure: fn(&EditState) -> Option<f64>| edit.change_in(|state| measure(state).filter(|_| state.is_chosen));
+    [EditState::length_m, EditState::area_m2].map(|measure| gain(measure).unwrap_or(0.0))
 }
 
 /// Counts the chosen versions, and measures the chosen edits.

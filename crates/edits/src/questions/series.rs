@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::tz::Offset;
 use osmtide_history::History;
-use osmtide_history::snapshots::Step;
+use osmtide_history::snapshots::CalendarInterval;
 use osmtide_model::{Error, Result, Timestamp};
 use serde::Serialize;
 
@@ -28,7 +28,7 @@ pub struct Stock {
 
 /// The stock at the choice's `since` and at each step after it, up to its `until`. Without those it goes from the
 /// start of the year of the first chosen edit to the end of the history.
-pub fn series(history: History, choice: &Choice, step: Step) -> Result<Vec<Stock>> {
+pub fn series(history: History, choice: &Choice, step: CalendarInterval) -> Result<Vec<Stock>> {
     let origin = choice.since.map_or(0, Timestamp::seconds);
     let start = history.header().history_start;
     let mut end = history.header().timestamp;

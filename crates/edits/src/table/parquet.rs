@@ -4,7 +4,7 @@ use osmtide_export::GeoColumns;
 use osmtide_formats::parquet::{Column, Kind, Packer, Value};
 use rayon::prelude::*;
 
-use crate::{Cause, Edit, State};
+use crate::{Cause, Edit, EditState};
 
 /// Which columns a table has. The last two are those of [`GeoColumns`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,11 +57,11 @@ impl Layout {
             row.value(Value::microseconds(edit.valid_to));
         }
         row.value(author.changeset).value(author.uid).value(author.user).value(edit.cause.map(Cause::name));
-        row.map(Some(after.tags())).map(before.map(State::tags));
-        row.value(after.length_m()).value(edit.change_in(State::length_m));
-        row.value(after.area_m2()).value(edit.change_in(State::area_m2));
+        row.map(Some(after.tags())).map(before.map(EditState::tags));
+        row.value(after.length_m()).value(edit.change_in(EditState::length_m));
+        row.value(after.area_m2()).value(edit.change_in(EditState::area_m2));
         row.value(after.broken());
-        GeoColumns::pack_box(row, before.and_then(State::geometry));
+        GeoColumns::pack_box(row, before.and_then(EditState::geometry));
         GeoColumns::pack(row, after.geometry());
         bytes
     }

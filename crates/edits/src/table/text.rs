@@ -10,7 +10,7 @@ use osmtide_store::Action;
 use serde::{Serialize, Serializer};
 
 use super::Layout;
-use crate::{Cause, Edit, State};
+use crate::{Cause, Edit, EditState};
 
 /// The columns of an edit, but for its geometry.
 #[derive(Serialize)]
@@ -39,7 +39,7 @@ pub struct JsonRow<'a> {
     bbox: Option<[f64; 4]>,
 }
 
-struct Tags<'a>(&'a State);
+struct Tags<'a>(&'a EditState);
 
 impl Serialize for Tags<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -53,7 +53,7 @@ impl<'a> JsonRow<'a> {
         let before = edit.before.as_ref();
         let after = &edit.after;
         let corners = |Bounds { min, max }| [min.lon(), min.lat(), max.lon(), max.lat()];
-        let bbox = |state: &State| state.geometry()?.bounds().map(corners);
+        let bbox = |state: &EditState| state.geometry()?.bounds().map(corners);
         Self {
             kind: after.object().id().kind.name(),
             id: after.object().id().id,
@@ -69,9 +69,9 @@ impl<'a> JsonRow<'a> {
             tags: Tags(after),
             tags_before: before.map(Tags),
             length_m: after.length_m(),
-            length_change_m: edit.change_in(State::length_m),
+            length_change_m: edit.change_in(EditState::length_m),
             area_m2: after.area_m2(),
-            area_change_m2: edit.change_in(State::area_m2),
+            area_change_m2: edit.change_in(EditState::area_m2),
             broken: after.broken(),
             bbox_before: before.and_then(bbox),
             bbox: bbox(after),

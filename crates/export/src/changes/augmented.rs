@@ -9,7 +9,7 @@ use osmtide_geometry::bounds;
 use osmtide_model::{Body, Bounds, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 use rayon::prelude::*;
 
-use super::{Filtered, Pair, each_pairs, with_parts};
+use super::{BothStates, Filtered, each_pairs, with_parts};
 use crate::{Parts, PartsLookup};
 
 const LAT_LON: [&str; 2] = ["lat", "lon"];
@@ -39,10 +39,10 @@ pub(super) fn write_augmented_diff(changes: Filtered<'_>, out: &mut impl Write) 
 }
 
 /// Makes as many actions on all cores as have `most_lines` together. One that has more goes out as it is made.
-fn actions(mut pairs: &[Pair<'_>], parts: &[Parts; 2], most_lines: usize, out: &mut impl Write) -> Result<()> {
+fn actions(mut pairs: &[BothStates<'_>], parts: &[Parts; 2], most_lines: usize, out: &mut impl Write) -> Result<()> {
     while !pairs.is_empty() {
         let mut total = 0;
-        let fits = |pair: &&Pair<'_>| {
+        let fits = |pair: &&BothStates<'_>| {
             total += lines(pair.old, &parts[0]) + lines(pair.new, &parts[1]);
             total <= most_lines
         };
@@ -70,7 +70,7 @@ fn lines(object: Option<ObjectRef<'_>>, parts: &Parts) -> usize {
     4 + object.tags().len() + object.way_nodes().count() + object.members().len() + points
 }
 
-fn write_actions(pairs: &[Pair<'_>], parts: &[Parts; 2], out: &mut dyn Write) -> Result<()> {
+fn write_actions(pairs: &[BothStates<'_>], parts: &[Parts; 2], out: &mut dyn Write) -> Result<()> {
     let mut lookups = parts.each_ref().map(Parts::lookup);
     let mut xml = Xml { text: String::new(), out };
     pairs.iter().try_for_each(|&pair| xml.action(pair, &mut lookups))?;
@@ -96,7 +96,7 @@ impl Xml<'_> {
         if self.text.len() >= PIECE { self.pass_on() } else { Ok(()) }
     }
 
-    fn action(&mut self, pair: Pair<'_>, [old_parts, new_parts]: &mut [PartsLookup<'_>; 2]) -> Result<()> {
+    fn action(&mut self, pair: BothStates<'_>, [old_parts, new_parts]: &mut [PartsLookup<'_>; 2]) -> Result<()> {
         match (pair.old, pair.new) {
             (None, None) => return Ok(()),
             // What changed lies in a member relation, whose geometry the format does not show.
@@ -121,7 +121,7 @@ impl Xml<'_> {
     }
 
     /// What is known of the delete itself.
-    fn deleted(&mut self, pair: Pair<'_>) -> Result<()> {
+    fn deleted(&mut self, pair: BothStates<'_>) -> Result<()> {
         self.open(pair.change.id);
         self.text.push_str(" visible=\"false\"");
         for record in ObjectList::from_iter(&pair.change.delete_record).iter() {

@@ -60,7 +60,7 @@ impl Report {
 }
 
 #[derive(Serialize, Deserialize)]
-struct State {
+struct ReportState {
     kind: String,
     cursor: Cursor,
     /// The last file's number. It is the folder's own count, because a restored store uses its revisions again.
@@ -69,7 +69,7 @@ struct State {
     zoom: Option<String>,
 }
 
-impl Stored for State {
+impl Stored for ReportState {
     const FORMAT: u32 = 1;
     const WHAT: &str = "the state of a folder of reports";
     const REMEDY: &str = "restore the file, or start with an empty folder";
@@ -81,7 +81,7 @@ impl Stored for State {
 /// It starts at the revision of its first sync. Where it loses its place in the feed, or a tile list would be too
 /// long, it writes a `.gap` file under the next number and goes on.
 pub struct ReportFolder {
-    folder: OutputFolder<State>,
+    folder: OutputFolder<ReportState>,
     report: Report,
     keep: Option<Retention>,
     filter: ChangeFilter,
@@ -161,7 +161,7 @@ impl ReportFolder {
     }
 
     /// Reads the state, and completes or undoes what a crash interrupted.
-    fn recover(&self) -> Result<Option<State>> {
+    fn recover(&self) -> Result<Option<ReportState>> {
         let Some(state) = self.folder.load()? else { return self.refuse_old_files().map(|()| None) };
         let kind = self.report.ending();
         if state.kind != kind {
@@ -183,8 +183,8 @@ impl ReportFolder {
             .with_hint("start with an empty folder"))
     }
 
-    fn state(&self, view: &View, number: u64) -> State {
-        State { kind: self.report.ending().to_owned(), cursor: view.cursor(), number, zoom: self.report.zoom() }
+    fn state(&self, view: &View, number: u64) -> ReportState {
+        ReportState { kind: self.report.ending().to_owned(), cursor: view.cursor(), number, zoom: self.report.zoom() }
     }
 
     fn add_file(&self, view: &View, ending: &str, write: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {

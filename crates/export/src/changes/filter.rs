@@ -4,7 +4,7 @@ use osmtide_geometry::{Geometry, Outcome, Region, build};
 use osmtide_model::{ObjectRef, ObjectType, Result, TagFilter};
 use osmtide_store::{Change, Step};
 
-use super::{Pair, each_pairs, with_parts};
+use super::{BothStates, each_pairs, with_parts};
 use crate::empty::why_unmatched;
 use crate::{Parts, PartsLookup};
 
@@ -52,7 +52,7 @@ impl ChangeFilter {
         let has_tags = |object: &ObjectRef<'_>| self.tags.as_ref().is_none_or(|tags| tags.matches(*object));
         each_pairs(step, [Ok(chunk)].into_iter(), can_match, |pairs| {
             // Only the states that have the tags are placed.
-            let narrowed = pairs.iter().map(|pair| Pair {
+            let narrowed = pairs.iter().map(|pair| BothStates {
                 old: pair.old.filter(has_tags),
                 new: pair.new.filter(has_tags),
                 ..*pair

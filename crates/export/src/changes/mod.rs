@@ -1,5 +1,7 @@
 //! The step from one view to another, as an OsmChange, an augmented diff or a list of tiles.
 
+#![warn(clippy::disallowed_methods)]
+
 mod augmented;
 mod files;
 mod filter;
@@ -19,7 +21,7 @@ use crate::features::batch::{affordable_runs, cost};
 
 /// A changed object as each view has it.
 #[derive(Clone, Copy)]
-struct Pair<'a> {
+struct BothStates<'a> {
     change: &'a Change,
     old: Option<ObjectRef<'a>>,
     new: Option<ObjectRef<'a>>,
@@ -30,7 +32,7 @@ fn each_pairs(
     step: &Step<'_>,
     chunks: impl Iterator<Item = Result<Vec<Change>>>,
     wanted: impl Fn(&Change) -> bool,
-    mut each: impl FnMut(&[Pair<'_>]) -> Result<()>,
+    mut each: impl FnMut(&[BothStates<'_>]) -> Result<()>,
 ) -> Result<()> {
     for chunk in chunks {
         let mut changes = chunk?;
@@ -43,7 +45,7 @@ fn each_pairs(
         let pairs = changes.iter().map(|change| {
             let old = (change.action != Action::Create).then(|| expect(old.next(), change.id, step.old));
             let new = (change.action != Action::Delete).then(|| expect(new.next(), change.id, step.new));
-            Ok(Pair { change, old: old.transpose()?, new: new.transpose()? })
+            Ok(BothStates { change, old: old.transpose()?, new: new.transpose()? })
         });
         each(&pairs.collect::<Result<Vec<_>>>()?)?;
     }
@@ -53,8 +55,8 @@ fn each_pairs(
 /// Gives `each` the pairs with their old and new parts, as many at a time as fit in memory.
 fn with_parts(
     step: &Step<'_>,
-    pairs: &[Pair<'_>],
-    mut each: impl FnMut(&[Pair<'_>], &[Parts; 2]) -> Result<()>,
+    pairs: &[BothStates<'_>],
+    mut each: impl FnMut(&[BothStates<'_>], &[Parts; 2]) -> Result<()>,
 ) -> Result<()> {
     for pairs in affordable_runs(pairs, |pair| pair.old.into_iter().chain(pair.new).map(cost).sum()) {
         let old = Parts::of(step.old, pairs.iter().filter_map(|pair| pair.old))?;

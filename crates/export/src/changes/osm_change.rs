@@ -5,7 +5,7 @@ use osmtide_model::merge::supersedes;
 use osmtide_model::{Difference, ObjectList, ReplaceCheck, Result};
 use osmtide_store::{Action, Change};
 
-use super::{Filtered, Pair, each_pairs};
+use super::{BothStates, Filtered, each_pairs};
 
 /// Writes the change file that turns the old view into the new by the merge rule, and counts its records.
 /// If there is none, it fails with `ErrorKind::Replace`, and no reader has seen a byte.
@@ -42,7 +42,7 @@ fn each_list(
     check.finish().map_err(|error| error.with_hint("start again from `osmtide extract` of the later revision"))
 }
 
-fn express(pair: Pair<'_>, check: &mut ReplaceCheck, records: &mut ObjectList) {
+fn express(pair: BothStates<'_>, check: &mut ReplaceCheck, records: &mut ObjectList) {
     match (pair.old, pair.new, &pair.change.delete_record) {
         (Some(old), Some(new), _) => check.express(Difference::Different { old, new }, records),
         (None, Some(new), _) => records.push(new),

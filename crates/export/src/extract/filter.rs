@@ -4,7 +4,7 @@ use osmtide_model::ObjectType::{Node, Relation};
 use osmtide_model::{IdSet, ObjectType, Result, TagFilter};
 
 use super::selection::{Request, Selection};
-use crate::Source;
+use crate::Dataset;
 
 /// Up to this many named objects, bisecting a file is worth a try before its order is checked.
 const FEW_IDS: u64 = 1000;
@@ -28,21 +28,21 @@ pub struct Found {
 
 impl Selection {
     /// What `osmium tags-filter` keeps of a file that holds this selection, which is everything or a region.
-    pub fn matching(self, source: Source<'_>, filter: &TagFilter, references: References) -> Result<Self> {
+    pub fn matching(self, source: Dataset<'_>, filter: &TagFilter, references: References) -> Result<Self> {
         self.narrow(source, Request::Matching(filter.clone()), references)
     }
 
     /// The same for the objects that do not match.
-    pub fn not_matching(self, source: Source<'_>, filter: &TagFilter, references: References) -> Result<Self> {
+    pub fn not_matching(self, source: Dataset<'_>, filter: &TagFilter, references: References) -> Result<Self> {
         self.narrow(source, Request::NotMatching(filter.clone()), references)
     }
 
-    fn narrow(self, source: Source<'_>, request: Request, references: References) -> Result<Self> {
+    fn narrow(self, source: Dataset<'_>, request: Request, references: References) -> Result<Self> {
         let scope = self.ids();
         // What leads to nothing else can be judged as the file is written, which saves a pass.
         let can_wait = |kind: ObjectType| {
             let leads_nowhere = references == References::Omit || (kind == Node && source.is_snapshot());
-            leads_nowhere && scope.is_none() && matches!(source, Source::File(_))
+            leads_nowhere && scope.is_none() && matches!(source, Dataset::File(_))
         };
         let mut ids = IdSet::default();
         let mut undecided = [false; 3];
@@ -61,9 +61,9 @@ impl Selection {
     }
 
     /// The objects with these ids.
-    pub fn named(source: Source<'_>, ids: &IdSet, references: References) -> Result<Found> {
+    pub fn named(source: Dataset<'_>, ids: &IdSet, references: References) -> Result<Found> {
         let search = || find(source, ids, references);
-        if let Source::File(file) = source
+        if let Dataset::File(file) = source
             && ids.len() <= FEW_IDS
             && let Some(found) = file.try_bisecting(|| Ok(Some(search()?).filter(|found| found.missing.is_empty())))
         {
@@ -73,7 +73,7 @@ impl Selection {
     }
 }
 
-fn find(source: Source<'_>, named: &IdSet, references: References) -> Result<Found> {
+fn find(source: Dataset<'_>, named: &IdSet, references: References) -> Result<Found> {
     let mut ids = named.clone();
     if references == References::Follow {
         add_references(source, None, &mut ids)?;
@@ -88,7 +88,7 @@ fn find(source: Source<'_>, named: &IdSet, references: References) -> Result<Fou
 
 /// Adds the members of the relations to any depth, and then the nodes of the ways.
 /// References that lead out of `scope` are not followed. Those that the source lacks are added all the same.
-fn add_references(source: Source<'_>, scope: Option<&IdSet>, ids: &mut IdSet) -> Result<()> {
+fn add_references(source: Dataset<'_>, scope: Option<&IdSet>, ids: &mut IdSet) -> Result<()> {
     let in_scope = |mut found: IdSet| {
         if let Some(scope) = scope {
             found &= scope;

@@ -13,9 +13,9 @@ use osmtide_store::View;
 
 pub use self::config::{ConfiguredExtract, read_extracts};
 pub use self::filter::{Found, References};
-pub use self::selection::{Edits, Selection};
+pub use self::selection::{Removals, Selection};
 pub use self::strategy::{CutRules, Strategy};
-use crate::Source;
+use crate::Dataset;
 
 /// What an extract of a view holds. The default is all of it.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +32,7 @@ impl Extract {
     /// Finds the extract's objects. With a region it costs about the objects in the region's box. A filter alone costs
     /// a scan of the types that it can match.
     pub fn select(&self, view: &View) -> Result<Selection> {
-        let source = Source::View(view);
+        let source = Dataset::View(view);
         let cut = match &self.region {
             Some(region) => Selection::of_regions(source, &[region], &self.strategy.into())?.remove(0),
             None => Selection::all(),
@@ -50,7 +50,7 @@ impl Extract {
 
     /// The extract's header. Only the whole view has a sequence and a stream, since the stream's diffs fit nothing less.
     pub fn header(&self, view: &View) -> Header {
-        let source = Source::View(view);
+        let source = Dataset::View(view);
         match (&self.region, &self.filter) {
             (None, None) => source.header(),
             (None, Some(_)) => source.header_of_part(),
@@ -60,6 +60,6 @@ impl Extract {
 
     /// Writes the objects in order, and counts them.
     pub fn write(&self, view: &View, writer: &mut Writer, progress: &Progress) -> Result<ByType> {
-        self.select(view)?.write(Source::View(view), Edits::default(), writer, progress)
+        self.select(view)?.write(Dataset::View(view), Removals::default(), writer, progress)
     }
 }

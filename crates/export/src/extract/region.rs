@@ -5,11 +5,11 @@ use osmtide_model::ObjectType::{Node, Relation, Way};
 use osmtide_model::{IdSet, ObjectId, ObjectRef, Result};
 
 use super::{CutRules, Selection, Strategy};
-use crate::source::{Part, Piece, Source};
+use crate::source::{Dataset, Part, Piece};
 
 impl Selection {
     /// The extract of each region. The passes over the source are shared, and no object is held beyond its block.
-    pub fn of_regions(source: Source<'_>, regions: &[&Region], rules: &CutRules) -> Result<Vec<Self>> {
+    pub fn of_regions(source: Dataset<'_>, regions: &[&Region], rules: &CutRules) -> Result<Vec<Self>> {
         let near = source.near(regions)?;
         let cut = Cut { source, near: near.as_ref(), rules };
 
@@ -37,7 +37,7 @@ impl Selection {
 
 /// The passes of a cut. Each takes and gives one set for each region.
 struct Cut<'a> {
-    source: Source<'a>,
+    source: Dataset<'a>,
     /// What a pass has to look at, if not everything.
     near: Option<&'a IdSet>,
     rules: &'a CutRules,

@@ -5,7 +5,7 @@ use osmtide_model::{ByType, IdSet, ObjectList, ObjectRef, ObjectType, Progress, 
 use osmtide_store::View;
 
 use crate::scope::{Lists, fetch};
-use crate::source::{Part, Piece, Share, Source};
+use crate::source::{Dataset, Part, Piece, Share};
 
 /// Some objects of one source. It takes about a bit for each id where ids are dense, and two bytes where not.
 pub struct Selection {
@@ -38,14 +38,14 @@ impl Request {
 
 /// What is taken off objects as they are written.
 #[derive(Clone, Copy, Debug)]
-pub struct Edits {
+pub struct Removals {
     /// These attributes, off every object.
     pub clean: Attributes,
     /// The tags, off objects that are there only because others refer to them.
     pub bare_references: bool,
 }
 
-impl Default for Edits {
+impl Default for Removals {
     fn default() -> Self {
         Self { clean: Attributes::NONE, bare_references: false }
     }
@@ -79,15 +79,21 @@ impl Selection {
     }
 
     /// Writes the objects in the source's order, and counts them.
-    pub fn write(&self, source: Source<'_>, edits: Edits, writer: &mut Writer, progress: &Progress) -> Result<ByType> {
+    pub fn write(
+        &self,
+        source: Dataset<'_>,
+        edits: Removals,
+        writer: &mut Writer,
+        progress: &Progress,
+    ) -> Result<ByType> {
         Ok(Self::write_each(std::slice::from_ref(self), source, edits, std::slice::from_mut(writer), progress)?[0])
     }
 
     /// Writes each selection to its writer, in one pass.
     pub fn write_each(
         selections: &[Self],
-        source: Source<'_>,
-        edits: Edits,
+        source: Dataset<'_>,
+        edits: Removals,
         writers: &mut [Writer],
         progress: &Progress,
     ) -> Result<Vec<ByType>> {
@@ -113,7 +119,7 @@ impl Selection {
                 *written += taken.counts;
             }
             // A file reports its own progress.
-            if let Source::View(_) = source {
+            if let Dataset::View(_) = source {
                 progress.report("writing", written[0].total(), selections[0].ids.len());
             }
             Ok(())
@@ -127,7 +133,7 @@ impl Selection {
         (self.undecided[id.kind as usize] && self.request.names(object)) || self.ids.contains(id)
     }
 
-    fn take(&self, piece: &Piece, edits: Edits) -> Taken {
+    fn take(&self, piece: &Piece, edits: Removals) -> Taken {
         let mut indexes = Vec::new();
         let mut counts = ByType::default();
         for (index, object) in (0..).zip(piece.list.iter()).filter(|&(_, object)| self.holds(object)) {

@@ -25,14 +25,14 @@ pub struct Feature<'a> {
 
 /// Objects in order, with the parts of those that have a geometry.
 #[derive(Clone, Copy)]
-pub struct Batch<'a> {
+pub struct FeatureChunk<'a> {
     /// The objects.
     pub objects: &'a [ObjectRef<'a>],
     /// Their parts.
     pub parts: &'a Parts,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> FeatureChunk<'a> {
     /// The result of `make` for each object, made on all cores.
     pub fn map<T: Send>(
         self,
@@ -78,7 +78,7 @@ pub fn for_each_batch(
     view: &View,
     scope: Scope<'_>,
     wanted: impl Fn(ObjectRef<'_>) -> bool,
-    each: impl FnMut(Batch<'_>) -> Result<()>,
+    each: impl FnMut(FeatureChunk<'_>) -> Result<()>,
 ) -> Result<()> {
     for_each_batch_with_lines(view, scope, wanted, |_| false, each)
 }
@@ -89,7 +89,7 @@ pub fn for_each_batch_with_lines(
     scope: Scope<'_>,
     wanted: impl Fn(ObjectRef<'_>) -> bool,
     needs_lines: impl Fn(ObjectRef<'_>) -> bool,
-    each: impl FnMut(Batch<'_>) -> Result<()>,
+    each: impl FnMut(FeatureChunk<'_>) -> Result<()>,
 ) -> Result<()> {
     batches_of(view, scope.lists(view), wanted, |object| has_shape(object) || needs_lines(object), each)
 }
@@ -100,7 +100,7 @@ pub(super) fn batches_of(
     lists: impl Iterator<Item = Result<ObjectList>>,
     mut wanted: impl FnMut(ObjectRef<'_>) -> bool,
     needs_parts: impl Fn(ObjectRef<'_>) -> bool,
-    mut each: impl FnMut(Batch<'_>) -> Result<()>,
+    mut each: impl FnMut(FeatureChunk<'_>) -> Result<()>,
 ) -> Result<()> {
     let mut lists = lists.peekable();
     while lists.peek().is_some() {
@@ -115,7 +115,7 @@ pub(super) fn batches_of(
         let objects = Vec::from_iter(held.iter().flat_map(ObjectList::iter).filter(|&object| wanted(object)));
         for objects in affordable_runs(&objects, |&object| if needs_parts(object) { cost(object) } else { 1 }) {
             let parts = Parts::of(view, objects.iter().copied().filter(|&object| needs_parts(object)))?;
-            each(Batch { objects, parts: &parts })?;
+            each(FeatureChunk { objects, parts: &parts })?;
         }
     }
     Ok(())

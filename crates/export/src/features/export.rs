@@ -13,7 +13,7 @@ use super::batch::{affordable_runs, batches_of, cost, has_lines, has_shape};
 use super::shelves::Shelves;
 use crate::empty::{NO_OBJECTS, why_misplaced, why_unmatched};
 use crate::scope::fetch;
-use crate::{Batch, Feature, Parts, PartsLookup, Source};
+use crate::{Dataset, Feature, FeatureChunk, Parts, PartsLookup};
 
 /// Which features to export. The default is one for each object that has tags and a geometry.
 #[derive(Clone, Debug, Default)]
@@ -91,7 +91,7 @@ impl FromStr for GeometryType {
 
 /// What an export noticed that explains why features are not there.
 #[derive(Clone, Debug, Default)]
-pub struct Remarks {
+pub struct Absences {
     objects: u64,
     /// The objects that match the filter, wherever they are.
     matches: u64,
@@ -101,7 +101,7 @@ pub struct Remarks {
     misplaced: Option<String>,
 }
 
-impl Remarks {
+impl Absences {
     /// That relations which match the filter are left out, if any are.
     pub fn on_shapeless(&self) -> Option<String> {
         let (count, example) = self.shapeless?;
@@ -114,9 +114,9 @@ impl Remarks {
 
 impl Export {
     /// Gives `each` the features of a view in order, broken ones included. A region costs the objects in its box.
-    pub fn of_view(&self, view: &View, mut each: impl FnMut(&[Feature<'_>]) -> Result<()>) -> Result<Remarks> {
-        let source = Source::View(view);
-        let mut remarks = Remarks::default();
+    pub fn of_view(&self, view: &View, mut each: impl FnMut(&[Feature<'_>]) -> Result<()>) -> Result<Absences> {
+        let source = Dataset::View(view);
+        let mut remarks = Absences::default();
         let lists = match self.candidates(view)? {
             Some(ids) => fetch(view, ids.into_ids()),
             None => Box::new(view.scan()),
@@ -142,7 +142,7 @@ impl Export {
 
     /// The objects that have to be looked at, if not all.
     fn candidates(&self, view: &View) -> Result<Option<IdSet>> {
-        let source = Source::View(view);
+        let source = Dataset::View(view);
         let near = match &self.region {
             // The spatial index lacks the bare nodes of ways.
             Some(region) if self.untagged => source.near(&[region])?,
@@ -162,8 +162,8 @@ impl Export {
         &self,
         lists: impl Iterator<Item = Result<ObjectList>>,
         mut each: impl FnMut(&[Feature<'_>]) -> Result<()>,
-    ) -> Result<Remarks> {
-        let mut remarks = Remarks::default();
+    ) -> Result<Absences> {
+        let mut remarks = Absences::default();
         let mut shelves = Shelves::default();
         let mut extent = None;
         let needs_shelves = self.can_give(ObjectType::Way);
@@ -179,7 +179,7 @@ impl Export {
             let objects = Vec::from_iter(list.iter().filter(|&object| self.wants(object, &mut remarks)));
             for objects in affordable_runs(&objects, |&object| cost(object)) {
                 let parts = Parts::of_shelved(&shelves, objects)?;
-                each(&self.features(Batch { objects, parts: &parts })?)?;
+                each(&self.features(FeatureChunk { objects, parts: &parts })?)?;
             }
         }
         if let (Some(region), Some(extent)) = (&self.region, extent) {
@@ -189,7 +189,7 @@ impl Export {
     }
 
     /// The likely reason why no feature was found.
-    pub fn why_empty(&self, remarks: &Remarks) -> String {
+    pub fn why_empty(&self, remarks: &Absences) -> String {
         let unexplained = || match (&self.filter, &self.types, &self.region) {
             (Some(_), _, region) if remarks.matches == 0 => why_unmatched(region.is_some()),
             _ if remarks.objects == 0 => NO_OBJECTS.to_owned(),
@@ -201,7 +201,7 @@ impl Export {
     }
 
     #[inline]
-    fn wants(&self, object: ObjectRef<'_>, remarks: &mut Remarks) -> bool {
+    fn wants(&self, object: ObjectRef<'_>, remarks: &mut Absences) -> bool {
         remarks.objects += 1;
         if let Some(filter) = &self.filter {
             if !filter.matches(object) {
@@ -242,7 +242,7 @@ impl Export {
         }
     }
 
-    fn features<'a>(&self, batch: Batch<'a>) -> Result<Vec<Feature<'a>>> {
+    fn features<'a>(&self, batch: FeatureChunk<'a>) -> Result<Vec<Feature<'a>>> {
         let features = batch.map(|object, lookup| {
             let mut features = [None, None];
             for (feature, outcome) in features.iter_mut().zip(self.outcomes(object, lookup)?.into_iter().flatten()) {

@@ -11,8 +11,8 @@ mod pg;
 mod shelves;
 mod writer;
 
-pub use self::batch::{Batch, Feature, for_each_batch, for_each_batch_with_lines, has_lines, is_feature};
-pub use self::export::{Export, FeatureRules, GeometryType, Remarks};
+pub use self::batch::{Feature, FeatureChunk, for_each_batch, for_each_batch_with_lines, has_lines, is_feature};
+pub use self::export::{Absences, Export, FeatureRules, GeometryType};
 #[cfg(feature = "parquet")]
 pub use self::geoparquet::GeoColumns;
 pub use self::layout::{Attribute, Layout, UniqueId};

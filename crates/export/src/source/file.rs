@@ -30,7 +30,7 @@ pub struct OsmFile {
     pbf: PbfFile,
     order: Cell<Order>,
     /// For each block that has been read, what it holds.
-    seen: RefCell<Vec<Option<Contents>>>,
+    seen: RefCell<Vec<Option<BlockContents>>>,
     progress: Progress,
 }
 
@@ -46,7 +46,7 @@ enum Order {
 
 /// What one block holds.
 #[derive(Clone)]
-struct Contents {
+struct BlockContents {
     /// From the least to the greatest. An empty block has none.
     ids: Option<RangeInclusive<ObjectId>>,
     is_sorted: bool,
@@ -55,7 +55,7 @@ struct Contents {
     extent: Option<Bounds>,
 }
 
-impl Contents {
+impl BlockContents {
     fn of(list: &ObjectList) -> Self {
         let ids = list.iter().map(ObjectRef::id);
         let is_sorted = ids.clone().is_sorted();
@@ -161,7 +161,7 @@ impl OsmFile {
         let pbf = &self.pbf;
         let read = |index: usize| {
             let list = Arc::new(pbf.read_block(index)?);
-            let contents = Contents::of(&list);
+            let contents = BlockContents::of(&list);
             Ok((index, contents, work(Piece { list, block: Some((pbf.clone(), index)) })))
         };
         let mut done = 0;
@@ -179,7 +179,7 @@ impl OsmFile {
             _ => Vec::from_iter(0..self.pbf.block_count()),
         };
         let seen = self.seen.borrow();
-        let is_needed = |contents: &Contents| contents.ids.as_ref().is_some_and(|ids| part.meets(ids));
+        let is_needed = |contents: &BlockContents| contents.ids.as_ref().is_some_and(|ids| part.meets(ids));
         blocks.retain(|&index| seen[index].as_ref().is_none_or(is_needed));
         Ok(blocks)
     }
@@ -196,7 +196,7 @@ impl OsmFile {
         Ok(blocks)
     }
 
-    fn note(&self, index: usize, contents: Contents) -> Result<()> {
+    fn note(&self, index: usize, contents: BlockContents) -> Result<()> {
         if self.order.get() == Order::Sorted {
             let next = self.pbf.first_id(index + 1)?;
             let overlaps = contents.ids.as_ref().zip(next).is_some_and(|(ids, next)| *ids.end() > next);

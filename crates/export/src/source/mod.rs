@@ -13,14 +13,14 @@ use osmtide_store::View;
 
 pub use self::file::OsmFile;
 pub(crate) use self::part::{Part, Share};
-pub use self::stream::Stream;
+pub use self::stream::OnePass;
 
 /// So many pairs of the tag index are read in about the time that one object is fetched.
 const PAIRS_FOR_AN_OBJECT: u64 = 4;
 
 /// Data that can be read more than once, and in part.
 #[derive(Clone, Copy)]
-pub enum Source<'a> {
+pub enum Dataset<'a> {
     /// A store at one revision.
     View(&'a View),
     /// A file of any format.
@@ -52,7 +52,7 @@ impl Piece {
     }
 }
 
-impl Source<'_> {
+impl Dataset<'_> {
     /// The header of a whole copy.
     pub fn header(self) -> Header {
         match self {

@@ -8,22 +8,22 @@ use osmtide_model::{Progress, Result};
 use osmtide_store::View;
 
 use super::file::open_by_block;
-use super::{Piece, Source};
+use super::{Dataset, Piece};
 
 type Pieces<'a> = Box<dyn Iterator<Item = Result<Piece>> + 'a>;
 
 /// All objects of a view or a file, for work that needs one pass. So a pipe needs no temporary file.
-pub struct Stream<'a> {
+pub struct OnePass<'a> {
     name: String,
     header: Header,
     pieces: Pieces<'a>,
 }
 
-impl<'a> Stream<'a> {
+impl<'a> OnePass<'a> {
     /// A view, which messages call `name`.
     pub fn of_view(view: &'a View, name: String) -> Self {
         let pieces = Box::new(view.scan().map(|list| list.map(Piece::from)));
-        Self { name, header: Source::View(view).header(), pieces }
+        Self { name, header: Dataset::View(view).header(), pieces }
     }
 
     /// Opens a file.

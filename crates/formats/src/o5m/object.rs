@@ -10,21 +10,21 @@ use crate::limits;
 #[derive(Default)]
 pub(super) struct Decoder {
     strings: Strings,
-    id: Running,
-    time: Running,
-    changeset: Running,
-    x: Running,
-    y: Running,
-    way_node: Running,
+    id: DeltaCoded,
+    time: DeltaCoded,
+    changeset: DeltaCoded,
+    x: DeltaCoded,
+    y: DeltaCoded,
+    way_node: DeltaCoded,
     /// By the type of the member.
-    members: [Running; 3],
+    members: [DeltaCoded; 3],
 }
 
 /// A number that is given as the difference from its last value.
 #[derive(Default)]
-struct Running(i64);
+struct DeltaCoded(i64);
 
-impl Running {
+impl DeltaCoded {
     fn next(&mut self, data: &mut &[u8]) -> Result<i64> {
         self.0 = self.0.wrapping_add(signed(data)?);
         Ok(self.0)
@@ -99,7 +99,7 @@ impl Decoder {
             let difference = signed(&mut section)?;
             let [[digit @ b'0'..=b'2', role @ ..]] = self.strings.next(&mut section)? else { return Err(damaged()) };
             let kind = ObjectType::ALL[usize::from(digit - b'0')];
-            let Running(last) = &mut self.members[kind as usize];
+            let DeltaCoded(last) = &mut self.members[kind as usize];
             *last = last.wrapping_add(difference);
             let role = list.add_string(text(role)?);
             list.add_member(ObjectId::new(kind, *last), role);

@@ -30,7 +30,7 @@ use self::buffer::ColumnBuffer;
 pub use self::buffer::Value;
 pub use self::packed::{Cells, Packer};
 pub use self::reader::read_packed;
-pub use self::schema::{Column, Kind, Shape};
+pub use self::schema::{Column, Kind, Nesting};
 
 /// The rows of a full row group. DuckDB's own have as many.
 const GROUP_ROWS: usize = 122_880;

@@ -20,7 +20,7 @@ enum Values {
 
 /// One column of a row group, and how far it has been read.
 #[derive(Default)]
-struct Chunk {
+struct ColumnChunk {
     definitions: Vec<i16>,
     repetitions: Vec<i16>,
     leaves: Vec<Values>,
@@ -42,7 +42,7 @@ pub fn read_packed(file: Vec<u8>, columns: &[Column], mut each: impl FnMut(&[u8]
         let mut leaves = (0..group.num_columns()).map(|leaf| group.get_column_reader(leaf));
         let mut chunks = Vec::new();
         for column in columns {
-            let mut chunk = Chunk::default();
+            let mut chunk = ColumnChunk::default();
             for leaf in leaves.by_ref().take(column.leaves.len()) {
                 leaf.and_then(|leaf| chunk.read_leaf(leaf, rows)).map_err(failed)?;
             }
@@ -57,7 +57,7 @@ pub fn read_packed(file: Vec<u8>, columns: &[Column], mut each: impl FnMut(&[u8]
     Ok(())
 }
 
-impl Chunk {
+impl ColumnChunk {
     fn read_leaf(&mut self, leaf: ColumnReader, rows: usize) -> ParquetResult<()> {
         let values = match leaf {
             ColumnReader::BoolColumnReader(leaf) => Values::Bool(self.read(leaf, rows)?),

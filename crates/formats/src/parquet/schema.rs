@@ -30,7 +30,7 @@ pub enum Kind {
 
 /// How a column holds its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum Nesting {
     /// One value.
     Plain,
     /// A struct.
@@ -47,34 +47,34 @@ pub enum Shape {
 #[derive(Clone, Debug)]
 pub struct Column {
     name: String,
-    pub(super) shape: Shape,
+    pub(super) shape: Nesting,
     pub(super) leaves: Vec<(String, Kind)>,
 }
 
 impl Column {
     /// A single value.
     pub fn new(name: &str, kind: Kind) -> Self {
-        Self::of(name, Shape::Plain, &[(name, kind)])
+        Self::of(name, Nesting::Plain, &[(name, kind)])
     }
 
     /// A struct with these fields.
     pub fn record(name: &str, fields: &[(&str, Kind)]) -> Self {
-        Self::of(name, Shape::Record, fields)
+        Self::of(name, Nesting::Record, fields)
     }
 
     /// A list of values.
     pub fn list(name: &str, kind: Kind) -> Self {
-        Self::of(name, Shape::List, &[("element", kind)])
+        Self::of(name, Nesting::List, &[("element", kind)])
     }
 
     /// A list of structs with these fields.
     pub fn records(name: &str, fields: &[(&str, Kind)]) -> Self {
-        Self::of(name, Shape::Records, fields)
+        Self::of(name, Nesting::Records, fields)
     }
 
     /// A map from text to text.
     pub fn map(name: &str) -> Self {
-        Self::of(name, Shape::Map, &[("key", Kind::Text), ("value", Kind::Text)])
+        Self::of(name, Nesting::Map, &[("key", Kind::Text), ("value", Kind::Text)])
     }
 
     /// The column's name.
@@ -83,7 +83,7 @@ impl Column {
     }
 
     /// How it holds its values.
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> Nesting {
         self.shape
     }
 
@@ -93,10 +93,10 @@ impl Column {
     }
 
     pub(super) fn repeats(&self) -> bool {
-        !matches!(self.shape, Shape::Plain | Shape::Record)
+        !matches!(self.shape, Nesting::Plain | Nesting::Record)
     }
 
-    fn of(name: &str, shape: Shape, leaves: &[(&str, Kind)]) -> Self {
+    fn of(name: &str, shape: Nesting, leaves: &[(&str, Kind)]) -> Self {
         let leaves = leaves.iter().map(|&(name, kind)| (name.to_owned(), kind)).collect();
         Self { name: name.to_owned(), shape, leaves }
     }
@@ -105,11 +105,13 @@ impl Column {
         let leaves = self.leaves.iter().map(|(name, kind)| leaf(name, *kind, Repetition::REQUIRED));
         let leaves = leaves.collect::<Result<Vec<_>>>()?;
         let (logical, entry, fields) = match self.shape {
-            Shape::Plain => return leaf(&self.name, self.leaves[0].1, Repetition::OPTIONAL),
-            Shape::Record => return group(&self.name, Repetition::OPTIONAL, None, leaves),
-            Shape::List => (LogicalType::List, "list", leaves),
-            Shape::Records => (LogicalType::List, "list", vec![group("element", Repetition::REQUIRED, None, leaves)?]),
-            Shape::Map => (LogicalType::Map, "key_value", leaves),
+            Nesting::Plain => return leaf(&self.name, self.leaves[0].1, Repetition::OPTIONAL),
+            Nesting::Record => return group(&self.name, Repetition::OPTIONAL, None, leaves),
+            Nesting::List => (LogicalType::List, "list", leaves),
+            Nesting::Records => {
+                (LogicalType::List, "list", vec![group("element", Repetition::REQUIRED, None, leaves)?])
+            }
+            Nesting::Map => (LogicalType::Map, "key_value", leaves),
         };
         group(&self.name, Repetition::OPTIONAL, Some(logical), vec![group(entry, Repetition::REPEATED, None, fields)?])
     }
@@ -152,7 +154,7 @@ pub(super) fn describe(columns: &[Column]) -> Result<(Type, WriterProperties)> {
             properties = properties.set_column_dictionary_enabled(path(), false);
         }
         match (shape, kind) {
-            (Shape::Plain, Kind::Int64) => {
+            (Nesting::Plain, Kind::Int64) => {
                 properties = properties.set_column_encoding(path(), Encoding::DELTA_BINARY_PACKED)
             }
             (_, Kind::Binary) => properties = properties.set_column_statistics_enabled(path(), EnabledStatistics::None),

@@ -29,14 +29,14 @@ pub(super) fn at_byte(error: Error, offset: u64) -> Error {
 
 /// The sizes of a frame's two parts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Frame {
+pub(super) struct BlobSizes {
     /// The length and the `BlobHeader`.
     pub(super) head: u32,
     pub(super) blob: u32,
 }
 
 /// Reads up to the `Blob` of the next frame, which must be of type `expected`. Gives `None` at the end of the file.
-pub(super) fn read_frame(source: &mut impl Read, expected: &str) -> Result<Option<Frame>> {
+pub(super) fn read_frame(source: &mut impl Read, expected: &str) -> Result<Option<BlobSizes>> {
     let length = match read_up_to(source, 4)?[..] {
         [] => return Ok(None),
         [a, b, c, d] => u32::from_be_bytes([a, b, c, d]),
@@ -59,7 +59,7 @@ pub(super) fn read_frame(source: &mut impl Read, expected: &str) -> Result<Optio
     }
     let blob = size.ok_or_else(|| damaged("a block has no size"))?;
     limits::BLOCK.check(blob as usize)?;
-    Ok(Some(Frame { head: 4 + length, blob }))
+    Ok(Some(BlobSizes { head: 4 + length, blob }))
 }
 
 /// Reads the next frame's `Blob`, and moves `offset` past it.

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use super::huffman::{Bits, Code};
-use super::wire::{Fields, Value};
+use super::wire::{FieldValue, Fields};
 
 const WINDOW: usize = 32 << 10;
 const LONGEST_MATCH: usize = 258;
@@ -52,12 +52,12 @@ fn columns(block: &[u8]) -> Option<Vec<(usize, Seek)>> {
     let mut nodes = Fields(Fields(group).bytes_of(2)?);
     let end_of = |part: &[u8]| part.as_ptr_range().end.addr() - block.as_ptr().addr();
     let mut columns = vec![(end_of(nodes.0) - nodes.0.len(), Seek::Repeats)];
-    while let Some((field, Value::Bytes(bytes))) = nodes.next().ok()? {
+    while let Some((field, FieldValue::Bytes(bytes))) = nodes.next().ok()? {
         match field {
             1 => columns.push((end_of(bytes), Seek::Runs)),
             5 => {
                 let mut info = Fields(bytes);
-                while let Some((field, Value::Bytes(bytes))) = info.next().ok()? {
+                while let Some((field, FieldValue::Bytes(bytes))) = info.next().ok()? {
                     columns.push((end_of(bytes), if matches!(field, 1 | 6) { Seek::Runs } else { Seek::Repeats }));
                 }
             }

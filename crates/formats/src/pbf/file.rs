@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use osmtide_model::merge::Keep;
 use osmtide_model::{Error, ObjectId, ObjectList, Progress, Result};
 
-use super::blob::{self, Blob, Frame};
+use super::blob::{self, Blob, BlobSizes};
 use super::{decode, header, patch, probe};
 use crate::{BlobCompression, Content, Encoding, Header, OrderCheck, Pipeline, Survey, looks};
 
@@ -34,7 +34,7 @@ struct Shared {
 #[derive(Debug)]
 struct Block {
     offset: u64,
-    frame: Frame,
+    frame: BlobSizes,
     first_id: OnceLock<Option<ObjectId>>,
 }
 

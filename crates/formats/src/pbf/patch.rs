@@ -1,6 +1,6 @@
 //! Changing some objects of a block, while all others keep their bytes and their strings.
 
-use osmtide_model::merge::{self, Keep, Step};
+use osmtide_model::merge::{self, Keep, RuleApplied};
 use osmtide_model::{ObjectChanges, ObjectId};
 
 use super::decode::decode_group;
@@ -11,7 +11,7 @@ use crate::{Content, Survey, WriteOptions};
 /// A block with changes applied.
 pub(super) struct Patched {
     pub(super) block: Vec<u8>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<RuleApplied>,
 }
 
 /// Checks a block of a snapshot for damage and order without decoding it, or gives `None` if that cannot tell.

@@ -5,7 +5,7 @@
 
 use osmtide_model::{ObjectType, varint};
 
-use super::wire::{Column, Fields, Value, put_bytes, put_nested};
+use super::wire::{Column, FieldValue, Fields, put_bytes, put_nested};
 use crate::limits;
 
 /// The columns of dense nodes, in the order in which they are written: whether each is in `DenseInfo`, and its field.
@@ -48,7 +48,7 @@ impl<'a> PlainBlock<'a> {
         while let Some((field, value)) = fields.next().ok()? {
             matches!(
                 (field, value),
-                (17, Value::Varint(100)) | (18, Value::Varint(1000)) | (19 | 20, Value::Varint(0))
+                (17, FieldValue::Varint(100)) | (18, FieldValue::Varint(1000)) | (19 | 20, FieldValue::Varint(0))
             )
             .then_some(())?;
         }
@@ -73,7 +73,7 @@ pub(super) struct Rows<'a> {
 }
 
 /// Consecutive rows.
-pub(super) struct Piece<'a> {
+pub(super) struct RowRun<'a> {
     rows: usize,
     /// Each column's bytes with the sum of the differences before them, and that sum after them.
     columns: [Option<(Column<'a>, i64)>; DENSE.len()],
@@ -91,7 +91,9 @@ impl<'a> Rows<'a> {
                 rows.kind = if field == 3 { ObjectType::Way } else { ObjectType::Relation };
                 rows.columns[0] = Some(Column::new(group));
                 while !objects.0.is_empty() {
-                    let (1, Value::Varint(id)) = Fields(objects.bytes_of(field)?).next().ok()?? else { return None };
+                    let (1, FieldValue::Varint(id)) = Fields(objects.bytes_of(field)?).next().ok()?? else {
+                        return None;
+                    };
                     rows.ids.push(id as i64);
                 }
             }
@@ -123,10 +125,10 @@ impl<'a> Rows<'a> {
     }
 
     /// Takes the rows before `end`, checking them and marking the strings that they use.
-    pub(super) fn take_until(&mut self, end: usize, used: &mut [bool]) -> Option<Piece<'a>> {
+    pub(super) fn take_until(&mut self, end: usize, used: &mut [bool]) -> Option<RowRun<'a>> {
         let rows = end.checked_sub(self.taken)?;
         let is_rest = end == self.ids.len();
-        let mut piece = Piece { rows, columns: [None; _] };
+        let mut piece = RowRun { rows, columns: [None; _] };
         for ((column, taken), (.., coding)) in self.columns.iter_mut().zip(&mut piece.columns).zip(DENSE) {
             let Some(column) = column else { continue };
             let before = *column;
@@ -228,7 +230,7 @@ fn skip_info(message: &[u8], used: &mut [bool]) -> Option<bool> {
     let mut fields = Fields(message);
     let mut visible = true;
     while let Some((field, value)) = fields.next().ok()? {
-        let Value::Varint(value) = value else { return None };
+        let FieldValue::Varint(value) = value else { return None };
         match field {
             5 => mark(used, value)?,
             6 => visible = value != 0,
@@ -239,7 +241,7 @@ fn skip_info(message: &[u8], used: &mut [bool]) -> Option<bool> {
 }
 
 /// The group that holds these pieces, which share a string table. A column that only some have is filled in.
-pub(super) fn join(kind: ObjectType, pieces: &[Piece<'_>]) -> Vec<u8> {
+pub(super) fn join(kind: ObjectType, pieces: &[RowRun<'_>]) -> Vec<u8> {
     let pieces: Vec<_> = pieces.iter().filter(|piece| piece.rows > 0).collect();
     let bytes = || pieces.iter().flat_map(|piece| piece.columns.iter().flatten()).map(|(column, _)| column.rest);
     if kind != ObjectType::Node || pieces.is_empty() {
@@ -259,7 +261,7 @@ pub(super) fn join(kind: ObjectType, pieces: &[Piece<'_>]) -> Vec<u8> {
     group
 }
 
-fn join_column(out: &mut Vec<u8>, index: usize, pieces: &[&Piece<'_>]) {
+fn join_column(out: &mut Vec<u8>, index: usize, pieces: &[&RowRun<'_>]) {
     let mut sum = 0;
     for piece in pieces {
         let filler = if piece.columns[index].is_none() { vec![u8::from(index == VISIBLE); piece.rows] } else { vec![] };

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use osmtide_model::merge::{self, Step};
+use osmtide_model::merge::{self, RuleApplied};
 use osmtide_model::{ChangeSet, Doubts, Error, ObjectList, ObjectRef, Progress, Result, Tally};
 
 use super::encode::{BLOCK_WEIGHT, past_full, write_block};
@@ -44,19 +44,19 @@ pub struct Spliced {
 
 /// A stretch of the old file.
 #[derive(Clone)]
-enum Part {
+enum FileStretch {
     Copy(Range<usize>),
     /// One block to check, then copy.
     Check(usize),
     Rewrite(Rewrite),
 }
 
-/// What the pool made of a [`Part`].
+/// What the pool made of a [`FileStretch`].
 #[derive(Default)]
-struct Done {
+struct SplicedStretch {
     frames: Vec<u8>,
     surveys: Vec<Survey>,
-    steps: Vec<Step>,
+    steps: Vec<RuleApplied>,
 }
 
 impl PbfFile {
@@ -74,12 +74,12 @@ impl PbfFile {
             let file = self.clone();
             let changes = Arc::clone(&changes);
             move || match part {
-                Part::Copy(_) => Ok(Done::default()),
-                Part::Check(index) => {
+                FileStretch::Copy(_) => Ok(SplicedStretch::default()),
+                FileStretch::Check(index) => {
                     let survey = file.with_block(index, |blob, block| file.check_block(index, blob, block))?;
-                    Ok(Done { surveys: vec![survey], ..Done::default() })
+                    Ok(SplicedStretch { surveys: vec![survey], ..SplicedStretch::default() })
                 }
-                Part::Rewrite(rewrite) => file.rewrite(&rewrite, &changes, trusted),
+                FileStretch::Rewrite(rewrite) => file.rewrite(&rewrite, &changes, trusted),
             }
         });
 
@@ -89,7 +89,7 @@ impl PbfFile {
         let mut outdated = Doubts::default();
         let mut buffer = vec![0; COPY_BUFFER];
         for part in &parts {
-            let done: Done = pipeline.next_from(&mut jobs).expect("each part has a job")?;
+            let done: SplicedStretch = pipeline.next_from(&mut jobs).expect("each part has a job")?;
             for survey in done.surveys {
                 order.append(survey).map_err(|error| error.at(self.path().display()))?;
             }
@@ -100,9 +100,9 @@ impl PbfFile {
                 }
             }
             let end = match part {
-                Part::Copy(blocks) => self.copy(blocks.clone(), &mut buffer, out)?,
-                Part::Check(index) => self.copy(*index..index + 1, &mut buffer, out)?,
-                Part::Rewrite(rewrite) => out.write_all(&done.frames).map(|()| rewrite.blocks.end)?,
+                FileStretch::Copy(blocks) => self.copy(blocks.clone(), &mut buffer, out)?,
+                FileStretch::Check(index) => self.copy(*index..index + 1, &mut buffer, out)?,
+                FileStretch::Rewrite(rewrite) => out.write_all(&done.frames).map(|()| rewrite.blocks.end)?,
             };
             progress.cancellation().check()?;
             progress.report("writing", end as u64, self.block_count() as u64);
@@ -134,8 +134,8 @@ impl PbfFile {
         Ok(blocks.end)
     }
 
-    fn rewrite(&self, rewrite: &Rewrite, changes: &ChangeSet, trusted: bool) -> Result<Done> {
-        let mut done = Done::default();
+    fn rewrite(&self, rewrite: &Rewrite, changes: &ChangeSet, trusted: bool) -> Result<SplicedStretch> {
+        let mut done = SplicedStretch::default();
         let earlier = self.earlier_versions(rewrite, changes)?;
         if rewrite.blocks.len() == 1
             && rewrite.gives.is_none()
@@ -166,7 +166,7 @@ impl PbfFile {
     }
 
     /// The quick way to rewrite one block, where it is open.
-    fn patch(&self, rewrite: &Rewrite, changes: &ChangeSet, trusted: bool) -> Result<Option<Done>> {
+    fn patch(&self, rewrite: &Rewrite, changes: &ChangeSet, trusted: bool) -> Result<Option<SplicedStretch>> {
         let index = rewrite.blocks.start;
         let changes = Vec::from_iter(changes.objects_in(rewrite.records.clone()));
         self.with_block(index, |blob, block| {
@@ -177,7 +177,7 @@ impl PbfFile {
             // Strings are not weighed, so they alone can take a block past the format's limit.
             let mut frames = Vec::new();
             let written = blob::write(&mut frames, blob::DATA, &block, &WriteOptions::default());
-            Ok(written.ok().map(|()| Done { frames, surveys, steps }))
+            Ok(written.ok().map(|()| SplicedStretch { frames, surveys, steps }))
         })
     }
 
@@ -200,18 +200,18 @@ impl PbfFile {
     }
 }
 
-fn parts(rewrites: Vec<Rewrite>, block_count: usize, trusted: bool) -> Vec<Part> {
+fn parts(rewrites: Vec<Rewrite>, block_count: usize, trusted: bool) -> Vec<FileStretch> {
     let mut parts = Vec::new();
     let mut next = 0;
     for rewrite in rewrites.into_iter().map(Some).chain([None]) {
         let untouched = next..rewrite.as_ref().map_or(block_count, |rewrite| rewrite.blocks.start);
         if !trusted {
-            parts.extend(untouched.map(Part::Check));
+            parts.extend(untouched.map(FileStretch::Check));
         } else if !untouched.is_empty() {
-            parts.push(Part::Copy(untouched));
+            parts.push(FileStretch::Copy(untouched));
         }
         next = rewrite.as_ref().map_or(block_count, |rewrite| rewrite.blocks.end);
-        parts.extend(rewrite.map(Part::Rewrite));
+        parts.extend(rewrite.map(FileStretch::Rewrite));
     }
     parts
 }

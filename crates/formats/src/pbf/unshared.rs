@@ -9,10 +9,10 @@ use super::PbfFile;
 use crate::{OrderCheck, Pipeline, Survey};
 
 /// A block's size and last bytes, which in zlib are a checksum. Equal marks only suggest equal blocks.
-type Mark = (u64, [u8; 8]);
+type BlockTail = (u64, [u8; 8]);
 
 /// What was read of a block.
-enum Seen {
+enum SeenBlock {
     Whole(Box<ObjectList>, Survey),
     /// The first id of a run of shared blocks.
     Start(Option<ObjectId>),
@@ -57,11 +57,11 @@ impl PbfFile {
                     // Where the run has only empty blocks, that id belongs to a block that is read.
                     let id = file.first_id(index)?;
                     let is_own = id != file.first_id(end)? || !file.read_block(index)?.is_empty();
-                    return Ok((index, Seen::Start(id.filter(|_| is_own))));
+                    return Ok((index, SeenBlock::Start(id.filter(|_| is_own))));
                 }
                 let list = file.read_block(index)?;
                 let survey = file.survey_block(index, &list)?;
-                Ok((index, Seen::Whole(list.into(), survey)))
+                Ok((index, SeenBlock::Whole(list.into(), survey)))
             };
             Some(job)
         });
@@ -71,15 +71,15 @@ impl PbfFile {
             Some(pipeline.next_from(&mut jobs)?.and_then(|(index, seen)| {
                 progress.report("comparing", index as u64, self.block_count() as u64);
                 let checked = match seen {
-                    Seen::Whole(list, survey) => order.append(survey).map(|()| *list),
-                    Seen::Start(id) => id.map_or(Ok(()), |id| order.skip_to(id)).map(|()| ObjectList::default()),
+                    SeenBlock::Whole(list, survey) => order.append(survey).map(|()| *list),
+                    SeenBlock::Start(id) => id.map_or(Ok(()), |id| order.skip_to(id)).map(|()| ObjectList::default()),
                 };
                 checked.map_err(|error| error.at(self.path().display()))
             }))
         })
     }
 
-    fn marks(&self) -> Result<Vec<Mark>> {
+    fn marks(&self) -> Result<Vec<BlockTail>> {
         let mark = |index: usize| {
             // Any frame is longer than the tail.
             let bytes = self.byte_range(index..index + 1);
@@ -92,7 +92,7 @@ impl PbfFile {
 
 /// Pairs of blocks with the same bytes, in the order of both files. A pair that is missed only costs time.
 fn shared_blocks([old, new]: [&PbfFile; 2]) -> Result<Vec<[usize; 2]>> {
-    let in_new: BTreeSet<(Mark, usize)> = new.marks()?.into_iter().zip(0..).collect();
+    let in_new: BTreeSet<(BlockTail, usize)> = new.marks()?.into_iter().zip(0..).collect();
     let mut candidates = Vec::new();
     let mut next = 0;
     for (index, mark) in old.marks()?.into_iter().enumerate() {

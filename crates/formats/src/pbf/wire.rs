@@ -11,14 +11,14 @@ pub(super) fn damaged(what: impl std::fmt::Display) -> Error {
 
 /// The value of one field.
 #[derive(Clone, Copy)]
-pub(super) enum Value<'a> {
+pub(super) enum FieldValue<'a> {
     Varint(u64),
     Bytes(&'a [u8]),
     /// 32 or 64 bits, which no known field has.
     Fixed,
 }
 
-impl<'a> Value<'a> {
+impl<'a> FieldValue<'a> {
     #[inline]
     pub(super) fn int(self) -> Result<i64> {
         if let Self::Varint(value) = self { Ok(value as i64) } else { Err(damaged("a field should be a number")) }
@@ -46,7 +46,7 @@ pub(super) struct Fields<'a>(pub(super) &'a [u8]);
 impl<'a> Fields<'a> {
     /// The next field's number and value.
     #[inline(always)]
-    pub(super) fn next(&mut self) -> Result<Option<(u64, Value<'a>)>> {
+    pub(super) fn next(&mut self) -> Result<Option<(u64, FieldValue<'a>)>> {
         if self.0.is_empty() {
             return Ok(None);
         }
@@ -57,22 +57,22 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     pub(super) fn bytes_of(&mut self, number: u64) -> Option<&'a [u8]> {
         match self.field()? {
-            (field, Value::Bytes(bytes)) if field == number => Some(bytes),
+            (field, FieldValue::Bytes(bytes)) if field == number => Some(bytes),
             _ => None,
         }
     }
 
     #[inline(always)]
-    fn field(&mut self) -> Option<(u64, Value<'a>)> {
+    fn field(&mut self) -> Option<(u64, FieldValue<'a>)> {
         let key = varint::read_small(&mut self.0)?;
         let value = match key & 7 {
-            0 => Value::Varint(varint::read(&mut self.0)?),
+            0 => FieldValue::Varint(varint::read(&mut self.0)?),
             2 => {
                 let length = usize::try_from(varint::read_small(&mut self.0)?).ok()?;
-                Value::Bytes(self.0.split_off(..length)?)
+                FieldValue::Bytes(self.0.split_off(..length)?)
             }
-            1 => self.0.split_off(..8).map(|_| Value::Fixed)?,
-            5 => self.0.split_off(..4).map(|_| Value::Fixed)?,
+            1 => self.0.split_off(..8).map(|_| FieldValue::Fixed)?,
+            5 => self.0.split_off(..4).map(|_| FieldValue::Fixed)?,
             _ => return None,
         };
         (key >> 3 != 0).then_some((key >> 3, value))
@@ -85,10 +85,10 @@ pub(super) struct Repeated<'a>(Cow<'a, [u8]>);
 
 impl<'a> Repeated<'a> {
     #[inline]
-    pub(super) fn add(&mut self, value: Value<'a>) -> Result<()> {
+    pub(super) fn add(&mut self, value: FieldValue<'a>) -> Result<()> {
         match value {
-            Value::Bytes(bytes) if self.0.is_empty() => self.0 = Cow::Borrowed(bytes),
-            Value::Varint(value) => varint::write(self.0.to_mut(), value),
+            FieldValue::Bytes(bytes) if self.0.is_empty() => self.0 = Cow::Borrowed(bytes),
+            FieldValue::Varint(value) => varint::write(self.0.to_mut(), value),
             _ => self.0.to_mut().extend_from_slice(value.bytes()?),
         }
         Ok(())
@@ -146,7 +146,7 @@ impl<'a> Column<'a> {
             {
                 sum = sum.wrapping_add(sum_of_eight(u64::from_le_bytes(*eight)));
                 rest = after;
-                count = count - 8;
+                count -= 8;
                 continue;
             }
             sum = sum.wrapping_add(varint::unzigzag(varint::read(&mut rest)?));

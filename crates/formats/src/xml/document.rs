@@ -42,7 +42,7 @@ enum Element {
 }
 
 /// The object whose element is open.
-struct Pending {
+struct OpenObject {
     id: ObjectId,
     meta: Meta,
     user: StringId,
@@ -56,7 +56,7 @@ pub(super) struct Document {
     pub(super) header: Header,
     pub(super) list: ObjectList,
     open: Vec<Element>,
-    object: Option<Pending>,
+    object: Option<OpenObject>,
     has_root: bool,
     lacks_version: bool,
     /// Whether what an editor marks as deleted is left out.
@@ -244,7 +244,7 @@ impl Document {
             };
             self.remarks.note(id, what);
         }
-        let mut read = || -> Result<Pending> {
+        let mut read = || -> Result<OpenObject> {
             let number =
                 |value: &Option<Attribute<'_>>, name| raw(value).map_or(Ok(0), |text| fields::number(text, name));
             let timestamp = raw(&timestamp).unwrap_or_default();
@@ -261,7 +261,7 @@ impl Document {
             };
             let user = user.as_ref().map(text).transpose()?.map_or(StringId::EMPTY, |name| self.list.add_user(&name));
             let location = location(&lon, &lat)?;
-            Ok(Pending { id, meta, user, location, tags: 0, members: 0, way_locations: Vec::new() })
+            Ok(OpenObject { id, meta, user, location, tags: 0, members: 0, way_locations: Vec::new() })
         };
         self.object = Some(read().map_err(|error| error.at(id))?);
         Ok(Element::Object(kind))

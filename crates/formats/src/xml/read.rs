@@ -7,7 +7,7 @@ use quick_xml::events::Event;
 
 use super::document::Document;
 use super::malformed::malformed;
-use super::source::Source;
+use super::source::DecodedText;
 use crate::remarks::Remarks;
 use crate::{Content, Header, limits};
 
@@ -16,7 +16,7 @@ const LIST_MEMORY: usize = 8 << 20;
 
 /// Parses one document on the calling thread. It ends without an error only after the whole input was found sound.
 pub(crate) struct Parser<R> {
-    tokens: quick_xml::Reader<Source<R>>,
+    tokens: quick_xml::Reader<DecodedText<R>>,
     buffer: Vec<u8>,
     document: Document,
     ended: bool,
@@ -26,7 +26,7 @@ impl<R: BufRead> Parser<R> {
     /// Reads up to the first object. An `<osm>` root holds history if `named` says so.
     /// If that says a snapshot, what an editor marks as deleted is left out.
     pub(crate) fn new(source: R, named: Content, remarks: Remarks) -> Result<Self> {
-        let mut tokens = quick_xml::Reader::from_reader(Source::new(source));
+        let mut tokens = quick_xml::Reader::from_reader(DecodedText::new(source));
         tokens.config_mut().trim_text_start = true;
         let mut parser = Self { tokens, buffer: Vec::new(), document: Document::new(named, remarks), ended: false };
         while !parser.ended && parser.document.list.is_empty() {

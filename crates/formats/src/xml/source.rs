@@ -9,7 +9,7 @@ use quick_xml::events::BytesDecl;
 use crate::limits;
 
 /// Decodes the text, counts lines for messages, and refuses a token past the limit.
-pub(super) struct Source<R> {
+pub(super) struct DecodedText<R> {
     inner: DecodingReader<R>,
     buffer: Box<[u8]>,
     /// The part of `buffer` that is filled and not yet consumed.
@@ -21,7 +21,7 @@ pub(super) struct Source<R> {
     token_start: u64,
 }
 
-impl<R: BufRead> Source<R> {
+impl<R: BufRead> DecodedText<R> {
     pub(super) fn new(inner: R) -> Self {
         let buffer = vec![0; crate::compression::BUFFER].into();
         let inner = DecodingReader::new(inner);
@@ -60,7 +60,9 @@ impl<R: BufRead> Source<R> {
     #[cold]
     fn refill(&mut self) -> io::Result<()> {
         limits::XML_TOKEN.check((self.bytes_read() - self.token_start) as usize).map_err(io::Error::other)?;
-        (self.bytes_before, self.lines_before) = (self.bytes_read(), self.line() - 1);
+        let line = self.line();
+        self.bytes_before = self.bytes_read();
+        self.lines_before = line - 1;
         self.start = 0;
         self.end = 0;
         self.end = self.inner.read(&mut self.buffer)?;
@@ -68,7 +70,7 @@ impl<R: BufRead> Source<R> {
     }
 }
 
-impl<R: BufRead> Read for Source<R> {
+impl<R: BufRead> Read for DecodedText<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let count = self.fill_buf()?.read(out)?;
         self.consume(count);
@@ -76,7 +78,7 @@ impl<R: BufRead> Read for Source<R> {
     }
 }
 
-impl<R: BufRead> BufRead for Source<R> {
+impl<R: BufRead> BufRead for DecodedText<R> {
     #[inline]
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.start == self.end {

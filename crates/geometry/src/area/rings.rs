@@ -5,13 +5,13 @@
 
 use osmtide_model::Location;
 
-use super::sweep::Edge;
+use super::sweep::DirectedSegment;
 use crate::Polygon;
 
 const NONE: usize = usize::MAX;
 
 /// The polygons, from west to east.
-pub(super) fn trace(edges: &[Edge]) -> Vec<Polygon> {
+pub(super) fn trace(edges: &[DirectedSegment]) -> Vec<Polygon> {
     let mut polygons: Vec<Polygon> = Vec::new();
     let mut polygon_of_edge = vec![NONE; edges.len()];
     let mut path = Path { edges, steps: Vec::new(), step_at_vertex: vec![NONE; edges.len()] };
@@ -42,7 +42,7 @@ pub(super) fn trace(edges: &[Edge]) -> Vec<Polygon> {
 
 /// The edges of a walk that are not yet in a ring.
 struct Path<'a> {
-    edges: &'a [Edge],
+    edges: &'a [DirectedSegment],
     steps: Vec<usize>,
     /// The place in `steps` of the edge that leaves each vertex.
     step_at_vertex: Vec<usize>,

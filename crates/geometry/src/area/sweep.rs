@@ -12,7 +12,7 @@ use crate::segment::Segment;
 
 /// A segment, directed so that the inside is on its left. It has its segment's index.
 #[derive(Clone, Copy)]
-pub(super) struct Edge {
+pub(super) struct DirectedSegment {
     /// The point that it leaves.
     pub from: Location,
     /// The rank of `from` among all points, so less than the number of edges.
@@ -23,14 +23,14 @@ pub(super) struct Edge {
     pub floor: Option<usize>,
 }
 
-impl Edge {
+impl DirectedSegment {
     fn runs_east(&self) -> bool {
         self.floor.is_none()
     }
 }
 
 /// The edges of segments that are all different, and in [`Segment::sweep_order`].
-pub(super) fn link(segments: &[Segment]) -> Result<Vec<Edge>, Broken> {
+pub(super) fn link(segments: &[Segment]) -> Result<Vec<DirectedSegment>, Broken> {
     let mut ends: Vec<Location> = segments.iter().map(|segment| segment.end).collect();
     ends.sort_unstable();
     ends.dedup();
@@ -51,7 +51,7 @@ pub(super) fn link(segments: &[Segment]) -> Result<Vec<Edge>, Broken> {
 struct Sweep<'a> {
     segments: &'a [Segment],
     /// One for each segment whose start the line has passed.
-    edges: Vec<Edge>,
+    edges: Vec<DirectedSegment>,
     active: Active,
     /// The segments at the present point, clockwise.
     fan: Vec<usize>,
@@ -94,7 +94,7 @@ impl Sweep<'_> {
         let mut under = below;
         for index in starting.clone() {
             let floor = under.filter(|&under| self.edges[under].runs_east());
-            self.edges.push(Edge { from: point, vertex: 0, next: index, floor });
+            self.edges.push(DirectedSegment { from: point, vertex: 0, next: index, floor });
             under = Some(index);
         }
         self.active.replace(gap, self.fan.len(), starting.clone());

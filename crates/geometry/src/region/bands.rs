@@ -9,7 +9,7 @@ use crate::segment::side;
 
 /// A straight piece of a ring, with the inside on its left.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Edge {
+pub(super) struct RingSide {
     pub from: Location,
     pub to: Location,
     /// Crossings are counted for each feature alone, so that two which overlap do not cancel.
@@ -22,12 +22,12 @@ pub(super) struct Bands {
     south: i32,
     /// A band is 2 to this power high.
     shift: u32,
-    bands: Vec<Vec<Edge>>,
+    bands: Vec<Vec<RingSide>>,
 }
 
 impl Bands {
     /// Indexes the edges for points within `bounds`. There is at least one, and they are grouped by feature.
-    pub fn new(edges: &[Edge], bounds: Bounds) -> Self {
+    pub fn new(edges: &[RingSide], bounds: Bounds) -> Self {
         // With bands at least half as high as the mean edge, memory is linear in the edges whatever their shape.
         let span = bounds.max.y.abs_diff(bounds.min.y);
         let climb: u64 = edges.iter().map(|edge| u64::from(edge.from.y.abs_diff(edge.to.y))).sum();
@@ -42,7 +42,7 @@ impl Bands {
     }
 
     /// A hole can stick out of the bounds, hence the clamping.
-    fn reach(&self, edge: &Edge, bounds: Bounds) -> RangeInclusive<usize> {
+    fn reach(&self, edge: &RingSide, bounds: Bounds) -> RangeInclusive<usize> {
         let [a, b] = [edge.from, edge.to].map(|end| self.band(end.y.clamp(bounds.min.y, bounds.max.y)));
         a.min(b)..=a.max(b)
     }
@@ -53,7 +53,7 @@ impl Bands {
     }
 
     /// Every edge that reaches between two latitudes within the bounds, among others and with repeats.
-    pub fn between(&self, south: i32, north: i32) -> impl Iterator<Item = &Edge> {
+    pub fn between(&self, south: i32, north: i32) -> impl Iterator<Item = &RingSide> {
         self.bands[self.band(south)..=self.band(north)].iter().flatten()
     }
 

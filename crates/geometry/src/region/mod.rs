@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 use osmtide_model::{Bounds, Coordinate, Error, Location, Result};
 
-use self::bands::{Bands, Edge};
+use self::bands::{Bands, RingSide};
 use crate::segment::double_area;
 
 /// Polygons as region files list them: each an outer ring, then its holes.
@@ -61,7 +61,7 @@ impl Region {
             for (index, ring) in polygons.into_iter().flat_map(|rings| rings.into_iter().enumerate()) {
                 let ring = close_and_orient(ring, index > 0)?;
                 anchors.push(ring[0]);
-                edges.extend(ring.array_windows().map(|&[from, to]| Edge { from, to, feature }));
+                edges.extend(ring.array_windows().map(|&[from, to]| RingSide { from, to, feature }));
             }
         }
         Ok(Self { bounds, outline: Some(Bands::new(&edges, bounds)), anchors, features })

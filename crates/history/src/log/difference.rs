@@ -7,11 +7,11 @@ use foldhash::HashMap;
 use osmtide_model::ObjectRef;
 use serde::Serialize;
 
-use super::{Member, Move};
+use super::{KnownMember, Move};
 
 /// The changes in tags, location, nodes and members. A part that did not change is empty or `None`.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Difference<'a> {
+pub struct VersionDifference<'a> {
     /// The tags that changed, by key.
     pub tags: Vec<TagChange<'a>>,
     /// A node's move.
@@ -19,7 +19,7 @@ pub struct Difference<'a> {
     /// The change in a way's nodes.
     pub nodes: Option<ListChange<i64>>,
     /// The change in a relation's members. One that gets another role is removed and added.
-    pub members: Option<ListChange<Member<'a>>>,
+    pub members: Option<ListChange<KnownMember<'a>>>,
 }
 
 /// A tag that was added, changed or removed.
@@ -44,7 +44,7 @@ pub struct ListChange<T> {
     pub reordered: bool,
 }
 
-impl<'a> Difference<'a> {
+impl<'a> VersionDifference<'a> {
     /// Without an old version, everything in the new one is added.
     pub(super) fn between(old: Option<ObjectRef<'a>>, new: ObjectRef<'a>) -> Self {
         let tags = |version: Option<ObjectRef<'a>>| BTreeMap::from_iter(version.into_iter().flat_map(ObjectRef::tags));
@@ -59,7 +59,7 @@ impl<'a> Difference<'a> {
             tags: tags.filter(|tag| tag.from != tag.to).collect(),
             location: Some(location).filter(|step| step.from != step.to),
             nodes: ListChange::between(&old.map(nodes).unwrap_or_default(), &nodes(new)),
-            members: ListChange::between(&old.map(Member::all_of).unwrap_or_default(), &Member::all_of(new)),
+            members: ListChange::between(&old.map(KnownMember::all_of).unwrap_or_default(), &KnownMember::all_of(new)),
         }
     }
 }

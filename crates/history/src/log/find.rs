@@ -16,7 +16,7 @@ use crate::history::require_history;
 const SAMPLED_BLOCKS: usize = 16;
 
 /// The versions of each object that was found, in order.
-pub(super) type Found = BTreeMap<ObjectId, ObjectList>;
+pub(super) type FoundVersions = BTreeMap<ObjectId, ObjectList>;
 
 pub(super) enum Finder<'a> {
     Blocks(PbfFile),
@@ -41,8 +41,8 @@ impl<'a> Finder<'a> {
         !matches!(self, Self::Scan { input, .. } if regular_file(input).is_none())
     }
 
-    pub(super) fn find(&mut self, ids: BTreeSet<ObjectId>) -> Result<Found> {
-        let mut found = Found::new();
+    pub(super) fn find(&mut self, ids: BTreeSet<ObjectId>) -> Result<FoundVersions> {
+        let mut found = FoundVersions::new();
         match self {
             _ if ids.is_empty() => {}
             Self::Store(store, view) => found = retained::find(store, view, &Vec::from_iter(ids))?,
@@ -95,7 +95,7 @@ fn sample_order(file: &PbfFile) -> Result<()> {
 }
 
 /// Copies the wanted versions out of a sorted list.
-fn take(list: &ObjectList, ids: &BTreeSet<ObjectId>, found: &mut Found) {
+fn take(list: &ObjectList, ids: &BTreeSet<ObjectId>, found: &mut FoundVersions) {
     let Some((first, last)) = list.iter().next().zip(list.iter().next_back()) else { return };
     for &id in ids.range(first.id()..=last.id()) {
         let rest = (list.lower_bound(id)..list.len()).map(|index| list.get(index));

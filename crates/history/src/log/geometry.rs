@@ -6,7 +6,7 @@ use osmtide_model::snapshot::Lifetime;
 use osmtide_model::{ObjectId, ObjectRef, ObjectType, Timestamp};
 use serde::Serialize;
 
-use super::find::Found;
+use super::find::FoundVersions;
 use super::{Author, Move};
 
 /// A version of a node that gave it another location, or took it away.
@@ -37,19 +37,19 @@ pub struct MemberChange {
 
 /// What changed among an object's parts in one second and changeset, by id.
 #[derive(Default)]
-pub(super) struct Moment {
+pub(super) struct PartChanges {
     pub(super) nodes: BTreeMap<i64, NodeMove>,
     pub(super) members: BTreeMap<ObjectId, MemberChange>,
 }
 
 /// A stretch of time, up to but not including its end.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Span {
+struct TimeSpan {
     from: Timestamp,
     until: Option<Timestamp>,
 }
 
-impl Span {
+impl TimeSpan {
     /// A version that lasted no time has none. It is in no snapshot, so it never shaped anything.
     fn of(version: ObjectRef<'_>, lifetime: Lifetime) -> Option<Self> {
         let from = version.meta().timestamp.filter(|&start| lifetime.contains(start))?;
@@ -76,11 +76,11 @@ pub(super) fn parts_of(object: ObjectRef<'_>) -> impl Iterator<Item = ObjectId> 
 pub(super) fn moments<'a>(
     object: ObjectRef<'_>,
     lifetime: Lifetime,
-    found: &'a Found,
+    found: &'a FoundVersions,
     is_recent: bool,
-) -> BTreeMap<(Timestamp, Author<'a>), Moment> {
-    let mut moments = BTreeMap::<_, Moment>::new();
-    let Some(whole) = Span::of(object, lifetime) else { return moments };
+) -> BTreeMap<(Timestamp, Author<'a>), PartChanges> {
+    let mut moments = BTreeMap::<_, PartChanges>::new();
+    let Some(whole) = TimeSpan::of(object, lifetime) else { return moments };
     // Each part with a time for which it was one. Relations can have each other as members.
     let mut seen = BTreeSet::from_iter(parts_of(object).map(|part| (part, whole)));
     let mut waiting = Vec::from_iter(seen.iter().copied());
@@ -89,7 +89,7 @@ pub(super) fn moments<'a>(
         let mut before = None::<ObjectRef<'_>>;
         let mut is_known = !is_recent || versions.get(0).meta().version <= 1;
         for (version, lifetime) in versions.iter().zip(Lifetime::of_all(versions.iter().map(ObjectRef::meta))) {
-            let Some(own) = Span::of(version, lifetime) else { continue };
+            let Some(own) = TimeSpan::of(version, lifetime) else { continue };
             let after = version.meta().visible.then_some(version);
             // A part that is new in the second in which it is taken up came with that, and did not change.
             let is_new = before.is_none() && own.from == span.from;
@@ -115,7 +115,7 @@ fn is_same_shape(before: Option<ObjectRef<'_>>, after: Option<ObjectRef<'_>>) ->
     }
 }
 
-impl Moment {
+impl PartChanges {
     fn add(&mut self, before: Option<ObjectRef<'_>>, record: ObjectRef<'_>) {
         let id = record.id();
         let version = record.meta().version;

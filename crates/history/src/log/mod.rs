@@ -13,16 +13,16 @@ use osmtide_model::{ByType, Location, ObjectId, ObjectList, ObjectRef, ObjectTyp
 use osmtide_store::Store;
 use serde::Serialize;
 
-pub use self::difference::{Difference, ListChange, TagChange};
-use self::find::{Finder, Found};
+pub use self::difference::{ListChange, TagChange, VersionDifference};
+use self::find::{Finder, FoundVersions};
 use self::geometry::parts_of;
 pub use self::geometry::{MemberChange, NodeMove};
 use crate::known;
-pub use crate::known::{Author, Member};
+pub use crate::known::{Author, KnownMember};
 
 /// All versions of some objects, and of all parts that they ever had.
 pub struct Log {
-    found: Found,
+    found: FoundVersions,
     asked: BTreeSet<ObjectId>,
     is_of_store: bool,
 }
@@ -30,7 +30,7 @@ pub struct Log {
 /// What happened to an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Action {
+pub enum LogAction {
     /// Version 1.
     Create,
     /// A later visible version.
@@ -69,7 +69,7 @@ pub struct Entry<'a> {
     /// Its version from this moment on.
     pub version: Option<u32>,
     /// What happened.
-    pub action: Action,
+    pub action: LogAction,
     /// False from a delete on.
     pub visible: bool,
     /// When it happened.
@@ -81,7 +81,7 @@ pub struct Entry<'a> {
     pub missing_versions: u32,
     /// What differs from the last visible version.
     #[serde(flatten)]
-    pub difference: Difference<'a>,
+    pub difference: VersionDifference<'a>,
     /// The nodes that moved at this moment: a way's, or a relation's at any depth.
     pub moved_nodes: Vec<NodeMove>,
     /// For a relation, the ways and relations in it that changed at this moment.
@@ -103,7 +103,7 @@ impl Log {
 
     fn gather(mut finder: Finder<'_>, ids: &[ObjectId]) -> Result<Self> {
         let is_of_store = matches!(finder, Finder::Store(..));
-        let mut log = Self { found: Found::new(), asked: BTreeSet::new(), is_of_store };
+        let mut log = Self { found: FoundVersions::new(), asked: BTreeSet::new(), is_of_store };
         let mut wanted = BTreeSet::from_iter(ids.iter().copied());
         while !wanted.is_empty() {
             log.asked.extend(&wanted);
@@ -144,10 +144,10 @@ impl Log {
             let meta = version.meta();
             let below = previous.replace(version).map(ObjectRef::meta);
             let action = match below {
-                _ if !meta.visible => Action::Delete,
-                Some(below) if !below.visible => Action::Undelete,
-                _ if meta.version == 1 => Action::Create,
-                _ => Action::Modify,
+                _ if !meta.visible => LogAction::Delete,
+                Some(below) if !below.visible => LogAction::Undelete,
+                _ if meta.version == 1 => LogAction::Create,
+                _ => LogAction::Modify,
             };
             let bare = Entry {
                 id,
@@ -157,7 +157,7 @@ impl Log {
                 timestamp: meta.timestamp,
                 author: Author::of(version),
                 missing_versions: 0,
-                difference: Difference::default(),
+                difference: VersionDifference::default(),
                 moved_nodes: Vec::new(),
                 changed_members: (id.kind == ObjectType::Relation).then(Vec::new),
             };
@@ -168,12 +168,17 @@ impl Log {
                 continue;
             }
             let own = entries.len() - 1;
-            entries[own].difference = Difference::between(last_visible.replace(version), version);
+            entries[own].difference = VersionDifference::between(last_visible.replace(version), version);
             for ((instant, author), moment) in geometry::moments(version, lifetime, &self.found, self.is_of_store) {
                 let mut at = own;
                 if Some(instant) != meta.timestamp {
                     at = entries.len();
-                    entries.push(Entry { action: Action::Indirect, timestamp: Some(instant), author, ..bare.clone() });
+                    entries.push(Entry {
+                        action: LogAction::Indirect,
+                        timestamp: Some(instant),
+                        author,
+                        ..bare.clone()
+                    });
                 }
                 entries[at].moved_nodes.extend(moment.nodes.into_values());
                 if let Some(members) = &mut entries[at].changed_members {

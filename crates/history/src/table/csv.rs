@@ -9,7 +9,7 @@ use osmtide_model::{Coordinate, ObjectRef, ObjectType, Result};
 use serde::{Serialize, Serializer};
 
 use crate::Versions;
-use crate::known::{self, Author, Member};
+use crate::known::{self, Author, KnownMember};
 
 /// What makes a spreadsheet evaluate a cell, and the guard itself, so that it can be taken off again.
 const FORMULA_STARTS: [char; 9] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\''];
@@ -33,7 +33,7 @@ fn lines(versions: &Versions) -> io::Result<Vec<u8>> {
         let author = Author::of(version);
         let degrees = |units| Coordinate(units).to_string();
         let nodes = (id.kind == ObjectType::Way).then(|| json(&Vec::from_iter(version.way_nodes())));
-        let members = (id.kind == ObjectType::Relation).then(|| json(&Member::all_of(version)));
+        let members = (id.kind == ObjectType::Relation).then(|| json(&KnownMember::all_of(version)));
         out.serialize((
             id.kind.name(),
             id.id,

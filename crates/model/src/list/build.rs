@@ -3,7 +3,7 @@
 //! To add an object, add its tags and its nodes or members, then call the `finish_` method of its type.
 //! A list must stay below 2³² of each part, so readers start a new one after some megabytes.
 
-use super::{ObjectList, ObjectRef, Record, Shape, Span, StringId};
+use super::{ObjectList, ObjectRef, PackedBody, Record, Span, StringId};
 use crate::{Body, Location, Meta, Object, ObjectId, ObjectType, varint};
 
 impl ObjectList {
@@ -87,7 +87,7 @@ impl ObjectList {
     /// Completes a node.
     #[inline]
     pub fn finish_node(&mut self, id: i64, meta: Meta, user: StringId, location: Option<Location>) {
-        self.finish(id, meta, user, location.map_or(Shape::NodeWithoutLocation, Shape::Node));
+        self.finish(id, meta, user, location.map_or(PackedBody::NodeWithoutLocation, PackedBody::Node));
     }
 
     /// Completes a way.
@@ -95,14 +95,14 @@ impl ObjectList {
     pub fn finish_way(&mut self, id: i64, meta: Meta, user: StringId) {
         self.open.last_way_node = 0;
         let nodes = Span::close(&mut self.open.way_nodes, self.way_nodes.len());
-        self.finish(id, meta, user, Shape::Way(nodes));
+        self.finish(id, meta, user, PackedBody::Way(nodes));
     }
 
     /// Completes a relation.
     #[inline]
     pub fn finish_relation(&mut self, id: i64, meta: Meta, user: StringId) {
         let members = Span::close(&mut self.open.members, self.members.len());
-        self.finish(id, meta, user, Shape::Relation(members));
+        self.finish(id, meta, user, PackedBody::Relation(members));
     }
 
     /// Completes an object of any type. Only a node uses `location`.
@@ -116,7 +116,7 @@ impl ObjectList {
     }
 
     #[inline]
-    fn finish(&mut self, id: i64, meta: Meta, user: StringId, shape: Shape) {
+    fn finish(&mut self, id: i64, meta: Meta, user: StringId, shape: PackedBody) {
         let tags = Span::close(&mut self.open.tags, self.tags.len());
         self.records.push(Record { id, meta, user, tags, shape });
     }

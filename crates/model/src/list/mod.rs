@@ -41,7 +41,7 @@ impl Span {
 }
 
 #[derive(Clone, Copy)]
-enum Shape {
+enum PackedBody {
     Node(Location),
     NodeWithoutLocation,
     Way(Span),
@@ -54,7 +54,7 @@ struct Record {
     meta: Meta,
     user: StringId,
     tags: Span,
-    shape: Shape,
+    shape: PackedBody,
 }
 
 /// Where the parts of the object under construction begin.

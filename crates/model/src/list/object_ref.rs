@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{ObjectList, Record, Shape, Span, StringId};
+use super::{ObjectList, PackedBody, Record, Span, StringId};
 use crate::{Body, Location, Member, Meta, Object, ObjectId, ObjectType, varint};
 
 /// One object of an [`ObjectList`]. The parts that its type does not have are empty.
@@ -17,9 +17,9 @@ impl<'a> ObjectRef<'a> {
     #[inline]
     pub fn id(self) -> ObjectId {
         let kind = match self.record.shape {
-            Shape::Node(_) | Shape::NodeWithoutLocation => ObjectType::Node,
-            Shape::Way(_) => ObjectType::Way,
-            Shape::Relation(_) => ObjectType::Relation,
+            PackedBody::Node(_) | PackedBody::NodeWithoutLocation => ObjectType::Node,
+            PackedBody::Way(_) => ObjectType::Way,
+            PackedBody::Relation(_) => ObjectType::Relation,
         };
         ObjectId::new(kind, self.record.id)
     }
@@ -50,13 +50,13 @@ impl<'a> ObjectRef<'a> {
     /// A node's location.
     #[inline]
     pub fn location(self) -> Option<Location> {
-        if let Shape::Node(location) = self.record.shape { Some(location) } else { None }
+        if let PackedBody::Node(location) = self.record.shape { Some(location) } else { None }
     }
 
     /// The ids of a way's nodes.
     #[inline]
     pub fn way_nodes(self) -> WayNodes<'a> {
-        let span = if let Shape::Way(span) = self.record.shape { span } else { Span::default() };
+        let span = if let PackedBody::Way(span) = self.record.shape { span } else { Span::default() };
         WayNodes { packed: &self.list.way_nodes[span.range()], last: 0 }
     }
 
@@ -75,7 +75,7 @@ impl<'a> ObjectRef<'a> {
     #[inline]
     pub(crate) fn same_shape(self, other: ObjectRef<'_>) -> bool {
         match (self.record.shape, other.record.shape) {
-            (Shape::Node(ours), Shape::Node(theirs)) => ours == theirs,
+            (PackedBody::Node(ours), PackedBody::Node(theirs)) => ours == theirs,
             _ => {
                 let ours = self.way_nodes();
                 let theirs = other.way_nodes();
@@ -107,7 +107,7 @@ impl<'a> ObjectRef<'a> {
     #[inline]
     pub fn way_locations(self) -> &'a [Option<Location>] {
         match self.record.shape {
-            Shape::Way(span) if span.start < span.end => {
+            PackedBody::Way(span) if span.start < span.end => {
                 self.list.way_locations.get(&span.start).map_or(&[], |all| all)
             }
             _ => &[],
@@ -135,7 +135,7 @@ impl<'a> ObjectRef<'a> {
     /// [`Self::members`] with the roles as ids in [`Self::list`].
     #[inline]
     pub fn member_ids(self) -> impl ExactSizeIterator<Item = (ObjectId, StringId)> + Clone + use<'a> {
-        let span = if let Shape::Relation(span) = self.record.shape { span } else { Span::default() };
+        let span = if let PackedBody::Relation(span) = self.record.shape { span } else { Span::default() };
         self.list.members[span.range()].iter().map(|&(kind, role, id)| (ObjectId::new(kind, id), role))
     }
 
@@ -144,9 +144,9 @@ impl<'a> ObjectRef<'a> {
     pub fn weight(self) -> usize {
         let tags = 3 * self.record.tags.range().len();
         match self.record.shape {
-            Shape::Node(_) | Shape::NodeWithoutLocation => 10 + tags,
-            Shape::Way(nodes) => 28 + tags + nodes.range().len(),
-            Shape::Relation(members) => 30 + tags + 5 * members.range().len(),
+            PackedBody::Node(_) | PackedBody::NodeWithoutLocation => 10 + tags,
+            PackedBody::Way(nodes) => 28 + tags + nodes.range().len(),
+            PackedBody::Relation(members) => 30 + tags + 5 * members.range().len(),
         }
     }
 }

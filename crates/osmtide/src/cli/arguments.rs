@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use osmtide_changes::{SortOptions, Target};
+use osmtide_changes::{OutputTarget, SortOptions};
 use osmtide_formats::{Attributes, Header, Input, Output, Sink};
 use osmtide_model::{Error, Result};
 pub use osmtide_service::arguments::{StreamArguments, megabytes, positive_duration};
@@ -10,6 +10,8 @@ use serde::Serialize;
 
 use crate::cli::Answer;
 use crate::cli::terminal::Terminal;
+use crate::files::create_sink;
+pub(crate) use crate::files::refuse_source;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input options")]
@@ -77,10 +79,10 @@ impl OutputArguments {
     pub fn write<T: Serialize>(
         &self,
         terminal: &Terminal,
-        job: impl FnOnce(Target<'_>) -> Result<T>,
+        job: impl FnOnce(OutputTarget<'_>) -> Result<T>,
     ) -> Result<Answer> {
         let output = self.output()?;
-        let counts = job(Target { output: &output, header: &|header, input| self.header(header, input) })?;
+        let counts = job(OutputTarget { output: &output, header: &|header, input| self.header(header, input) })?;
         if terminal.json && output.path.is_some() {
             terminal.result(&counts, "")?;
         }
@@ -118,7 +120,7 @@ impl SortArguments {
 
 /// What --clean removes.
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Attribute {
+pub enum CleanedAttribute {
     Version,
     Changeset,
     Timestamp,
@@ -126,7 +128,7 @@ pub enum Attribute {
     User,
 }
 
-impl Attribute {
+impl CleanedAttribute {
     pub fn all(named: &[Self]) -> Attributes {
         named.iter().fold(Attributes::NONE, |all, attribute| {
             all.or(match attribute {
@@ -166,15 +168,11 @@ impl SinkArguments {
     }
 
     pub fn sink(&self) -> Result<Sink> {
-        let is_packed = |ending: &std::ffi::OsStr| ["gz", "bz2"].iter().any(|it| ending.eq_ignore_ascii_case(it));
-        if let Some(path) = self.path().filter(|path| path.extension().is_some_and(is_packed)) {
-            return Err(Error::usage(format_args!(
-                "this format is not compressed, so it cannot be {}",
-                path.display()
-            ))
-            .with_hint("leave out -o, and pipe the output through gzip or bzip2"));
-        }
-        Sink::create(self.path(), self.overwrite)
+        create_sink(self.path(), self.overwrite)
+    }
+
+    pub fn may_overwrite(&self) -> bool {
+        self.overwrite
     }
 
     /// The same as an OSM file.
@@ -185,15 +183,5 @@ impl SinkArguments {
     /// Refuses to write over the file that is being read.
     pub fn refuse_source(&self, source: &Path) -> Result<()> {
         refuse_source(self.path(), source)
-    }
-}
-
-/// Refuses an output that would take the place of its own source, even with `-O`.
-pub fn refuse_source(output: Option<&Path>, source: &Path) -> Result<()> {
-    match (output.map(Path::canonicalize), source.canonicalize()) {
-        (Some(Ok(output)), Ok(same)) if output == same => {
-            Err(Error::usage(format_args!("the output would replace {}", source.display())).with_hint("name another"))
-        }
-        _ => Ok(()),
     }
 }

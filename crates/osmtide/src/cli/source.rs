@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use osmtide_export::{Edits, OsmFile, Selection, Source, Stream};
+use osmtide_export::{Dataset, OnePass, OsmFile, Removals, Selection};
 use osmtide_formats::{Content, Header, Input, Output, Writer, refuse_existing};
 use osmtide_model::{ByType, Error, Progress, Result};
 use osmtide_store::{Store, View};
@@ -60,19 +60,19 @@ impl SourceArguments {
 }
 
 impl Named {
-    pub fn stream(&self, progress: &Progress) -> Result<Stream<'_>> {
+    pub fn stream(&self, progress: &Progress) -> Result<OnePass<'_>> {
         match self {
-            Self::Store(view, name) => Ok(Stream::of_view(view, name.clone())),
-            Self::File(input) => Stream::open(input, progress),
+            Self::Store(view, name) => Ok(OnePass::of_view(view, name.clone())),
+            Self::File(input) => OnePass::open(input, progress),
         }
     }
 }
 
 impl Opened {
-    pub fn source(&self) -> Source<'_> {
+    pub fn source(&self) -> Dataset<'_> {
         match self {
-            Self::Store(view) => Source::View(view),
-            Self::File(file) => Source::File(file),
+            Self::Store(view) => Dataset::View(view),
+            Self::File(file) => Dataset::File(file),
         }
     }
 
@@ -80,7 +80,7 @@ impl Opened {
     pub fn write(
         &self,
         selection: &Selection,
-        edits: Edits,
+        edits: Removals,
         (output, arguments): (&Output, &OutputArguments),
         terminal: &Terminal,
     ) -> Result<ByType> {

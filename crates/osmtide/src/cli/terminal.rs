@@ -51,7 +51,7 @@ impl Terminal {
         tracing_subscriber::fmt()
             .with_max_level(Level::INFO)
             .with_writer(move || AboveBar(log_bar.clone()))
-            .event_format(Log { verbose: options.verbose })
+            .event_format(LogStyle { verbose: options.verbose })
             .init();
         Self { json: options.json, bar }
     }
@@ -151,11 +151,11 @@ impl Write for AboveBar {
 }
 
 /// Plain sentences, unless the process is a service.
-struct Log {
+struct LogStyle {
     verbose: bool,
 }
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Log {
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for LogStyle {
     fn format_event(&self, context: &FmtContext<'_, S, N>, mut out: Writer<'_>, event: &Event<'_>) -> fmt::Result {
         if let Some(format) = service_log::FORMAT.get() {
             return service_log::write(*format, event, &mut out);

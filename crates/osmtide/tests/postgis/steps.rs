@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::thread;
 use std::time::Duration;
 
-use osmtide_postgis::{Content, Database, Mapping, Retries, Sync};
+use osmtide_postgis::{Database, Mapping, Retries, Sync, TableRules};
 use osmtide_store::{Revision, Store};
 use osmtide_testkit::{Program, eventually, heap, repository};
 
@@ -16,7 +16,7 @@ pub fn follower(db: &Db) -> Sync {
     Sync {
         database: Database::new(&db.url()).unwrap(),
         schema: "osm".parse().unwrap(),
-        content: Content::Mapping(Mapping::load(None, None).unwrap()),
+        content: TableRules::Mapping(Mapping::load(None, None).unwrap()),
         rebuild: false,
         patience: Duration::from_mins(1),
         retries: Retries::default(),

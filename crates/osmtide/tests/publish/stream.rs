@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_testkit::stream::state_path;
 use osmtide_testkit::{Scene, assert_same_lines, write_with_osmium};
 use serde_json::json;
@@ -13,7 +13,7 @@ use crate::support::{PART, SQUARE, Subscriber, assert_current, expected, files_i
 const LATEST: &str = "out/latest.osm.pbf";
 
 fn time_of(scene: &Scene, sequence: u32) -> String {
-    State::parse(&scene.read(&format!("out/updates/{}", state_path(sequence)))).unwrap().timestamp.to_string()
+    StreamState::parse(&scene.read(&format!("out/updates/{}", state_path(sequence)))).unwrap().timestamp.to_string()
 }
 
 #[test]

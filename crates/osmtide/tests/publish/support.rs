@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use osmtide_formats::{Encoding, Format, Reader, State};
+use osmtide_formats::{Encoding, Format, Reader, StreamState};
 use osmtide_model::{Object, Sequence};
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::stream::diff_path;
@@ -67,7 +67,7 @@ pub fn summary(scene: &Scene, sequence: u32) -> String {
 }
 
 pub fn head_of(folder: &Path) -> u32 {
-    State::parse(&fs::read(folder.join("updates/state.txt")).unwrap()).unwrap().sequence.0
+    StreamState::parse(&fs::read(folder.join("updates/state.txt")).unwrap()).unwrap().sequence.0
 }
 
 /// The sorted paths of all files below a folder.

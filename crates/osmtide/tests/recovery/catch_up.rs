@@ -231,7 +231,7 @@ fn until_names_a_place_in_the_final_stream() {
 #[test]
 fn a_dump_with_only_a_time_starts_on_the_coarsest_stream() {
     let planet = Planet::new(6, 103);
-    let scene: _ = &planet.scene;
+    let scene = &planet.scene;
     let time: Timestamp = planet.scene.time(START);
     scene.write_replica_with(START, &format!("--output-header osmosis_replication_timestamp={time}"));
     start(scene, PBF);

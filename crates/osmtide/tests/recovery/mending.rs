@@ -86,7 +86,7 @@ fn a_service_mends_one_source_beside_the_other_and_measures_their_drift() {
     daemon.stop().says("1 missing");
 }
 
-/// The list of what to save is that of `docs/running-for-years.md`.
+/// The list of what to save is that of `docs/reference/running-for-years.md`.
 #[test]
 fn a_backup_made_beside_the_service_restores_all_that_it_needs() {
     let site = Publisher::new(3);

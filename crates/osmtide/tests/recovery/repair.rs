@@ -2,8 +2,8 @@
 
 use osmtide_formats::{Digest, PbfFile};
 use osmtide_model::{ByType, Object, ObjectId, Progress};
-use osmtide_replication::ledger::{Event, Repair, Source};
-use osmtide_replication::{Claim, Replacement};
+use osmtide_replication::ledger::{Event, Provenance, Repair};
+use osmtide_replication::{ClaimedPosition, Replacement};
 use osmtide_store::open_to_repair;
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::{Scene, assert_same_lines, write_with_osmium};
@@ -74,9 +74,9 @@ fn a_store_finds_the_differences_again_when_they_were_too_many_to_keep() {
     write_snapshot(&scene, 103);
     start(&scene, STORE);
     let snapshot = PbfFile::open(&scene.path(FRESH)).unwrap();
-    let claim = Claim::from(snapshot.header());
+    let claim = ClaimedPosition::from(snapshot.header());
     let [created, modified, deleted] = [ByType::default(); 3];
-    let source = Source::new(snapshot.path(), Digest::default(), claim.clone());
+    let source = Provenance::new(snapshot.path(), Digest::default(), claim.clone());
     let entry = Event::Repair(Repair { source, forced: false, automatic: false, created, modified, deleted });
     let replacement = Replacement { snapshot: &snapshot, claim: &claim, differences: None };
     open_to_repair(&scene.path(STORE), None, "".as_ref(), &Default::default())

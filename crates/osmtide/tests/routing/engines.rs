@@ -72,7 +72,7 @@ fn the_guide_has_the_rebuilds_that_each_profile_saves() {
         let rules = Classifier { profile: &profile, partitions: &Partitions::default() };
         format!("| `{name}` | {} |", stores.each_ref().map(|store| savings(store, rules)).join(" | "))
     });
-    let guide = include_str!("../../../../docs/engines.md");
+    let guide = include_str!("../../../../docs/reference/engines.md");
     assert!(rows.iter().all(|row| guide.contains(row)), "the guide should have:\n{}", rows.join("\n"));
 }
 

@@ -40,7 +40,10 @@ fn the_graph_follows_the_store_and_the_verdicts_reach_the_metrics_and_the_page()
     let names = |text: &'static str| text.split(['(', '[', '{']).filter(|word| word.starts_with("osmtide_routing_"));
     names(include_str!("../../../../deploy/alerts.yml")).for_each(|name| assert!(metrics.contains(name), "{name}"));
     for line in metrics.lines().filter(|line| line.starts_with("osmtide_routing_")) {
-        assert!(include_str!("../../../../docs/routing.md").contains(line.split('{').next().unwrap()), "{line}");
+        assert!(
+            include_str!("../../../../docs/reference/routing.md").contains(line.split('{').next().unwrap()),
+            "{line}"
+        );
     }
     assert!(daemon.get("/").body.contains("routing-relevant changes"));
     assert_eq!(

@@ -1,4 +1,4 @@
-//! Real snapshots, years apart: the same two properties, and the figures of `docs/routing.md`.
+//! Real snapshots, years apart: the same two properties, and the figures of `docs/design/routing.md`.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -16,7 +16,7 @@ const TAG_FILTER: &str = "-R w/highway w/route=ferry n/highway n/barrier r/type=
 fn follow_snapshots(place: &str, dates: &[&str], zoom: u8) {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    let guide = include_str!("../../../../docs/routing.md");
+    let guide = include_str!("../../../../docs/design/routing.md");
     let snapshot = |date| shared_data(&format!("snapshots/{}-{date}.osm.pbf", place.to_lowercase()));
     let profile = Profile::default();
     let partitions = Partitions::tiles(zoom).unwrap();
@@ -37,7 +37,7 @@ fn follow_snapshots(place: &str, dates: &[&str], zoom: u8) {
         assert!(has_changed);
 
         let relevant: HashSet<_> = verdict.objects.iter().map(|it| it.id).collect();
-        let kept: _ = kept_by_filter(&diff);
+        let kept = kept_by_filter(&diff);
         let misses = relevant.difference(&kept).count();
         let alarms = kept.difference(&relevant).count();
         let total = verdict.total;

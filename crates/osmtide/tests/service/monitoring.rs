@@ -48,7 +48,7 @@ fn promtool_accepts_the_metrics_and_they_hold_every_series_that_is_shipped_or_do
     daemon.until("the survey", || daemon.metric("expires_in_seconds").is_some());
     let metrics = daemon.get("/metrics").body;
     Program::new("promtool").args("check metrics").stdin(&metrics).succeeds();
-    let [guide, rules, dashboard] = ["docs/service.md", "deploy/alerts.yml", "deploy/grafana.json"]
+    let [guide, rules, dashboard] = ["docs/reference/service.md", "deploy/alerts.yml", "deploy/grafana.json"]
         .map(|file| fs::read_to_string(repository().join(file)).unwrap());
     let served = series_in(&metrics);
     for name in series_in(&[guide.as_str(), &rules, &dashboard].concat()) {
@@ -79,8 +79,8 @@ fn every_query_of_the_dashboard_is_valid() {
 
 #[test]
 fn the_runbook_has_every_alert_of_the_service_and_of_the_rules() {
-    let [runbook, rules] =
-        ["docs/runbook.md", "deploy/alerts.yml"].map(|file| fs::read_to_string(repository().join(file)).unwrap());
+    let [runbook, rules] = ["docs/reference/runbook.md", "deploy/alerts.yml"]
+        .map(|file| fs::read_to_string(repository().join(file)).unwrap());
     let scene = Scene::new(0);
     let metrics = crate::follow(&scene, "").get("/metrics").body;
     let own = metrics.lines().filter_map(|line| line.strip_prefix("osmtide_alert{alert=\"")?.split('"').next());

@@ -121,7 +121,7 @@ command = '[ "$OSMTIDE_REBUILD" ] && touch rebuild || osmium apply-changes town.
 
     let mut object = scene.snapshot(103).objects().find(|object| object.meta.version > 1).unwrap().clone();
     object.meta.visible = false;
-    object.meta.version = object.meta.version + 1;
+    object.meta.version += 1;
     scene.publish_records(&[object.clone()]);
     object.meta.visible = true;
     object.meta.version = 1;

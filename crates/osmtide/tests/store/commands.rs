@@ -3,7 +3,7 @@
 use std::fs;
 
 use osmtide::{Action, Revision};
-use osmtide_store::{StoreReplica, WriteOptions};
+use osmtide_store::{ReplicaOptions, StoreReplica};
 use osmtide_testkit::stream::diff_path;
 use osmtide_testkit::{Quirks, Scene, World};
 
@@ -80,7 +80,7 @@ fn a_delete_keeps_its_record_and_counts_what_it_leaves_dangling() {
 #[test]
 fn a_second_writer_exits_3_and_readers_go_on() {
     let scene = imported(Scene::new(1));
-    let _writer = StoreReplica::open(scene.path(STORE), WriteOptions::default()).unwrap();
+    let _writer = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
     update(&scene, "").exits(3).says("town.tide.lock");
     scene.osmtide("import -O town.osm.pbf town.tide").exits(3);
     assert_at(&scene, 100);

@@ -4,7 +4,7 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use osmtide::{Revision, Store};
-use osmtide_store::{StoreReplica, WriteOptions};
+use osmtide_store::{ReplicaOptions, StoreReplica};
 use osmtide_testkit::{Program, Quirks, Scene, World};
 
 use crate::{STORE, assert_at, assert_view_at, imported, objects_of, open, run_sql, update, update_to};
@@ -41,7 +41,7 @@ fn a_backup_by_vacuum_is_updated_with_a_log_again() {
     let scene = imported(Scene::new(2));
     run_sql(&scene, &format!("VACUUM INTO '{}'", scene.path("backup").display()));
     fs::rename(scene.path("backup"), scene.path(STORE)).unwrap();
-    let mut replica = StoreReplica::open(scene.path(STORE), WriteOptions::default()).unwrap();
+    let mut replica = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
     update_to(&mut replica, scene.stream.folder(), 102);
     assert!(scene.path("town.tide-wal").exists());
     assert_at(&scene, 102);
@@ -89,7 +89,7 @@ fn a_failing_write_leaves_a_whole_store() {
 fn the_log_stays_short_under_a_writer_with_views_open_beside_it() {
     let mut scene = imported(Scene::new(0));
     (0..400).for_each(|_| drop(scene.publish(3)));
-    let mut replica = StoreReplica::open(scene.path(STORE), WriteOptions::default()).unwrap();
+    let mut replica = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
     let store = Store::open(scene.path(STORE)).unwrap();
     let mut longest = 0;
     let first = store.latest().unwrap();

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use osmtide::{Bounds, Location, ObjectId};
 use osmtide_model::Progress;
-use osmtide_store::{ImportOptions, StoreReplica, WriteOptions, import};
+use osmtide_store::{ImportOptions, ReplicaOptions, StoreReplica, import};
 use osmtide_testkit::{Program, Quirks, Scene, World, assert_same_lines, print};
 
 use crate::{STORE, assert_at, imported, open, opl_of, update_to};
@@ -105,7 +105,7 @@ fn nothing_looks_like_a_store_until_the_import_has_ended() {
 #[test]
 fn the_log_of_an_earlier_store_does_not_reach_a_new_one() {
     let scene = imported(Scene::new(3));
-    let mut replica = StoreReplica::open(scene.path(STORE), WriteOptions::default()).unwrap();
+    let mut replica = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
     update_to(&mut replica, scene.stream.folder(), 103);
     Program::new("cp").arg(scene.path("town.tide-wal")).arg(scene.path("log")).succeeds();
     drop(replica);

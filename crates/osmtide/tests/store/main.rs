@@ -14,7 +14,7 @@ mod revisions;
 use std::path::Path;
 
 use osmtide::{Object, ObjectRef, Store, View};
-use osmtide_replication::{Mark, Stream, StreamOptions, Update, UpdateOptions};
+use osmtide_replication::{Stream, StreamOptions, StreamPoint, Update, UpdateOptions};
 use osmtide_store::StoreReplica;
 use osmtide_testkit::{Program, Scene, assert_same_lines, print};
 
@@ -34,7 +34,7 @@ fn update(scene: &Scene, options: &str) -> Program {
 fn update_to(replica: &mut StoreReplica, stream: &Path, until: u32) {
     let stream = Stream::open(stream.to_str().unwrap(), &StreamOptions::default()).unwrap();
     let mut options = UpdateOptions::default();
-    options.until = Some(Mark::Sequence(osmtide::Sequence(until)));
+    options.until = Some(StreamPoint::Sequence(osmtide::Sequence(until)));
     Update::new(replica, &stream, &options).run().unwrap();
 }
 

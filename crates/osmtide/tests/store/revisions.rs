@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use osmtide::{ErrorKind, Retention, Revision, Store, Timestamp};
 use osmtide_replication::Clock;
-use osmtide_store::{StoreReplica, WriteOptions};
+use osmtide_store::{ReplicaOptions, StoreReplica};
 use osmtide_testkit::{Fault, Scene, Stream};
 
 use crate::{STORE, assert_at, assert_view_at, imported, objects_of, open, update, update_to};
@@ -82,7 +82,7 @@ fn oldest_after_twelve_days(retention: Option<&str>, hold: Option<(u64, &str)>) 
     let scene = imported(Scene::new(12));
     let clock = Arc::new(Days::default());
     let retention = retention.map(|text| text.parse().unwrap());
-    let options = WriteOptions { retention, clock: clock.clone(), ..WriteOptions::default() };
+    let options = ReplicaOptions { retention, clock: clock.clone(), ..ReplicaOptions::default() };
     let mut replica = StoreReplica::open(scene.path(STORE), options).unwrap();
     if let Some((needed, limit)) = hold {
         replica.keep_for_followers(Some(Revision(needed)), limit.parse().unwrap());
@@ -125,7 +125,7 @@ fn a_view_whose_revision_leaves_the_feed_fails() {
 #[test]
 fn a_setting_commits_with_the_data() {
     let scene = imported(Scene::new(1));
-    let mut replica = StoreReplica::open(scene.path(STORE), WriteOptions::default()).unwrap();
+    let mut replica = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
     replica.set_setting("colour", Some("blue"));
     assert_eq!(open(&scene).setting("colour").unwrap(), None);
     update_to(&mut replica, scene.stream.folder(), 101);

@@ -17,7 +17,7 @@ use osmtide_model::{Error, ErrorKind, Result, format_duration};
 use postgres::config::SslMode;
 use postgres::{Client, Config};
 
-use self::servers::{Role, Server};
+use self::servers::{DatabaseHost, Role};
 use self::settings::Settings;
 use self::tls::Tls;
 use crate::fault::fault;
@@ -29,7 +29,7 @@ pub struct Database {
     settings: Settings,
     /// What all servers share.
     config: Config,
-    servers: Vec<Server>,
+    servers: Vec<DatabaseHost>,
     roles: &'static [Role],
     timeout: Duration,
     name: String,
@@ -61,10 +61,10 @@ impl Database {
             Ok(seconds) => Duration::from_secs(seconds.unsigned_abs().into()),
             Err(_) => return Err(Error::usage("connect_timeout is not a number of seconds")),
         };
-        let servers = Server::list(&settings)?;
+        let servers = DatabaseHost::list(&settings)?;
         let roles = Role::wanted(&settings)?;
         // A mistake is told now, and not at the first connection.
-        Tls::new(&settings, servers.iter().all(Server::is_socket))?;
+        Tls::new(&settings, servers.iter().all(DatabaseHost::is_socket))?;
         Ok(Self { settings, config, servers, roles, timeout, name, user })
     }
 
@@ -79,7 +79,7 @@ impl Database {
                     count -= 1;
                     wait = wait.saturating_mul(2).min(LONGEST_WAIT);
                 }
-                Err(error) if error.kind() == ErrorKind::Network && error.command_hint().is_none() => {
+                Err(error) if error.kind() == ErrorKind::Network && error.hint().is_none() => {
                     return Err(error.with_hint("check that the server is up and at this address, and try again"));
                 }
                 outcome => return outcome,
@@ -104,7 +104,7 @@ impl Database {
 
     /// PgBouncer in statement mode answers a `BEGIN` with its refusal, and closes. If both arrive together, the client
     /// library tells only of the close, which would pass for a network fault. So it is asked again.
-    fn connect_for_transactions(&self, server: &Server) -> Result<Client> {
+    fn connect_for_transactions(&self, server: &DatabaseHost) -> Result<Client> {
         let mut attempts_left = 10;
         loop {
             let mut client = self.connect_to(server)?;
@@ -115,7 +115,7 @@ impl Database {
         }
     }
 
-    fn connect_to(&self, server: &Server) -> Result<Client> {
+    fn connect_to(&self, server: &DatabaseHost) -> Result<Client> {
         let mut config = self.config.clone();
         config.host(&server.host).port(server.port);
         server.address.map(|address| config.hostaddr(address));
@@ -150,7 +150,7 @@ impl Database {
         receiver.recv_timeout(self.timeout).map_err(silent)
     }
 
-    fn password(&self, server: &Server) -> Result<Option<String>> {
+    fn password(&self, server: &DatabaseHost) -> Result<Option<String>> {
         if let Some(password) = self.settings.get("password") {
             return Ok(Some(password.to_owned()));
         }
@@ -161,7 +161,7 @@ impl Database {
 
 impl fmt::Display for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let servers = Vec::from_iter(self.servers.iter().map(Server::to_string));
+        let servers = Vec::from_iter(self.servers.iter().map(DatabaseHost::to_string));
         write!(f, "database {:?} at {}", self.name, servers.join(", "))
     }
 }

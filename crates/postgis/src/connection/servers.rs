@@ -12,14 +12,14 @@ use crate::fault::fault;
 
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
-pub(super) struct Server {
+pub(super) struct DatabaseHost {
     /// A name, an address or the folder of a socket.
     pub(super) host: String,
     pub(super) address: Option<IpAddr>,
     pub(super) port: u16,
 }
 
-impl Server {
+impl DatabaseHost {
     /// At least one.
     pub(super) fn list(settings: &Settings) -> Result<Vec<Self>> {
         let list = |key| settings.get(key).map_or_else(Vec::new, |list| list.split(',').map(str::trim).collect());
@@ -56,7 +56,7 @@ impl Server {
     }
 }
 
-impl fmt::Display for Server {
+impl fmt::Display for DatabaseHost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.host, self.port)
     }

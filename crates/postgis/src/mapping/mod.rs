@@ -43,7 +43,7 @@ pub struct Mapping {
 
 /// What can be read of a mapping of any format.
 #[derive(Deserialize)]
-struct Versioned {
+struct MappingFormat {
     #[serde(default = "first_format")]
     format: u32,
 }
@@ -68,7 +68,7 @@ impl Mapping {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let Versioned { format } = from_toml(text)?;
+        let MappingFormat { format } = from_toml(text)?;
         osmtide_formats::check_format("the mapping", format, FORMAT)?;
         let mut mapping: Self = from_toml(text)?;
         if mapping.tables.is_empty() {

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use osmtide_model::{IdSet, ObjectId, Progress, Result};
 use osmtide_store::View;
-use osmtide_style::{Form, Ids, Mode, Row, Rows, Sink, Style, Table};
+use osmtide_style::{Form, IdColumns, Mode, Row, RowSink, Rows, Style, Table};
 use postgres::types::Type;
 
 use super::layout::{full_name, label, name_list};
-use super::writer::{Key, key_columns, key_of, query_by_keys};
-use super::{Built, omissions, start};
+use super::writer::{RowKey, key_columns, key_of, query_by_keys};
+use super::{StyleRecord, omissions, start};
 use crate::TableVerdict;
 use crate::fault::fault;
 use crate::session::Session;
@@ -24,7 +24,7 @@ const TYPES: &str =
 
 pub(super) struct Comparison<'a> {
     table: &'a Table,
-    ids: &'a Ids,
+    ids: &'a IdColumns,
     name: String,
     /// Gives the digests of the rows in its parameters, which are an array for each column.
     digests: String,
@@ -107,11 +107,11 @@ impl<'a> Comparison<'a> {
         &mut self,
         session: &mut Session<'_>,
         rest: &postgres::Portal,
-    ) -> Result<Option<Vec<Key>>> {
+    ) -> Result<Option<Vec<RowKey>>> {
         let rows = session.transaction.query_portal(rest, ROWS_AT_ONCE).map_err(fault)?;
         let mut keys = Vec::new();
         for row in &rows {
-            let key: Key = (row.try_get(0).map_err(fault)?, row.try_get(1).map_err(fault)?);
+            let key: RowKey = (row.try_get(0).map_err(fault)?, row.try_get(1).map_err(fault)?);
             match self.ids.object(key.0.as_deref(), key.1) {
                 Some(object) if self.expected.contains(object) => continue,
                 Some(object) => self.verdict.name(object),
@@ -144,12 +144,12 @@ fn count_differences(mut wanted: Vec<String>, mut found: Vec<String>, verdict: &
     lacking + surplus > 0
 }
 
-struct Check<'a, 's> {
+struct StyleChecker<'a, 's> {
     session: &'a mut Session<'s>,
     comparisons: Vec<Option<Comparison<'a>>>,
 }
 
-impl Sink for Check<'_, '_> {
+impl RowSink for StyleChecker<'_, '_> {
     fn add(&mut self, tables: Vec<Rows>) -> Result<()> {
         for (comparison, rows) in self.comparisons.iter_mut().zip(tables) {
             if let Some(comparison) = comparison {
@@ -161,12 +161,12 @@ impl Sink for Check<'_, '_> {
 }
 
 /// Compares every table that has ids with a fresh run of the style.
-pub(crate) fn verify(session: &mut Session<'_>, view: &View, built: &Built, style: &Style) -> Result<Findings> {
+pub(crate) fn verify(session: &mut Session<'_>, view: &View, built: &StyleRecord, style: &Style) -> Result<Findings> {
     let mut run = start(session, style, Mode::Create)?;
     built.require(session, style, &run)?;
     let definition = run.definition();
     let comparisons = definition.tables.iter().map(|table| Comparison::new(session, table)).collect::<Result<_>>()?;
-    let mut check = Check { session, comparisons };
+    let mut check = StyleChecker { session, comparisons };
     let left_out = run.load(view, Form::Text, &mut check, &Progress::default())?;
     let mut findings = Findings { omissions: omissions(left_out), ..Findings::default() };
     for (comparison, table) in check.comparisons.into_iter().zip(&definition.tables) {

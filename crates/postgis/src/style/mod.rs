@@ -11,23 +11,23 @@ use std::sync::Arc;
 
 use osmtide_model::{Error, ErrorKind, Progress, Result};
 use osmtide_store::{Step, View};
-use osmtide_style::{Definition, LeftOut, Mode, Run, Style};
+use osmtide_style::{Definition, LeftOut, Mode, Style, StyleRun};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::compare::verify;
 use self::layout::Layout;
-use self::writer::Writer;
+use self::writer::LiveTables;
 use crate::Omissions;
 use crate::catalog::Catalog;
 use crate::fault::{REBUILD, fault};
 use crate::session::Session;
-use crate::state::{self, Found, Record};
-use crate::summary::Tally;
+use crate::state::{self, FoundState, Record};
+use crate::summary::RowCounts;
 use crate::sync::Rules;
 
 /// What the state says of the style that made the tables.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Built {
+pub(crate) struct StyleRecord {
     /// Of the files that it reads while it is loaded.
     digest: String,
     /// Of each file that a callback has read.
@@ -35,14 +35,14 @@ pub(crate) struct Built {
     tables: Vec<Layout>,
 }
 
-impl Record for Built {
+impl Record for StyleRecord {
     const TABLE: &str = "osmtide_state";
     const COLUMN: &str = "style";
 }
 
-impl Built {
+impl StyleRecord {
     /// Refuses a style that did not make these tables, and tables that are no longer as it made them.
-    fn require(&self, session: &mut Session<'_>, style: &Style, run: &Run) -> Result<()> {
+    fn require(&self, session: &mut Session<'_>, style: &Style, run: &StyleRun) -> Result<()> {
         let layouts = Layout::of_all(&run.definition(), session)?;
         let is_same = self.digest == run.sources()?.digest()
             && self.later.iter().all(|(name, digest)| style.has_source(name, digest))
@@ -59,7 +59,7 @@ impl Built {
 }
 
 /// Loads the style, with the regions of its locators.
-fn start(session: &mut Session<'_>, style: &Style, mode: Mode) -> Result<Run> {
+fn start(session: &mut Session<'_>, style: &Style, mode: Mode) -> Result<StyleRun> {
     style.start(mode, session.schema.as_str(), &mut |query| {
         let query = query.trim_end().trim_end_matches(';');
         let columns = format!("coalesce(a::text, ''), {}.ST_AsEWKB(b, 'NDR')", session.postgis);
@@ -79,7 +79,7 @@ pub(crate) struct Styled<'a> {
     /// The tables of the latest run.
     definition: Arc<Definition>,
     /// A fresh state for the next step, and what was built before that.
-    next: Option<(Run, Built)>,
+    next: Option<(StyleRun, StyleRecord)>,
 }
 
 impl<'a> Styled<'a> {
@@ -87,7 +87,7 @@ impl<'a> Styled<'a> {
         Self { style, progress, definition: Arc::default(), next: None }
     }
 
-    fn start(&mut self, session: &mut Session<'_>, mode: Mode) -> Result<Run> {
+    fn start(&mut self, session: &mut Session<'_>, mode: Mode) -> Result<StyleRun> {
         let run = start(session, self.style, mode)?;
         self.definition = run.definition();
         Ok(run)
@@ -95,13 +95,13 @@ impl<'a> Styled<'a> {
 }
 
 impl Rules for Styled<'_> {
-    type Record = Built;
+    type Record = StyleRecord;
 
     fn table_names(&self) -> Vec<String> {
         self.definition.tables.iter().map(|table| layout::label(&self.definition, table)).collect()
     }
 
-    fn require(&mut self, session: &mut Session<'_>, _: &Catalog, built: &Built) -> Result<()> {
+    fn require(&mut self, session: &mut Session<'_>, _: &Catalog, built: &StyleRecord) -> Result<()> {
         let run = self.start(session, Mode::Append)?;
         built.require(session, self.style, &run)?;
         self.next = Some((run, built.clone()));
@@ -113,8 +113,8 @@ impl Rules for Styled<'_> {
         session: &mut Session<'_>,
         catalog: &Catalog,
         view: &View,
-        found: &Found<Built>,
-    ) -> Result<Tally> {
+        found: &FoundState<StyleRecord>,
+    ) -> Result<RowCounts> {
         self.next = None;
         let run = self.start(session, Mode::Create)?;
         run.remarks().iter().for_each(|remark| tracing::warn!("the style: {remark}"));
@@ -122,14 +122,14 @@ impl Rules for Styled<'_> {
     }
 
     /// Even a large step goes by its changes, since a comparison would not tell the style of them.
-    fn advance(&mut self, session: &mut Session<'_>, _: &Catalog, step: &Step<'_>) -> Result<Tally> {
+    fn advance(&mut self, session: &mut Session<'_>, _: &Catalog, step: &Step<'_>) -> Result<RowCounts> {
         let (mut run, mut built) = self.next.take().expect("the tables are checked before each step");
-        let mut writer = Writer::new(session, &self.definition);
+        let mut writer = LiveTables::new(session, &self.definition);
         let (changes, left_out) = run.advance(step, &mut writer)?;
         let tables = writer.finish()?;
         built.later.extend(run.sources()?.later);
         state::write(session, step.new, &built, false)?;
-        Ok(Tally { changes, tables, omissions: omissions(left_out) })
+        Ok(RowCounts { changes, tables, omissions: omissions(left_out) })
     }
 
     fn publish(&mut self, session: &mut Session<'_>) -> Result<()> {

@@ -7,19 +7,19 @@ use std::collections::BTreeSet;
 use osmtide_formats::Ordered;
 use osmtide_model::{Progress, Result};
 use osmtide_store::View;
-use osmtide_style::{ColumnKind, Definition, Form, Rows, Run, Sink};
+use osmtide_style::{ColumnKind, Definition, Form, RowSink, Rows, StyleRun};
 
 use super::compare::Comparison;
 use super::layout::{self, Layout};
-use super::writer::{self, Writer, key_of};
-use super::{Built, omissions};
+use super::writer::{self, LiveTables, key_of};
+use super::{StyleRecord, omissions};
 use crate::catalog::{self, Catalog};
 use crate::fault::OrGrant;
 use crate::mapping::quoted;
 use crate::rebuild::SORTING_BUFFERS;
 use crate::session::Session;
-use crate::state::{self, Found, Record};
-use crate::summary::{TableSummary, Tally};
+use crate::state::{self, FoundState, Record};
+use crate::summary::{RowCounts, TableSummary};
 
 enum Work<'a> {
     Mend(Box<Comparison<'a>>),
@@ -30,7 +30,7 @@ enum Work<'a> {
 }
 
 struct Rebuild<'a, 'w, 's> {
-    writer: Writer<'w, 's>,
+    writer: LiveTables<'w, 's>,
     definition: &'a Definition,
     works: Vec<Work<'a>>,
     form: Form,
@@ -41,19 +41,19 @@ pub(super) fn rebuild(
     session: &mut Session<'_>,
     catalog: &Catalog,
     view: &View,
-    found: &Found<Built>,
-    mut run: Run,
+    found: &FoundState<StyleRecord>,
+    mut run: StyleRun,
     progress: &Progress,
-) -> Result<Tally> {
+) -> Result<RowCounts> {
     let definition = run.definition();
     let mut layouts = Layout::of_all(&definition, session)?;
     let former = match found {
-        Found::Nothing => &[][..],
-        Found::Damaged(_) => &layouts,
-        Found::State(state) => &state.record.tables,
+        FoundState::Nothing => &[][..],
+        FoundState::Damaged(_) => &layouts,
+        FoundState::State(state) => &state.record.tables,
     };
     let (kept, dropped) = sort_out(session, former, &layouts)?;
-    crate::rebuild::prepare::<Built>(session, catalog)?;
+    crate::rebuild::prepare::<StyleRecord>(session, catalog)?;
     prepare(session, &definition)?;
     let mut works = Vec::new();
     for (index, (table, layout)) in definition.tables.iter().zip(&layouts).enumerate() {
@@ -73,7 +73,7 @@ pub(super) fn rebuild(
     let form = if kept.is_empty() { Form::Binary } else { Form::Text };
     let ordered = Ordered::new(SORTING_BUFFERS * view.buffer_size())?;
     let mut rebuild =
-        Rebuild { writer: Writer::new(session, &definition), definition: &definition, works, form, ordered };
+        Rebuild { writer: LiveTables::new(session, &definition), definition: &definition, works, form, ordered };
     let left_out = run.load(view, form, &mut rebuild, progress)?;
     let sources = run.sources()?;
     drop(run);
@@ -84,8 +84,13 @@ pub(super) fn rebuild(
     }
     let catalogs = layout::catalogs(session, &layouts)?;
     layouts.iter_mut().for_each(|layout| layout.note_types(&catalogs));
-    state::write(session, view, &Built { digest: sources.digest(), later: sources.later, tables: layouts }, false)?;
-    Ok(Tally { changes: 0, tables, omissions: omissions(left_out) })
+    state::write(
+        session,
+        view,
+        &StyleRecord { digest: sources.digest(), later: sources.later, tables: layouts },
+        false,
+    )?;
+    Ok(RowCounts { changes: 0, tables, omissions: omissions(left_out) })
 }
 
 /// The tables that stay, and those that go or are replaced. What stands in the way is refused before the long work.
@@ -93,7 +98,9 @@ fn sort_out(session: &mut Session<'_>, former: &[Layout], layouts: &[Layout]) ->
     let catalogs = layout::catalogs(session, former.iter().chain(layouts))?;
     let is_ours = |layout: &Layout| former.iter().any(|old| old.has_name_of(layout));
     if let Some(foreign) = layouts.iter().find(|layout| layout.exists(&catalogs) && !is_ours(layout)) {
-        return Err(state::foreign::<Built>(&foreign.to_string()).with_hint("drop or rename it, or use a new database"));
+        return Err(
+            state::foreign::<StyleRecord>(&foreign.to_string()).with_hint("drop or rename it, or use a new database")
+        );
     }
     let present = former.iter().filter(|old| old.exists(&catalogs)).cloned();
     let (kept, dropped): (Vec<_>, Vec<_>) =
@@ -118,7 +125,7 @@ fn prepare(session: &mut Session<'_>, definition: &Definition) -> Result<()> {
     Ok(())
 }
 
-impl Sink for Rebuild<'_, '_, '_> {
+impl RowSink for Rebuild<'_, '_, '_> {
     fn add(&mut self, tables: Vec<Rows>) -> Result<()> {
         for (index, mut rows) in tables.into_iter().enumerate().filter(|(_, rows)| !rows.is_empty()) {
             let table = &self.definition.tables[index];
@@ -184,7 +191,7 @@ impl<'a> Rebuild<'a, '_, '_> {
 
 /// Drops the old tables, and gives the drafts their names and grants.
 fn swap(session: &mut Session<'_>, dropped: &[Layout], layouts: &[Layout], works: &[Work<'_>]) -> Result<()> {
-    let state = format!("{}.{}", session.schema, Built::TABLE);
+    let state = format!("{}.{}", session.schema, StyleRecord::TABLE);
     let tables = Vec::from_iter(dropped.iter().map(Layout::to_string).chain([state.clone()]));
     let ownership =
         Vec::from_iter(tables.iter().map(|table| format!("ALTER TABLE {table} OWNER TO {}", session.user))).join("; ");

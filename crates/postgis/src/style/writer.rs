@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use osmtide_model::{IdSet, ObjectId, Result};
-use osmtide_style::{Definition, ExpiredTiles, Form, Ids, Row, Rows, Sink, Table};
+use osmtide_style::{Definition, ExpiredTiles, Form, IdColumns, Row, RowSink, Rows, Table};
 use postgres::types::{ToSql, Type};
 
 use super::expiry;
@@ -19,23 +19,23 @@ use crate::session::{COPY_HEADER, COPY_TRAILER, Session};
 const MESSAGE_SIZE: usize = 1 << 16;
 
 /// How a row names its object: by the type column, if there is one, and the id column.
-pub(super) type Key = (Option<String>, i64);
+pub(super) type RowKey = (Option<String>, i64);
 
-pub(super) fn key_of(ids: &Ids, object: ObjectId) -> Option<Key> {
-    let letter = ids.type_column.as_ref().map(|_| Ids::letter(object.kind).to_owned());
+pub(super) fn key_of(ids: &IdColumns, object: ObjectId) -> Option<RowKey> {
+    let letter = ids.type_column.as_ref().map(|_| IdColumns::letter(object.kind).to_owned());
     Some((letter, ids.number(object)?))
 }
 
-/// The two columns of a [`Key`], for a query.
-pub(super) fn key_columns(ids: &Ids) -> String {
+/// The two columns of a [`RowKey`], for a query.
+pub(super) fn key_columns(ids: &IdColumns) -> String {
     format!("{}::text, {}", ids.type_column.as_deref().map_or_else(|| "NULL".to_owned(), quoted), quoted(&ids.column))
 }
 
 /// Gives the rows that a statement returns for these keys. `statement` is made around the condition.
 pub(super) fn query_by_keys(
     session: &mut Session<'_>,
-    ids: &Ids,
-    keys: impl IntoIterator<Item = Key>,
+    ids: &IdColumns,
+    keys: impl IntoIterator<Item = RowKey>,
     statement: impl Fn(&str) -> String,
 ) -> Result<Vec<postgres::Row>> {
     let mut by_letter = BTreeMap::<_, Vec<i64>>::new();
@@ -109,20 +109,20 @@ fn write_line(tuple: &[u8], out: &mut Vec<u8>) {
 }
 
 /// Changes tables that readers see.
-pub(super) struct Writer<'a, 's> {
+pub(super) struct LiveTables<'a, 's> {
     pub(super) session: &'a mut Session<'s>,
     definition: &'a Definition,
     expired: ExpiredTiles<'a>,
     pub(super) summaries: Vec<TableSummary>,
 }
 
-impl<'a, 's> Writer<'a, 's> {
+impl<'a, 's> LiveTables<'a, 's> {
     pub(super) fn new(session: &'a mut Session<'s>, definition: &'a Definition) -> Self {
         let summaries = vec![TableSummary::default(); definition.tables.len()];
         Self { session, definition, expired: ExpiredTiles::new(definition), summaries }
     }
 
-    pub(super) fn delete(&mut self, index: usize, keys: impl IntoIterator<Item = Key>) -> Result<()> {
+    pub(super) fn delete(&mut self, index: usize, keys: impl IntoIterator<Item = RowKey>) -> Result<()> {
         let table = &self.definition.tables[index];
         let Some(ids) = &table.ids else { return Ok(()) };
         let expiring = Vec::from_iter(table.filled_columns().enumerate().filter(|(_, column)| column.expires()));
@@ -168,7 +168,7 @@ impl<'a, 's> Writer<'a, 's> {
     }
 }
 
-impl Sink for Writer<'_, '_> {
+impl RowSink for LiveTables<'_, '_> {
     fn remove(&mut self, objects: &[ObjectId]) -> Result<()> {
         for (index, table) in self.definition.tables.iter().enumerate() {
             let keys = table.ids.iter().flat_map(|ids| objects.iter().filter_map(|&object| key_of(ids, object)));

@@ -15,7 +15,7 @@ const RECORDS_AT_ONCE: usize = 4000;
 const GZIP_LEVEL: u32 = 2;
 
 /// What turns one state of a stream into the next.
-pub(crate) struct Diff {
+pub(crate) struct OutgoingDiff {
     /// The record that will commit it.
     pub next: Record,
     pub(super) departures: Departures,
@@ -28,7 +28,7 @@ pub(crate) struct Diff {
     check: ReplaceCheck,
 }
 
-impl Diff {
+impl OutgoingDiff {
     pub(super) fn new(next: Record, departures: Departures, path: PathBuf) -> Self {
         let records = ObjectList::default();
         Self { next, departures, path, records, count: 0, writer: None, check: ReplaceCheck::default() }

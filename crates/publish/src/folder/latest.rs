@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use osmtide_formats::{Draft, Header, Output, PbfFile, Reader, Splice, Staged, State, Writer};
+use osmtide_formats::{Draft, Header, Output, PbfFile, Reader, Splice, Staged, StreamState, Writer};
 use osmtide_model::merge::Keep;
 use osmtide_model::{ChangeSet, Diff, Error, ErrorKind, Progress, Result, Sequence, StreamUrl, Timestamp};
 use osmtide_store::View;
@@ -104,7 +104,7 @@ impl Folder<'_> {
         ))
     }
 
-    fn open_latest(&self, record: &Record) -> Result<(PbfFile, State)> {
+    fn open_latest(&self, record: &Record) -> Result<(PbfFile, StreamState)> {
         let file = PbfFile::open(&self.latest_path())?;
         let sequence = file.header().sequence.filter(|sequence| (record.base..=record.sequence).contains(sequence));
         let state = sequence.map(|sequence| self.state(sequence)).transpose()?;
@@ -116,7 +116,7 @@ impl Folder<'_> {
     /// Applies the diffs after `at`, as many records at a time as fit in memory. Only the last copy gets the name.
     ///
     /// A diff has each object once, so it can be cut anywhere.
-    fn splice(&self, mut file: PbfFile, mut at: Sequence, head: State) -> Result<()> {
+    fn splice(&self, mut file: PbfFile, mut at: Sequence, head: StreamState) -> Result<()> {
         let header = self.header(file.header().derived(), head);
         let apply = |file: &PbfFile, diffs: Vec<Diff>| -> Result<Draft> {
             let changes = Arc::new(ChangeSet::new(&diffs));
@@ -154,13 +154,13 @@ impl Folder<'_> {
         Reader::open_path(&path)
     }
 
-    fn state(&self, sequence: Sequence) -> Result<State> {
+    fn state(&self, sequence: Sequence) -> Result<StreamState> {
         let name = state_name(sequence);
         let missing = || Error::input("it is missing or unreadable").at(self.files.join(&name).display());
         self.updates().read_state(&name)?.ok_or_else(missing)
     }
 
-    fn header(&self, header: Header, State { sequence, timestamp }: State) -> Header {
+    fn header(&self, header: Header, StreamState { sequence, timestamp }: StreamState) -> Header {
         Header { sequence: Some(sequence), timestamp: Some(timestamp), server: self.stream_url(), ..header }
     }
 

@@ -15,14 +15,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use osmtide_formats::{Draft, OutputFolder, Staged, State, StateFile, Stored, make_folder};
+use osmtide_formats::{Draft, OutputFolder, Staged, StateFile, Stored, StreamState, make_folder};
 use osmtide_model::{Error, ErrorKind, Result, Sequence, Timestamp};
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 use osmtide_replication::ledger::Notice;
 use osmtide_store::{Cursor, View};
 
 use self::departed::Departures;
-pub(crate) use self::diff::Diff;
+pub(crate) use self::diff::OutgoingDiff;
 pub(crate) use self::record::Record;
 use self::updates::{Updates, diff_name, root_name, state_name};
 use crate::linger::Linger;
@@ -67,7 +67,7 @@ impl<'a> Folder<'a> {
                 .with_hint("give the same ones as then, or --restart to begin anew with these"));
         }
         let root = self.updates().read_state(&root_name())?;
-        let is_foreign = |root: State| root.sequence >= record.sequence && root != record.state();
+        let is_foreign = |root: StreamState| root.sequence >= record.sequence && root != record.state();
         if root.is_some_and(is_foreign) || self.files.join(diff_name(record.sequence.next())).exists() {
             return Err(damage(format_args!("its stream has gone further than its {RECORD} knows")));
         }
@@ -121,8 +121,8 @@ impl<'a> Folder<'a> {
     }
 
     /// Starts the diff that leads from `last` to `view`.
-    pub fn begin_diff(&self, last: &Record, view: &View) -> Result<Diff> {
-        let source: Claim = view.info().into();
+    pub fn begin_diff(&self, last: &Record, view: &View) -> Result<OutgoingDiff> {
+        let source: ClaimedPosition = view.info().into();
         let next = Record {
             any_node: true,
             cursor: view.cursor(),
@@ -134,11 +134,11 @@ impl<'a> Folder<'a> {
         let oldest = || Ok(self.updates().oldest()?.unwrap_or(last.base).max(last.base));
         let departures = Departures::open(self.files.join(DEPARTED), &last.departed, oldest)?;
         let path = self.files.join(staged(&next).hidden);
-        Ok(Diff::new(next, departures, path))
+        Ok(OutgoingDiff::new(next, departures, path))
     }
 
     /// Publishes a diff that began at `last`. With no records and no later time, only the cursor moves.
-    pub fn append(&self, last: &Record, mut diff: Diff) -> Result<Record> {
+    pub fn append(&self, last: &Record, mut diff: OutgoingDiff) -> Result<Record> {
         if diff.count() == 0 && diff.next.source.timestamp <= Some(last.timestamp) {
             let record = Record { sequence: last.sequence, timestamp: last.timestamp, ..diff.next };
             return self.files.save(&record).map(|()| record);
@@ -170,7 +170,7 @@ impl<'a> Folder<'a> {
             return Ok(());
         }
         let mut draft = self.files.draft(NOTICE)?;
-        draft.write_all(Notice::new(Claim::default()).terms().as_bytes())?;
+        draft.write_all(Notice::new(ClaimedPosition::default()).terms().as_bytes())?;
         draft.publish()
     }
 

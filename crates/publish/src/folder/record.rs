@@ -1,8 +1,8 @@
 //! What a folder remembers between runs. Saving it is the step that commits a sequence.
 
-use osmtide_formats::{Digest, State, Stored};
+use osmtide_formats::{Digest, Stored, StreamState};
 use osmtide_model::{Sequence, Timestamp};
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 use osmtide_store::Cursor;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ pub(crate) struct Record {
     /// The revision whose extract the stream's head equals.
     pub cursor: Cursor,
     /// The store's position at that revision.
-    pub source: Claim,
+    pub source: ClaimedPosition,
     /// The sequence of the last base, which has a state and no diff.
     pub base: Sequence,
     /// The stream's head.
@@ -41,7 +41,7 @@ impl Stored for Record {
 }
 
 impl Record {
-    pub fn state(&self) -> State {
-        State { sequence: self.sequence, timestamp: self.timestamp }
+    pub fn state(&self) -> StreamState {
+        StreamState { sequence: self.sequence, timestamp: self.timestamp }
     }
 }

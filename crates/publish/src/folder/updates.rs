@@ -5,7 +5,7 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use osmtide_formats::{OutputFolder, State, if_present, make_folder};
+use osmtide_formats::{OutputFolder, StreamState, if_present, make_folder};
 use osmtide_model::{Result, Sequence};
 use osmtide_store::Retention;
 
@@ -36,13 +36,13 @@ fn numbered_name(sequence: Sequence, ending: &str) -> PathBuf {
 
 impl Updates<'_> {
     /// The state of this name, unless it is missing or unreadable.
-    pub fn read_state(&self, name: &Path) -> Result<Option<State>> {
+    pub fn read_state(&self, name: &Path) -> Result<Option<StreamState>> {
         let path = self.0.join(name);
-        Ok(if_present(fs::read(&path), "read", &path)?.and_then(|bytes| State::parse(&bytes).ok()))
+        Ok(if_present(fs::read(&path), "read", &path)?.and_then(|bytes| StreamState::parse(&bytes).ok()))
     }
 
     /// Writes the numbered state, then the root state. The first also makes the name of the diff beside it durable.
-    pub fn announce(&self, state: State) -> Result<()> {
+    pub fn announce(&self, state: StreamState) -> Result<()> {
         // osmupdate reads a state only if it opens with a comment.
         let text = format!("# published by osmtide\n{state}");
         let numbered = state_name(state.sequence);

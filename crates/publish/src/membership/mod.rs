@@ -13,8 +13,8 @@ use osmtide_model::{IdSet, ObjectId, ObjectRef, ObjectType, Result};
 use osmtide_store::{Step, View};
 
 use self::rules::{Rules, Verdict};
+use self::sets::{ExtractSet, each};
 pub(crate) use self::sets::{Extracts, MOST_EXTRACTS};
-use self::sets::{Set, each};
 
 /// The objects that a step changes in one extract. Of these, it held those in `before`, and holds those in `after`.
 #[derive(Default)]
@@ -130,7 +130,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Notes the extracts that held and hold an object. It corrects what was noted of a quiet node.
-    fn note(&mut self, id: ObjectId, before: Set, after: Set) {
+    fn note(&mut self, id: ObjectId, before: ExtractSet, after: ExtractSet) {
         each(before).for_each(|at| _ = self.moves[at].before.insert(id));
         each(after).for_each(|at| _ = self.moves[at].after.insert(id));
         each(after & !before).for_each(|at| _ = self.moves[at].before.remove(id));
@@ -154,7 +154,7 @@ impl<'a> Walk<'a> {
         let mut rising = Vec::new();
         for (&id, (old, new)) in ids.iter().zip(verdicts) {
             let is_edited = self.old.objects.get(id) != self.new.objects.get(id);
-            let moved = if is_edited { Set::MAX } else { old.kept ^ new.kept };
+            let moved = if is_edited { ExtractSet::MAX } else { old.kept ^ new.kept };
             self.note(id, old.kept & moved, new.kept & moved);
             let [old, new] = [old, new].map(|verdict| Influence::of(id.kind, verdict, self.extracts));
             if old.on_parents != new.on_parents {
@@ -176,9 +176,9 @@ impl<'a> Walk<'a> {
 
 /// The parts of a verdict that the verdicts of other objects rest on.
 struct Influence {
-    on_parents: Set,
+    on_parents: ExtractSet,
     /// Through the strategy, and through the filter.
-    on_members: [Set; 2],
+    on_members: [ExtractSet; 2],
 }
 
 impl Influence {

@@ -5,14 +5,14 @@ use osmtide_model::{ObjectId, ObjectList, ObjectRef, Result};
 use osmtide_store::View;
 
 /// Scattered objects, kept without the pages that they came in.
-pub(super) struct Objects<'a> {
+pub(super) struct KeptObjects<'a> {
     pub view: &'a View,
     lists: Vec<ObjectList>,
     /// The list and the index of each, or `None` if the view lacks it.
     places: HashMap<ObjectId, Option<(u32, u32)>>,
 }
 
-impl<'a> Objects<'a> {
+impl<'a> KeptObjects<'a> {
     pub fn new(view: &'a View) -> Self {
         Self { view, lists: Vec::new(), places: HashMap::default() }
     }

@@ -8,26 +8,26 @@ use osmtide_model::ObjectType::{Node, Relation, Way};
 use osmtide_model::{ObjectId, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
-use super::objects::{Objects, unknown};
-use super::sets::{Extracts, Set};
+use super::objects::{KeptObjects, unknown};
+use super::sets::{ExtractSet, Extracts};
 
-type Table = HashMap<ObjectId, Set>;
+type Table = HashMap<ObjectId, ExtractSet>;
 
 /// What the rules say of one object. One that does not exist is in no set.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Verdict {
     /// The regions that it has a node in. With the simple strategy, only a relation's first member counts.
-    pub touching: Set,
+    pub touching: ExtractSet,
     /// The regions that take all its members, because it is a multipolygon.
-    pub completing: Set,
+    pub completing: ExtractSet,
     /// The extracts that hold it before their filter.
-    pub cut: Set,
+    pub cut: ExtractSet,
     /// The extracts that hold it.
-    pub kept: Set,
+    pub kept: ExtractSet,
 }
 
 pub(super) struct Rules<'a> {
-    pub objects: Objects<'a>,
+    pub objects: KeptObjects<'a>,
     extracts: &'a Extracts<'a>,
     /// The regions that the stored box of a way or relation meets. It spares the reading of most members.
     near: Table,
@@ -40,7 +40,7 @@ pub(super) struct Rules<'a> {
 impl<'a> Rules<'a> {
     pub fn new(view: &'a View, extracts: &'a Extracts<'a>) -> Self {
         let [near, touching, completing, cut, kept] = Default::default();
-        Self { objects: Objects::new(view), extracts, near, touching, completing, cut, kept }
+        Self { objects: KeptObjects::new(view), extracts, near, touching, completing, cut, kept }
     }
 
     /// About the number of objects that it knows of.
@@ -134,7 +134,7 @@ impl<'a> Rules<'a> {
     }
 
     /// Nodes or ways are in a cut by touching its region or, for the extracts in `through_parents`, by a parent.
-    fn cut_members(&mut self, ids: &[ObjectId], through_parents: Set) -> Result<()> {
+    fn cut_members(&mut self, ids: &[ObjectId], through_parents: ExtractSet) -> Result<()> {
         let mut open = self.cut_by_touch(ids)?;
         open.retain(|id| through_parents & !self.cut[id] != 0);
         if open.is_empty() {
@@ -201,7 +201,7 @@ impl<'a> Rules<'a> {
 }
 
 /// Lets sets flow along the links until nothing grows, so that a cycle of relations does not hold itself in.
-fn spread(table: &mut Table, mut links: Vec<(ObjectId, ObjectId)>, admitted: impl Fn(ObjectId) -> Set) {
+fn spread(table: &mut Table, mut links: Vec<(ObjectId, ObjectId)>, admitted: impl Fn(ObjectId) -> ExtractSet) {
     links.sort_unstable();
     let mut grown = Vec::from_iter(links.chunk_by(|a, b| a.0 == b.0).map(|links| links[0].0));
     while let Some(from) = grown.pop() {

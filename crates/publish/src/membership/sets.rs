@@ -5,13 +5,13 @@ use osmtide_geometry::Region;
 use osmtide_model::{Bounds, Location, ObjectRef};
 
 /// A bit for each extract.
-pub(super) type Set = u128;
+pub(super) type ExtractSet = u128;
 
 /// The most extracts that are worked on together.
-pub(crate) const MOST_EXTRACTS: usize = Set::BITS as usize;
+pub(crate) const MOST_EXTRACTS: usize = ExtractSet::BITS as usize;
 
 /// The places of the extracts in a set.
-pub(super) fn each(mut set: Set) -> impl Iterator<Item = usize> {
+pub(super) fn each(mut set: ExtractSet) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
         set &= set - 1;
@@ -23,23 +23,23 @@ pub(super) fn each(mut set: Set) -> impl Iterator<Item = usize> {
 pub(crate) struct Extracts<'a> {
     all: &'a [&'a Extract],
     /// Those with a region.
-    pub regional: Set,
+    pub regional: ExtractSet,
     /// Those without one.
-    pub whole: Set,
+    pub whole: ExtractSet,
     /// Those whose strategy completes ways, and takes the ancestors of relations.
-    pub complete: Set,
+    pub complete: ExtractSet,
     /// Those whose strategy completes multipolygons too.
-    pub smart: Set,
+    pub smart: ExtractSet,
     /// Those with a filter.
-    pub filtered: Set,
-    unfiltered: Set,
+    pub filtered: ExtractSet,
+    unfiltered: ExtractSet,
 }
 
 impl<'a> Extracts<'a> {
     pub fn new(all: &'a [&'a Extract]) -> Self {
         assert!(all.len() <= MOST_EXTRACTS);
-        let those = |test: fn(&Extract) -> bool| (0..all.len()).map(|at| Set::from(test(all[at])) << at).sum();
-        let regional: Set = those(|extract| extract.region.is_some());
+        let those = |test: fn(&Extract) -> bool| (0..all.len()).map(|at| ExtractSet::from(test(all[at])) << at).sum();
+        let regional: ExtractSet = those(|extract| extract.region.is_some());
         Self {
             all,
             regional,
@@ -56,26 +56,26 @@ impl<'a> Extracts<'a> {
     }
 
     /// Those whose region has this point.
-    pub fn containing(&self, location: Option<Location>) -> Set {
+    pub fn containing(&self, location: Option<Location>) -> ExtractSet {
         location.map_or(0, |location| self.with_region(|region| region.contains(location)))
     }
 
     /// Those whose region may have a point of this box.
-    pub fn near(&self, bounds: Option<Bounds>) -> Set {
+    pub fn near(&self, bounds: Option<Bounds>) -> ExtractSet {
         bounds.map_or(0, |bounds| self.with_region(|region| region.bounds().intersects(bounds)))
     }
 
     /// Those `among` whose filter the object matches, or that have no filter.
-    pub fn matching(&self, object: ObjectRef<'_>, among: Set) -> Set {
+    pub fn matching(&self, object: ObjectRef<'_>, among: ExtractSet) -> ExtractSet {
         let matches = |extract: &Extract| extract.filter.as_ref().is_some_and(|filter| filter.matches(object));
         among & self.unfiltered | self.those(among & self.filtered, matches)
     }
 
-    fn with_region(&self, test: impl Fn(&Region) -> bool) -> Set {
+    fn with_region(&self, test: impl Fn(&Region) -> bool) -> ExtractSet {
         self.those(self.regional, |extract| extract.region.as_ref().is_some_and(&test))
     }
 
-    fn those(&self, among: Set, test: impl Fn(&Extract) -> bool) -> Set {
-        each(among).filter(|&at| test(self.all[at])).map(|at| (1 as Set) << at).sum()
+    fn those(&self, among: ExtractSet, test: impl Fn(&Extract) -> bool) -> ExtractSet {
+        each(among).filter(|&at| test(self.all[at])).map(|at| (1 as ExtractSet) << at).sum()
     }
 }

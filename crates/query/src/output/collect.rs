@@ -6,12 +6,12 @@ use super::shown::limited;
 use crate::data::Data;
 use crate::run::Receiver;
 use crate::set::{Set, members};
-use crate::syntax::{Detail, GeometryDetail, Out, Place};
+use crate::syntax::{GeometryDetail, Out, TextOffset, Verbosity};
 
 pub(crate) struct Discard;
 
 impl Receiver for Discard {
-    fn receive(&mut self, _: Data<'_>, _: Place, _: &Out, _: &Set) -> Result<()> {
+    fn receive(&mut self, _: Data<'_>, _: TextOffset, _: &Out, _: &Set) -> Result<()> {
         Ok(())
     }
 }
@@ -21,9 +21,9 @@ impl Receiver for Discard {
 pub(crate) struct Collector(pub IdSet);
 
 impl Receiver for Collector {
-    fn receive(&mut self, data: Data<'_>, place: Place, out: &Out, set: &Set) -> Result<()> {
+    fn receive(&mut self, data: Data<'_>, place: TextOffset, out: &Out, set: &Set) -> Result<()> {
         let refusal = |what: &str| place.error(format_args!("{what} can be written only as XML, JSON or CSV"));
-        if out.detail == Detail::Count {
+        if out.detail == Verbosity::Count {
             return Err(refusal("a count"));
         }
         let mut parts = IdSet::default();

@@ -2,11 +2,11 @@
 
 use osmtide_model::Result;
 
-use super::{Counts, Shown, Text};
+use super::{AnswerText, Counts, Shown};
 use crate::syntax::{Column, Table};
 use crate::value::center_of;
 
-impl Text<'_> {
+impl AnswerText<'_> {
     fn cell(&mut self, text: &str, table: &Table) -> &mut Self {
         if text.contains(['"', '\n', '\r']) || (!table.separator.is_empty() && text.contains(&table.separator)) {
             return self.put("\"").escaped(text, |character| (character == '"').then_some("\"\"")).put("\"");
@@ -20,7 +20,7 @@ impl Text<'_> {
     }
 }
 
-pub(super) fn begin(text: &mut Text<'_>, table: &Table) {
+pub(super) fn begin(text: &mut AnswerText<'_>, table: &Table) {
     for (index, column) in table.columns.iter().enumerate().filter(|_| table.has_header) {
         match column {
             Column::Tag(key) => text.cell(key, table),
@@ -30,7 +30,7 @@ pub(super) fn begin(text: &mut Text<'_>, table: &Table) {
     }
 }
 
-pub(super) fn count(text: &mut Text<'_>, table: &Table, counts: &Counts) {
+pub(super) fn count(text: &mut AnswerText<'_>, table: &Table, counts: &Counts) {
     let of = |wanted: &str| counts.iter().find(|&&(name, _)| name == wanted).map_or(0, |&(_, count)| count);
     for (index, column) in table.columns.iter().enumerate() {
         match column {
@@ -45,7 +45,7 @@ pub(super) fn count(text: &mut Text<'_>, table: &Table, counts: &Counts) {
     }
 }
 
-pub(super) fn element(text: &mut Text<'_>, table: &Table, shown: &Shown<'_>) -> Result<()> {
+pub(super) fn element(text: &mut AnswerText<'_>, table: &Table, shown: &Shown<'_>) -> Result<()> {
     let tags = shown.tags();
     let point =
         shown.location().or_else(|| shown.extent().map(center_of)).or_else(|| shown.figure()?.center().points().next());

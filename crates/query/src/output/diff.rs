@@ -8,15 +8,15 @@ use foldhash::HashMap;
 use osmtide_model::{ObjectId, ObjectList, ObjectRef, Result};
 use osmtide_store::{Step, View};
 
-use super::{Printer, Text, each_shown, xml};
+use super::{AnswerText, Printer, each_shown, xml};
 use crate::data::Data;
 use crate::meter::{Charge, Meter};
 use crate::run::Receiver;
 use crate::set::{Class, Set};
-use crate::syntax::{Detail, Out, Place, Script};
+use crate::syntax::{Out, Script, TextOffset, Verbosity};
 
 /// The `out` statement, and the element.
-type Key = (Place, (Class, i64));
+type PrintedKey = (TextOffset, (Class, i64));
 
 struct Entry {
     xml: String,
@@ -25,10 +25,10 @@ struct Entry {
 }
 
 /// All that a query prints at one revision.
-pub(crate) struct Snapshot<'a> {
+pub(crate) struct Printout<'a> {
     script: &'a Script,
     hides_users: bool,
-    entries: BTreeMap<Key, Entry>,
+    entries: BTreeMap<PrintedKey, Entry>,
     charge: Charge,
 }
 
@@ -37,7 +37,7 @@ struct Charged<'a>(Vec<u8>, &'a mut Charge);
 
 impl Write for Charged<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.1.add(bytes.len() + 2 * size_of::<(Key, Entry)>()).map_err(io::Error::other)?;
+        self.1.add(bytes.len() + 2 * size_of::<(PrintedKey, Entry)>()).map_err(io::Error::other)?;
         self.0.write(bytes)
     }
 
@@ -46,24 +46,27 @@ impl Write for Charged<'_> {
     }
 }
 
-impl Receiver for Snapshot<'_> {
-    fn receive(&mut self, data: Data<'_>, place: Place, out: &Out, set: &Set) -> Result<()> {
-        if out.detail == Detail::Count {
+impl Receiver for Printout<'_> {
+    fn receive(&mut self, data: Data<'_>, place: TextOffset, out: &Out, set: &Set) -> Result<()> {
+        if out.detail == Verbosity::Count {
             let xml = self.text_of(|printer| printer.count(set))?;
             self.entries.insert((place, (Class::Derived, 0)), Entry { xml, object: None, has_meta: false });
             return Ok(());
         }
         each_shown(data, out, set, self.hides_users, |shown| {
             let xml = self.text_of(|printer| printer.element(shown))?;
-            let entry =
-                Entry { xml, object: shown.element.object().map(ObjectRef::id), has_meta: out.detail == Detail::Meta };
+            let entry = Entry {
+                xml,
+                object: shown.element.object().map(ObjectRef::id),
+                has_meta: out.detail == Verbosity::Meta,
+            };
             self.entries.insert((place, (shown.element.class, shown.element.id())), entry);
             Ok(())
         })
     }
 }
 
-impl<'a> Snapshot<'a> {
+impl<'a> Printout<'a> {
     pub fn new(script: &'a Script, hides_users: bool, meter: &Rc<Meter>) -> Self {
         Self { script, hides_users, entries: BTreeMap::new(), charge: Charge::none(meter) }
     }
@@ -128,7 +131,7 @@ impl Afterwards {
         Ok(Self { records, indexes })
     }
 
-    fn print(&self, text: &mut Text<'_>, id: ObjectId, has_meta: bool, hides_users: bool) {
+    fn print(&self, text: &mut AnswerText<'_>, id: ObjectId, has_meta: bool, hides_users: bool) {
         let record = self.indexes.get(&id).map(|&index| self.records.get(index));
         let is_visible = record.is_some_and(|record| record.meta().visible);
         xml::departed(text.put("<new>\n"), id, is_visible, record.filter(|_| has_meta), hides_users);

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use osmtide_formats::GENERATOR;
 use osmtide_model::{Location, ObjectId, ObjectRef, ObjectType, Result};
 
-use super::{COPYRIGHT, Counts, Shown, Text};
+use super::{AnswerText, COPYRIGHT, Counts, Shown};
 use crate::set::Class;
 use crate::syntax::Script;
 use crate::value::Figure;
 
-impl Text<'_> {
+impl AnswerText<'_> {
     fn string(&mut self, text: &str) -> &mut Self {
         let escape = |character| match character {
             '"' => Some(Cow::from("\\\"")),
@@ -39,7 +39,7 @@ impl Text<'_> {
     }
 }
 
-pub(super) fn begin(text: &mut Text<'_>, script: &Script, timestamp: &str) {
+pub(super) fn begin(text: &mut AnswerText<'_>, script: &Script, timestamp: &str) {
     text.put("{\n  \"version\": 0.6,\n  \"generator\": ").string(GENERATOR);
     text.put(",\n  \"osm3s\": {\n    \"timestamp_osm_base\": ").string(timestamp);
     if script.uses_areas {
@@ -48,7 +48,7 @@ pub(super) fn begin(text: &mut Text<'_>, script: &Script, timestamp: &str) {
     text.put(",\n    \"copyright\": ").string(COPYRIGHT).put("\n  },\n  \"elements\": [\n\n");
 }
 
-pub(super) fn end(text: &mut Text<'_>, remark: Option<&str>) {
+pub(super) fn end(text: &mut AnswerText<'_>, remark: Option<&str>) {
     text.put("\n\n  ]");
     if let Some(remark) = remark {
         text.put(",\n\"remark\": ").string(remark);
@@ -56,7 +56,7 @@ pub(super) fn end(text: &mut Text<'_>, remark: Option<&str>) {
     text.put("\n}\n");
 }
 
-pub(super) fn count(text: &mut Text<'_>, counts: &Counts) {
+pub(super) fn count(text: &mut AnswerText<'_>, counts: &Counts) {
     text.put("{\n  \"type\": \"count\",\n  \"id\": 0,\n  \"tags\": {");
     for (index, &(name, count)) in counts.iter().enumerate() {
         text.put(if index == 0 { "\n    " } else { ",\n    " }).string(name).put(": \"").number(count).put("\"");
@@ -64,7 +64,7 @@ pub(super) fn count(text: &mut Text<'_>, counts: &Counts) {
     text.put("\n  }\n}");
 }
 
-pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
+pub(super) fn element(text: &mut AnswerText<'_>, shown: &Shown<'_>) -> Result<()> {
     text.put("{\n  \"type\": ").string(shown.element.type_name());
     if let Some(id) = shown.id() {
         text.put(",\n  \"id\": ").number(id);
@@ -83,7 +83,7 @@ pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
         text.location(",\n  \"center\": {\n    \"lat\": ", ",\n    \"lon\": ", center).put("\n  }");
     }
     if let Some(way) = shown.skeleton().filter(|way| way.way_nodes().next().is_some() && shown.id().is_some()) {
-        let node = |text: &mut Text<'_>, node: i64| {
+        let node = |text: &mut AnswerText<'_>, node: i64| {
             text.put("    ").number(node);
             Ok(())
         };
@@ -103,7 +103,7 @@ pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
     }
     let tags = shown.tags();
     if !tags.is_empty() {
-        let tag = |text: &mut Text<'_>, (key, value)| {
+        let tag = |text: &mut AnswerText<'_>, (key, value)| {
             text.put("    ").string(key).put(": ").string(value);
             Ok(())
         };
@@ -113,7 +113,7 @@ pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
     Ok(())
 }
 
-fn metadata(text: &mut Text<'_>, object: ObjectRef<'_>, hides_users: bool) {
+fn metadata(text: &mut AnswerText<'_>, object: ObjectRef<'_>, hides_users: bool) {
     let meta = object.meta();
     if meta.timestamp.is_some() {
         text.put(",\n  \"timestamp\": \"").time(meta.timestamp).put("\"");
@@ -124,7 +124,7 @@ fn metadata(text: &mut Text<'_>, object: ObjectRef<'_>, hides_users: bool) {
     }
 }
 
-fn member(text: &mut Text<'_>, shown: &Shown<'_>, id: ObjectId, role: &str) -> Result<()> {
+fn member(text: &mut AnswerText<'_>, shown: &Shown<'_>, id: ObjectId, role: &str) -> Result<()> {
     text.put("    {\n      \"type\": \"").put(id.kind.name()).put("\"");
     if shown.id().is_some() {
         text.put(",\n      \"ref\": ").number(id.id);
@@ -145,8 +145,8 @@ fn member(text: &mut Text<'_>, shown: &Shown<'_>, id: ObjectId, role: &str) -> R
     Ok(())
 }
 
-fn points(text: &mut Text<'_>, indent: &str, line: &[Option<Location>]) -> Result<()> {
-    let point = |text: &mut Text<'_>, point: &Option<Location>| {
+fn points(text: &mut AnswerText<'_>, indent: &str, line: &[Option<Location>]) -> Result<()> {
+    let point = |text: &mut AnswerText<'_>, point: &Option<Location>| {
         match *point {
             Some(point) => text.put(indent).location("{ \"lat\": ", ", \"lon\": ", point).put(" }"),
             None => text.put(indent).put("null"),
@@ -157,8 +157,8 @@ fn points(text: &mut Text<'_>, indent: &str, line: &[Option<Location>]) -> Resul
 }
 
 /// As GeoJSON.
-fn figure(text: &mut Text<'_>, shape: &Figure) -> Result<()> {
-    fn position(text: &mut Text<'_>, point: &Location) -> Result<()> {
+fn figure(text: &mut AnswerText<'_>, shape: &Figure) -> Result<()> {
+    fn position(text: &mut AnswerText<'_>, point: &Location) -> Result<()> {
         text.put("      [ ").degrees(point.x).put(", ").degrees(point.y).put(" ]");
         Ok(())
     }

@@ -14,15 +14,15 @@ use std::io::Write;
 use osmtide_model::{Error, Result, Timestamp};
 
 pub(crate) use self::collect::{Collector, Discard};
-pub(crate) use self::diff::Snapshot;
+pub(crate) use self::diff::Printout;
 use self::shown::{Shown, each_shown};
-use self::text::Text;
+use self::text::AnswerText;
 pub use self::visit::Answered;
 pub(crate) use self::visit::Visitor;
 use crate::data::Data;
 use crate::run::Receiver;
 use crate::set::{Class, Set};
-use crate::syntax::{Detail, Format, Out, Place, Script};
+use crate::syntax::{Format, Out, Script, TextOffset, Verbosity};
 
 /// The note that each answer carries.
 pub const COPYRIGHT: &str =
@@ -42,13 +42,13 @@ fn counts_of(set: &Set, script: &Script) -> Vec<(&'static str, usize)> {
 pub(crate) struct Printer<'a> {
     script: &'a Script,
     hides_users: bool,
-    text: Text<'a>,
+    text: AnswerText<'a>,
     has_elements: bool,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(script: &'a Script, hides_users: bool, out: &'a mut dyn Write) -> Self {
-        Self { script, hides_users, text: Text::new(out), has_elements: false }
+        Self { script, hides_users, text: AnswerText::new(out), has_elements: false }
     }
 
     pub fn begin(&mut self, timestamp: Option<Timestamp>) {
@@ -101,8 +101,8 @@ impl<'a> Printer<'a> {
 }
 
 impl Receiver for Printer<'_> {
-    fn receive(&mut self, data: Data<'_>, _: Place, out: &Out, set: &Set) -> Result<()> {
-        if out.detail == Detail::Count {
+    fn receive(&mut self, data: Data<'_>, _: TextOffset, out: &Out, set: &Set) -> Result<()> {
+        if out.detail == Verbosity::Count {
             return self.count(set);
         }
         each_shown(data, out, set, self.hides_users, |shown| self.element(shown))

@@ -7,7 +7,7 @@ use osmtide_model::{Bounds, Location, ObjectId, ObjectRef, Result};
 use crate::data::{Data, Outlines};
 use crate::set::{Class, Element, Set};
 use crate::shape::{box_meets, segments};
-use crate::syntax::{Detail, GeometryDetail, Out};
+use crate::syntax::{GeometryDetail, Out, Verbosity};
 use crate::value::{Figure, center_of};
 
 pub(super) struct Shown<'a> {
@@ -53,7 +53,7 @@ impl<'a> Shown<'a> {
     }
 
     fn has_skeleton(&self) -> bool {
-        !matches!(self.out.detail, Detail::Ids | Detail::Tags)
+        !matches!(self.out.detail, Verbosity::Ids | Verbosity::Tags)
     }
 
     /// The object, if its nodes or members are shown.
@@ -64,11 +64,15 @@ impl<'a> Shown<'a> {
     /// The object, if its metadata is shown and it has any.
     pub fn with_meta(&self) -> Option<ObjectRef<'a>> {
         let has_any = |object: &ObjectRef<'_>| object.meta().version > 0 || object.meta().timestamp.is_some();
-        self.element.object().filter(|_| self.out.detail == Detail::Meta).filter(has_any)
+        self.element.object().filter(|_| self.out.detail == Verbosity::Meta).filter(has_any)
     }
 
     pub fn tags(&self) -> Vec<(&'a str, &'a str)> {
-        if matches!(self.out.detail, Detail::Ids | Detail::Skeleton) { Vec::new() } else { self.element.ordered_tags() }
+        if matches!(self.out.detail, Verbosity::Ids | Verbosity::Skeleton) {
+            Vec::new()
+        } else {
+            self.element.ordered_tags()
+        }
     }
 
     /// A node's.

@@ -7,12 +7,12 @@ use osmtide_model::{Location, Result, Timestamp};
 /// The bytes that gather before they are passed on.
 const PIECE: usize = 32 << 10;
 
-pub(super) struct Text<'a> {
+pub(super) struct AnswerText<'a> {
     bytes: Vec<u8>,
     out: &'a mut dyn Write,
 }
 
-impl<'a> Text<'a> {
+impl<'a> AnswerText<'a> {
     pub fn new(out: &'a mut dyn Write) -> Self {
         Self { bytes: Vec::new(), out }
     }

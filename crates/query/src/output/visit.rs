@@ -6,7 +6,7 @@ use super::{counts_of, each_shown};
 use crate::data::Data;
 use crate::run::Receiver;
 use crate::set::Set;
-use crate::syntax::{Detail, Out, Place, Script};
+use crate::syntax::{Out, Script, TextOffset, Verbosity};
 
 /// One element of an answer. It is whole, however little of it the form of `out` would print.
 #[derive(Clone, Debug)]
@@ -30,8 +30,8 @@ pub(crate) struct Visitor<'a> {
 }
 
 impl Receiver for Visitor<'_> {
-    fn receive(&mut self, data: Data<'_>, _: Place, out: &Out, set: &Set) -> Result<()> {
-        if out.detail == Detail::Count {
+    fn receive(&mut self, data: Data<'_>, _: TextOffset, out: &Out, set: &Set) -> Result<()> {
+        if out.detail == Verbosity::Count {
             let counts = counts_of(set, self.script);
             let texts = Vec::from_iter(counts.into_iter().map(|(name, count)| (name, count.to_string())));
             let tags = texts.iter().map(|(name, count)| (*name, count.as_str())).collect();

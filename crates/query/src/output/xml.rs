@@ -4,12 +4,12 @@ use osmtide_formats::GENERATOR;
 use osmtide_formats::xml_attribute::is_forbidden;
 use osmtide_model::{Location, ObjectId, ObjectRef, ObjectType, Result};
 
-use super::{COPYRIGHT, Counts, Shown, Text};
+use super::{AnswerText, COPYRIGHT, Counts, Shown};
 use crate::set::Class;
 use crate::syntax::Script;
 use crate::value::Figure;
 
-impl Text<'_> {
+impl AnswerText<'_> {
     /// A character that XML cannot hold becomes a question mark.
     fn markup_free(&mut self, text: &str) -> &mut Self {
         self.escaped(text, |character| match character {
@@ -45,7 +45,7 @@ impl Text<'_> {
     }
 }
 
-pub(super) fn begin(text: &mut Text<'_>, script: &Script, timestamp: &str) {
+pub(super) fn begin(text: &mut AnswerText<'_>, script: &Script, timestamp: &str) {
     text.put("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<osm version=\"0.6\" generator=\"").put(GENERATOR);
     text.put("\">\n<note>").put(COPYRIGHT).put("</note>\n<meta osm_base=\"").put(timestamp);
     if script.uses_areas {
@@ -57,14 +57,14 @@ pub(super) fn begin(text: &mut Text<'_>, script: &Script, timestamp: &str) {
     }
 }
 
-pub(super) fn end(text: &mut Text<'_>, remark: Option<&str>) {
+pub(super) fn end(text: &mut AnswerText<'_>, remark: Option<&str>) {
     if let Some(remark) = remark {
         text.put("<remark> ").markup_free(remark).put(" </remark>\n");
     }
     text.put("\n</osm>\n");
 }
 
-pub(super) fn count(text: &mut Text<'_>, counts: &Counts) {
+pub(super) fn count(text: &mut AnswerText<'_>, counts: &Counts) {
     text.put("  <count id=\"0\">\n");
     for &(name, count) in counts {
         text.put("    <tag k=\"").put(name).put("\" v=\"").number(count).put("\"/>\n");
@@ -72,7 +72,7 @@ pub(super) fn count(text: &mut Text<'_>, counts: &Counts) {
     text.put("  </count>\n");
 }
 
-pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
+pub(super) fn element(text: &mut AnswerText<'_>, shown: &Shown<'_>) -> Result<()> {
     let name = shown.element.type_name();
     text.put("  <").put(name).whole("id", shown.id()).point(shown.location());
     if let Some(object) = shown.with_meta() {
@@ -80,7 +80,7 @@ pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
     }
     // The start tag ends with the first child.
     let mut opening = ">\n";
-    let mut child = |text: &mut Text<'_>| {
+    let mut child = |text: &mut AnswerText<'_>| {
         text.put(std::mem::take(&mut opening)).put("    ");
         text.pass_on()
     };
@@ -121,7 +121,7 @@ pub(super) fn element(text: &mut Text<'_>, shown: &Shown<'_>) -> Result<()> {
 
 /// An object that has left the answer, as an augmented diff shows it afterwards.
 pub(super) fn departed(
-    text: &mut Text<'_>,
+    text: &mut AnswerText<'_>,
     id: ObjectId,
     is_visible: bool,
     meta: Option<ObjectRef<'_>>,
@@ -135,7 +135,7 @@ pub(super) fn departed(
     text.put("/>\n");
 }
 
-fn metadata(text: &mut Text<'_>, object: ObjectRef<'_>, hides_users: bool) {
+fn metadata(text: &mut AnswerText<'_>, object: ObjectRef<'_>, hides_users: bool) {
     let meta = object.meta();
     text.whole("version", Some(meta.version.into()));
     if meta.timestamp.is_some() {
@@ -147,7 +147,7 @@ fn metadata(text: &mut Text<'_>, object: ObjectRef<'_>, hides_users: bool) {
     }
 }
 
-fn member(text: &mut Text<'_>, shown: &Shown<'_>, id: ObjectId, role: &str) {
+fn member(text: &mut AnswerText<'_>, shown: &Shown<'_>, id: ObjectId, role: &str) {
     text.put("<member type=\"").put(id.kind.name()).put("\"").whole("ref", shown.id().and(Some(id.id)));
     text.put(" role=\"").markup_free(role).put("\"");
     match (id.kind, &shown.line(id)[..]) {
@@ -163,7 +163,7 @@ fn member(text: &mut Text<'_>, shown: &Shown<'_>, id: ObjectId, role: &str) {
     };
 }
 
-fn figure(text: &mut Text<'_>, part: &Figure) -> Result<()> {
+fn figure(text: &mut AnswerText<'_>, part: &Figure) -> Result<()> {
     let lines = match part {
         Figure::Point(point) => {
             text.put("<point").point(Some(*point)).put("/>\n");

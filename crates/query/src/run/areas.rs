@@ -5,11 +5,11 @@ use std::rc::Rc;
 use foldhash::HashMap;
 use osmtide_model::{Bounds, Location, ObjectId, ObjectRef, ObjectType, Result};
 
-use super::Run;
+use super::Execution;
 use crate::data::{Ids, Outlines};
-use crate::meter::Counted;
+use crate::meter::MeteredList;
 use crate::set::{Class, Element, RELATION_AREAS, Set, WAY_AREAS, is_closed};
-use crate::shape::{Polygon, Polygons, Shape, segments};
+use crate::shape::{Polygon, Polygons, SpatialTest, segments};
 
 /// The polygons of relations, since a loop often asks for the same country again and again.
 #[derive(Default)]
@@ -41,10 +41,10 @@ fn areas_in(set: &Set) -> impl Iterator<Item = &Element> {
     set.of(Class::Way).iter().filter(|way| way.object().is_some_and(is_closed)).chain(set.of(Class::Area))
 }
 
-impl Run<'_> {
+impl Execution<'_> {
     /// The closed ways among the elements, and the areas of the relations.
     pub(super) fn areas_of(&self, elements: &[Element]) -> Result<Set> {
-        let mut areas = Counted::new(self.meter);
+        let mut areas = MeteredList::new(self.meter);
         for element in elements {
             let Some(object) = element.object() else { continue };
             if is_closed(object) {
@@ -58,7 +58,7 @@ impl Run<'_> {
 
     /// Whether the relation has ways, and an even number of them end at each node.
     fn has_closed_rings(&self, relation: ObjectRef<'_>) -> Result<bool> {
-        let mut ends = Counted::new(self.meter);
+        let mut ends = MeteredList::new(self.meter);
         self.data.each(&self.data.sorted(member_ways(relation))?, |way| {
             ends.extend(way.way_nodes().next().into_iter().chain(way.way_nodes().last()))
         })?;
@@ -74,24 +74,24 @@ impl Run<'_> {
         self.data.sorted(areas_in(set).filter_map(Element::source).map(ObjectRef::id))
     }
 
-    pub(super) fn area_shape(&self, set: &Set) -> Result<Shape> {
-        let areas = Counted::collect(self.meter, areas_in(set).cloned())?;
+    pub(super) fn area_shape(&self, set: &Set) -> Result<SpatialTest> {
+        let areas = MeteredList::collect(self.meter, areas_in(set).cloned())?;
         let mut polygons = Vec::new();
         self.each_polygon(&areas, |_, polygon| {
             polygons.push(polygon);
             Ok(())
         })?;
         let ways = areas.iter().filter(|area| area.class == Class::Way).map(Element::id);
-        Ok(Shape::Polygons(Polygons::new(polygons, false).drawn_by(ways.collect())))
+        Ok(SpatialTest::Polygons(Polygons::new(polygons, false).drawn_by(ways.collect())))
     }
 
     /// `is_in`: the areas around a point, or else around the nodes of a set.
     pub(super) fn areas_around(&self, point: Option<Location>, set: &Set) -> Result<Set> {
         let nodes = set.objects(ObjectType::Node).filter_map(ObjectRef::location).filter(|_| point.is_none());
-        let mut points = Counted::collect(self.meter, point.into_iter().chain(nodes))?;
+        let mut points = MeteredList::collect(self.meter, point.into_iter().chain(nodes))?;
         points.sort_unstable_by_key(|point| point.x);
         let shape = self.around_points(&points)?;
-        let mut ids = Counted::new(self.meter);
+        let mut ids = MeteredList::new(self.meter);
         for bounds in shape.boxes() {
             for kind in [ObjectType::Way, ObjectType::Relation] {
                 self.meter.check()?;
@@ -100,7 +100,7 @@ impl Run<'_> {
             }
         }
         let candidates = self.areas_of(&self.data.elements(&ids.into_sorted())?)?;
-        let mut areas = Counted::new(self.meter);
+        let mut areas = MeteredList::new(self.meter);
         self.each_polygon(candidates.elements(), |area, polygon| {
             let Bounds { min, max } = polygon.bounds();
             let start = points.partition_point(|point| point.x < min.x);
@@ -140,7 +140,7 @@ impl Run<'_> {
         if lines().any(|line| line.contains(&None)) {
             return Ok(None);
         }
-        let edges = Counted::collect(self.meter, lines().flat_map(segments))?;
+        let edges = MeteredList::collect(self.meter, lines().flat_map(segments))?;
         let polygon = Polygon::new(&edges, self.meter)?.map(Rc::new);
         if let Some(polygon) = polygon.as_ref().filter(|_| own.is_none()) {
             let mut cache = self.polygons.borrow_mut();
@@ -153,8 +153,8 @@ impl Run<'_> {
         Ok(polygon)
     }
 
-    fn around_points(&self, points: &[Location]) -> Result<Shape> {
-        let segments = Counted::collect(self.meter, points.iter().map(|&point| [point, point]))?;
-        crate::shape::Around::new(0.0, &segments, self.meter).map(Shape::Around)
+    fn around_points(&self, points: &[Location]) -> Result<SpatialTest> {
+        let segments = MeteredList::collect(self.meter, points.iter().map(|&point| [point, point]))?;
+        crate::shape::Around::new(0.0, &segments, self.meter).map(SpatialTest::Around)
     }
 }

@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use osmtide_model::Result;
 
-use super::Run;
+use super::Execution;
 use super::evaluate::Focus;
-use crate::meter::{Charge, Counted};
-use crate::set::{Derived, Element, Set};
+use crate::meter::{Charge, MeteredList};
+use crate::set::{DerivedElement, Element, Set};
 use crate::syntax::{Field, SetName, Template};
 use crate::value::{Value, whole};
 
 /// What a tag takes besides its text.
 const TAG_BYTES: usize = 128;
 
-impl Run<'_> {
+impl Execution<'_> {
     pub(super) fn convert(&self, template: &Template, input: &Set) -> Result<Set> {
-        let mut elements = Counted::new(self.meter);
+        let mut elements = MeteredList::new(self.meter);
         for element in input.elements() {
             self.meter.step()?;
             elements.push(self.derive(template, Some(element))?)?;
@@ -26,7 +26,7 @@ impl Run<'_> {
 
     pub(super) fn derive(&self, template: &Template, element: Option<&Element>) -> Result<Element> {
         let focus = element.map(Focus::on).unwrap_or_default();
-        let mut charge = Charge::new(self.meter, size_of::<Derived>() + template.type_name.len() + TAG_BYTES)?;
+        let mut charge = Charge::new(self.meter, size_of::<DerivedElement>() + template.type_name.len() + TAG_BYTES)?;
         let mut id = None;
         let mut figure = None;
         let mut tags = Vec::new();
@@ -49,7 +49,7 @@ impl Run<'_> {
         }
         charge.add(figure.as_ref().map_or(0, |figure| figure.bytes()))?;
         let id = id.unwrap_or_else(|| self.numbered.replace(self.numbered.get() + 1) + 1);
-        let derived = Derived { type_name: template.type_name.clone(), id, tags, figure, _charge: charge };
+        let derived = DerivedElement { type_name: template.type_name.clone(), id, tags, figure, _charge: charge };
         Ok(Element::from_derived(derived, self.made.replace(self.made.get() + 1)))
     }
 

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use osmtide_model::{Bounds, Location, Meta, ObjectId, ObjectRef, ObjectType, Result};
 
-use super::Run;
-use crate::meter::{Charge, Counted};
+use super::Execution;
+use crate::meter::{Charge, MeteredList};
 use crate::set::{Element, is_closed, members};
 use crate::shape::{metres, segments};
 use crate::syntax::{Aggregator, Expression, Function, OfElement, OfMember, Operator};
@@ -20,12 +20,12 @@ pub(super) type Aggregates = HashMap<*const Expression, (Value<'static>, Charge)
 #[derive(Clone, Copy, Default)]
 pub(super) struct Focus<'a> {
     element: Option<&'a Element>,
-    member: Option<Member<'a>>,
+    member: Option<MemberInScope<'a>>,
     key: Option<&'a str>,
 }
 
 #[derive(Clone, Copy)]
-struct Member<'a> {
+struct MemberInScope<'a> {
     id: ObjectId,
     role: &'a str,
     index: usize,
@@ -43,7 +43,7 @@ impl<'a> Focus<'a> {
     }
 }
 
-impl Run<'_> {
+impl Execution<'_> {
     pub(super) fn evaluate<'a>(&'a self, expression: &'a Expression, focus: Focus<'a>) -> Result<Value<'a>> {
         let value = match expression {
             Expression::Literal(text) => text.as_str().into(),
@@ -179,7 +179,7 @@ impl Run<'_> {
         for (index, (id, role)) in members(object).enumerate() {
             if !only_vertices || vertices.contains(&index) {
                 let value =
-                    self.evaluate(argument, Focus { member: Some(Member { id, role, index, line }), ..focus })?;
+                    self.evaluate(argument, Focus { member: Some(MemberInScope { id, role, index, line }), ..focus })?;
                 held.add(2 * value.bytes() + 64)?;
                 texts.push(value.into_text());
             }
@@ -251,7 +251,7 @@ impl Run<'_> {
         }
         let outlines = self.data.outlines([object])?;
         let part = |id: ObjectId| {
-            let points = Counted::collect(self.meter, outlines.line(id).iter().flatten().copied())?;
+            let points = MeteredList::collect(self.meter, outlines.line(id).iter().flatten().copied())?;
             Ok(match points[..] {
                 [] => None,
                 [point] if id.kind == ObjectType::Node => Some(Figure::Point(point)),
@@ -266,7 +266,7 @@ impl Run<'_> {
     }
 }
 
-fn of_member(function: OfMember, member: Member<'_>) -> Value<'_> {
+fn of_member(function: OfMember, member: MemberInScope<'_>) -> Value<'_> {
     match function {
         OfMember::Position => Value::whole(member.index + 1),
         OfMember::Type => member.id.kind.name().into(),

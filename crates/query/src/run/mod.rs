@@ -19,16 +19,16 @@ use self::areas::PolygonCache;
 use self::evaluate::{Aggregates, Focus};
 pub use self::plan::PlanStep;
 use crate::data::Data;
-use crate::meter::{Charge, Counted, Meter};
+use crate::meter::{Charge, Meter, MeteredList};
 use crate::set::{Element, Set};
-use crate::syntax::{Action, Expression, Function, OfElement, Out, Place, Script, SetName, Statement};
+use crate::syntax::{Expression, Function, OfElement, Operation, Out, Script, SetName, Statement, TextOffset};
 
 /// Takes what `out` gives.
 pub(crate) trait Receiver {
-    fn receive(&mut self, data: Data<'_>, place: Place, out: &Out, set: &Set) -> Result<()>;
+    fn receive(&mut self, data: Data<'_>, place: TextOffset, out: &Out, set: &Set) -> Result<()>;
 }
 
-pub(crate) struct Run<'a> {
+pub(crate) struct Execution<'a> {
     script: &'a Script,
     store: &'a Store,
     data: Data<'a>,
@@ -42,7 +42,7 @@ pub(crate) struct Run<'a> {
     plan: Option<RefCell<plan::Plan>>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Execution<'a> {
     pub fn new(script: &'a Script, store: &'a Store, data: Data<'a>) -> Self {
         Self {
             script,
@@ -72,23 +72,23 @@ impl<'a> Run<'a> {
         self.aggregates.get_mut().clear();
         let input = self.set(*input);
         self.sets[output.0] = match action {
-            Action::Select(selection) => self.select(*place, selection)?,
-            Action::Copy => input.clone(),
-            Action::Union(parts) => self.union(parts, receiver)?,
-            Action::Difference(parts) => {
+            Operation::Select(selection) => self.select(*place, selection)?,
+            Operation::Copy => input.clone(),
+            Operation::Union(parts) => self.union(parts, receiver)?,
+            Operation::Difference(parts) => {
                 let whole = self.result(&parts[0], receiver)?;
                 whole.without(&self.result(&parts[1], receiver)?, self.meter)?
             }
-            Action::Recurse(direction) => Set::new(self.data.elements(&self.reached(*direction, input)?)?),
-            Action::IsIn(point) => self.areas_around(*point, input)?,
-            Action::MapToArea => self.areas_of(input.elements())?,
-            Action::Complete { most_rounds, body } => self.complete(statement, *most_rounds, body, receiver)?,
-            Action::Make(template) => Set::collect(self.meter, [self.derive(template, None)?])?,
-            Action::Convert(template) => self.convert(template, input)?,
-            Action::Out(out) => return receiver.receive(self.data, *place, out, input),
-            Action::Foreach(body) => return self.foreach(statement, body, receiver),
-            Action::For(expression, body) => return self.for_groups(statement, expression, body, receiver),
-            Action::If { condition, then, otherwise } => {
+            Operation::Recurse(direction) => Set::new(self.data.elements(&self.reached(*direction, input)?)?),
+            Operation::IsIn(point) => self.areas_around(*point, input)?,
+            Operation::MapToArea => self.areas_of(input.elements())?,
+            Operation::Complete { most_rounds, body } => self.complete(statement, *most_rounds, body, receiver)?,
+            Operation::Make(template) => Set::collect(self.meter, [self.derive(template, None)?])?,
+            Operation::Convert(template) => self.convert(template, input)?,
+            Operation::Out(out) => return receiver.receive(self.data, *place, out, input),
+            Operation::Foreach(body) => return self.foreach(statement, body, receiver),
+            Operation::For(expression, body) => return self.for_groups(statement, expression, body, receiver),
+            Operation::If { condition, then, otherwise } => {
                 let holds = self.evaluate(condition, Focus::default())?.is_true();
                 return self.block(if holds { then } else { otherwise }, receiver);
             }
@@ -126,13 +126,13 @@ impl<'a> Run<'a> {
         body: &[Statement],
         receiver: &mut dyn Receiver,
     ) -> Result<()> {
-        let mut groups: BTreeMap<Rc<str>, Counted<Element>> = BTreeMap::new();
+        let mut groups: BTreeMap<Rc<str>, MeteredList<Element>> = BTreeMap::new();
         let mut charge = Charge::none(self.meter);
         let mut add = |value: &str, element: &Element| {
             if !groups.contains_key(value) {
                 charge.add(value.len() + 128)?;
             }
-            groups.entry(value.into()).or_insert_with(|| Counted::new(self.meter)).push(element.clone())
+            groups.entry(value.into()).or_insert_with(|| MeteredList::new(self.meter)).push(element.clone())
         };
         for element in self.set(statement.input).elements() {
             if matches!(expression, Expression::Call(Function::OfElement(OfElement::Keys), _)) {

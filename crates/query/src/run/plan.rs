@@ -11,12 +11,12 @@ use std::fmt;
 use osmtide_model::{Bounds, ObjectId, ObjectType, Result};
 use osmtide_store::Tagged;
 
-use super::Run;
+use super::Execution;
 use super::select::Criteria;
 use crate::data::Ids;
-use crate::meter::Counted;
+use crate::meter::MeteredList;
 use crate::set::Class;
-use crate::syntax::{Place, TagTest};
+use crate::syntax::{TagTest, TextOffset};
 
 /// The ids that the spatial index may give in the first round.
 const FIRST_ALLOWANCE: usize = 8192;
@@ -29,13 +29,13 @@ const PAIRS_PER_ID: usize = 4;
 /// A search of the spatial index costs about as much as this many of its ids.
 const IDS_PER_BOX: usize = 64;
 
-pub(super) enum Source {
+pub(super) enum AccessPath {
     Ids(Ids),
     Tagged(Tagged),
     All(ObjectType),
 }
 
-pub(super) type Plan = BTreeMap<(Place, Class), PlanStep>;
+pub(super) type Plan = BTreeMap<(TextOffset, Class), PlanStep>;
 
 /// How one selection found its elements of one type.
 #[derive(Debug)]
@@ -62,7 +62,7 @@ impl fmt::Display for PlanStep {
     }
 }
 
-impl Run<'_> {
+impl Execution<'_> {
     pub fn explaining(self) -> Self {
         Self { plan: Some(RefCell::default()), ..self }
     }
@@ -71,7 +71,7 @@ impl Run<'_> {
         self.plan.unwrap_or_default().into_inner().into_values().collect()
     }
 
-    pub(super) fn note(&self, place: Place, class: Class, source: String, found: usize) {
+    pub(super) fn note(&self, place: TextOffset, class: Class, source: String, found: usize) {
         let Some(plan) = &self.plan else { return };
         let kind = ["node", "way", "relation", "area", "derived"][class as usize];
         let first = PlanStep { line: place.line, column: place.column, kind, source, found: 0, runs: 0 };
@@ -82,9 +82,9 @@ impl Run<'_> {
     }
 
     /// The candidates of one type. `how` is set to say where they are from.
-    pub(super) fn source(&self, kind: ObjectType, criteria: &Criteria<'_>, how: &mut String) -> Result<Source> {
+    pub(super) fn source(&self, kind: ObjectType, criteria: &Criteria<'_>, how: &mut String) -> Result<AccessPath> {
         if let Some(ids) = &criteria.ids {
-            let ids = Counted::collect(self.meter, ids.iter().copied().filter(|id| id.kind == kind))?;
+            let ids = MeteredList::collect(self.meter, ids.iter().copied().filter(|id| id.kind == kind))?;
             *how = format!("a list of ids ({})", ids.len());
             return self.narrowed(kind, ids, criteria, how);
         }
@@ -109,18 +109,24 @@ impl Run<'_> {
             let most_pairs = if is_last { usize::MAX } else { allowance / IDS_PER_BUCKET };
             if let Some(tagged) = self.tagged(kind, criteria, most_pairs)? {
                 *how = format!("the tag index ({} buckets)", tagged.buckets());
-                return Ok(Source::Tagged(tagged));
+                return Ok(AccessPath::Tagged(tagged));
             }
             if is_last {
                 *how = format!("a scan of all {kind}s");
-                return Ok(Source::All(kind));
+                return Ok(AccessPath::All(kind));
             }
             allowance = most_ids.min(allowance * 8);
         }
     }
 
     /// Takes out the ids that the indexes can rule out, before any object is read.
-    fn narrowed(&self, kind: ObjectType, mut ids: Ids, criteria: &Criteria<'_>, how: &mut String) -> Result<Source> {
+    fn narrowed(
+        &self,
+        kind: ObjectType,
+        mut ids: Ids,
+        criteria: &Criteria<'_>,
+        how: &mut String,
+    ) -> Result<AccessPath> {
         if ids.len() > IDS_PER_BUCKET
             && let Some(tagged) = self.tagged(kind, criteria, ids.len() * PAIRS_PER_ID + 1024)?
         {
@@ -130,12 +136,12 @@ impl Run<'_> {
         for shape in criteria.shapes.iter().filter(|_| kind != ObjectType::Node) {
             ids = self.not_outside(shape, &ids)?;
         }
-        Ok(Source::Ids(ids))
+        Ok(AccessPath::Ids(ids))
     }
 
     fn near(&self, kind: ObjectType, boxes: &[Bounds], allowance: usize) -> Result<Option<Ids>> {
         let Some(allowance) = allowance.checked_sub(boxes.len() * IDS_PER_BOX) else { return Ok(None) };
-        let mut all = Counted::new(self.meter);
+        let mut all = MeteredList::new(self.meter);
         for &bounds in boxes {
             self.meter.check()?;
             let Some(ids) = self.data.view.near_box(kind, bounds, allowance - all.len())? else { return Ok(None) };

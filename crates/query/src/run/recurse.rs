@@ -6,11 +6,11 @@ use osmtide_model::ObjectType::{Node, Relation, Way};
 use osmtide_model::{IdSet, ObjectId, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
-use super::Run;
+use super::Execution;
 use crate::data::Ids;
-use crate::meter::Counted;
+use crate::meter::MeteredList;
 use crate::set::{Set, members};
-use crate::syntax::{Direction, Membership};
+use crate::syntax::{Membership, Recursion};
 
 impl Membership {
     fn of<'a>(&'a self, parent: ObjectRef<'a>) -> impl Iterator<Item = ObjectId> {
@@ -24,7 +24,7 @@ impl Membership {
     }
 }
 
-impl Run<'_> {
+impl Execution<'_> {
     pub(super) fn members(&self, kind: ObjectType, set: &Set, which: &Membership) -> Result<Ids> {
         self.data.sorted(set.objects(kind).flat_map(|parent| which.of(parent)))
     }
@@ -43,17 +43,17 @@ impl Run<'_> {
         if matches!(which, Membership::Any) {
             return Ok(parents);
         }
-        let mut fitting = Counted::new(self.meter);
+        let mut fitting = MeteredList::new(self.meter);
         self.data.each(&parents, |parent| {
             fitting.extend(which.of(parent).any(|id| children.binary_search(&id).is_ok()).then(|| parent.id()))
         })?;
         Ok(fitting)
     }
 
-    pub(super) fn reached(&self, direction: Direction, set: &Set) -> Result<Ids> {
+    pub(super) fn reached(&self, direction: Recursion, set: &Set) -> Result<Ids> {
         match direction {
-            Direction::Down | Direction::AllDown => self.below(set, direction == Direction::AllDown),
-            Direction::Up | Direction::AllUp => self.above(set, direction == Direction::AllUp),
+            Recursion::Down | Recursion::AllDown => self.below(set, direction == Recursion::AllDown),
+            Recursion::Up | Recursion::AllUp => self.above(set, direction == Recursion::AllUp),
         }
     }
 
@@ -61,7 +61,7 @@ impl Run<'_> {
         let mut found = self.members(Relation, set, &Membership::Any)?;
         if through_relations {
             let relations = self.closure(set.ids(Relation), |relations| {
-                let mut below = Counted::new(self.meter);
+                let mut below = MeteredList::new(self.meter);
                 self.data.each(relations, |relation| below.extend(relation.members().map(|(id, _)| id)))?;
                 found.extend(below.iter().copied())?;
                 Ok(below)
@@ -109,7 +109,7 @@ impl Run<'_> {
 
     /// `way_cnt`: the nodes that this many of the set's ways have.
     pub(super) fn nodes_by_ways(&self, set: &Set, counts: &RangeInclusive<u64>) -> Result<Ids> {
-        let mut nodes = Counted::new(self.meter);
+        let mut nodes = MeteredList::new(self.meter);
         for way in set.objects(Way) {
             nodes.extend(self.data.sorted(way.way_nodes().map(ObjectId::node))?.iter().copied())?;
         }
@@ -120,12 +120,12 @@ impl Run<'_> {
     pub(super) fn nodes_by_links(&self, set: &Set, counts: &RangeInclusive<u64>) -> Result<Ids> {
         let segments = set.objects(Way).flat_map(|way| way.way_nodes().zip(way.way_nodes().skip(1)));
         let ends = segments.flat_map(|(a, b)| [a, b]).map(ObjectId::node);
-        self.repeated(Counted::collect(self.meter, ends)?, counts)
+        self.repeated(MeteredList::collect(self.meter, ends)?, counts)
     }
 
     fn repeated(&self, mut ids: Ids, counts: &RangeInclusive<u64>) -> Result<Ids> {
         ids.sort_unstable();
         let runs = ids.chunk_by(|a, b| a == b).filter(|run| counts.contains(&(run.len() as u64)));
-        Counted::collect(self.meter, runs.map(|run| run[0]))
+        MeteredList::collect(self.meter, runs.map(|run| run[0]))
     }
 }

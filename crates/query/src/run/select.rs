@@ -3,26 +3,26 @@
 use osmtide_model::{ObjectId, ObjectList, ObjectRef, ObjectType, Result, Timestamp};
 use osmtide_store::{Action, Step};
 
-use super::Run;
+use super::Execution;
 use super::areas::{has_area_tags, object_of_area};
 use super::evaluate::Focus;
-use super::plan::Source;
+use super::plan::AccessPath;
 use crate::data::{Ids, LIST_BYTES};
-use crate::meter::Counted;
+use crate::meter::MeteredList;
 use crate::set::{Class, Element, Set, is_closed};
-use crate::shape::Shape;
-use crate::syntax::{Expression, Filter, Period, Place, Selection, TagTest};
+use crate::shape::SpatialTest;
+use crate::syntax::{Criterion, Expression, Selector, TagTest, TextOffset, TimeRange};
 
 /// The filters of a selection, by how they are applied.
 #[derive(Default)]
 pub(super) struct Criteria<'a> {
     pub tags: Vec<&'a TagTest>,
-    pub shapes: Vec<Shape>,
+    pub shapes: Vec<SpatialTest>,
     /// The ids that are on all of the lists that filters give.
     pub ids: Option<Ids>,
     sets: Vec<&'a Set>,
     since: Option<Timestamp>,
-    users: Vec<&'a Filter>,
+    users: Vec<&'a Criterion>,
     conditions: Vec<&'a Expression>,
     wants_areas: bool,
 }
@@ -38,9 +38,9 @@ impl Criteria<'_> {
     /// The tests that need nothing but the object.
     #[inline]
     fn admit(&self, object: ObjectRef<'_>) -> bool {
-        let is_by = |filter: &&Filter| match filter {
-            Filter::Users(names) => names.iter().any(|name| name == object.user()),
-            Filter::Uids(uids) => uids.binary_search(&object.meta().uid.into()).is_ok(),
+        let is_by = |filter: &&Criterion| match filter {
+            Criterion::Users(names) => names.iter().any(|name| name == object.user()),
+            Criterion::Uids(uids) => uids.binary_search(&object.meta().uid.into()).is_ok(),
             _ => true,
         };
         let fits_type = || match object.id().kind {
@@ -82,13 +82,15 @@ impl TagTest {
     }
 }
 
-impl Selection {
+impl Selector {
     /// Overpass runs some filters as statements of their own when they stand alone, and `[bbox:…]` does not reach those.
     fn escapes_global_box(&self) -> bool {
         match &self.filters[..] {
-            [Filter::Ids(_)] => self.classes.len() == 1,
-            [Filter::MemberOf(..) | Filter::ParentOf(..) | Filter::WayCount(..) | Filter::WayLinks(..)] => true,
-            [Filter::Box(_) | Filter::AroundSet(..) | Filter::AroundLine(..) | Filter::Polygon(_)] => {
+            [Criterion::Ids(_)] => self.classes.len() == 1,
+            [Criterion::MemberOf(..) | Criterion::ParentOf(..) | Criterion::WayCount(..) | Criterion::WayLinks(..)] => {
+                true
+            }
+            [Criterion::Box(_) | Criterion::AroundSet(..) | Criterion::AroundLine(..) | Criterion::Polygon(_)] => {
                 self.classes == [Class::Node]
             }
             _ => false,
@@ -96,16 +98,18 @@ impl Selection {
     }
 }
 
-impl Run<'_> {
-    pub(super) fn select(&self, place: Place, selection: &Selection) -> Result<Set> {
+impl Execution<'_> {
+    pub(super) fn select(&self, place: TextOffset, selection: &Selector) -> Result<Set> {
         let mut criteria = self.criteria(selection)?;
         let own_shapes = criteria.shapes.len();
         let global_box = self.script.settings.bbox.filter(|_| !selection.escapes_global_box());
         let classes = if criteria.wants_areas { &[Class::Way, Class::Area] } else { selection.classes };
-        let mut found = Counted::new(self.meter);
+        let mut found = MeteredList::new(self.meter);
         for &class in classes {
             criteria.shapes.truncate(own_shapes);
-            criteria.shapes.extend(global_box.filter(|_| class != Class::Area).map(|bbox| Shape::Boxes(bbox.parts())));
+            criteria
+                .shapes
+                .extend(global_box.filter(|_| class != Class::Area).map(|bbox| SpatialTest::Boxes(bbox.parts())));
             let before = found.len();
             let mut how = "an input set".to_owned();
             if let Some(set) = criteria.sets.first() {
@@ -120,45 +124,47 @@ impl Run<'_> {
         Ok(Set::new(found))
     }
 
-    fn criteria<'s>(&'s self, selection: &'s Selection) -> Result<Criteria<'s>> {
+    fn criteria<'s>(&'s self, selection: &'s Selector) -> Result<Criteria<'s>> {
         let mut criteria = Criteria { wants_areas: selection.classes == [Class::Area], ..Criteria::default() };
         let kinds: Vec<ObjectType> = selection.classes.iter().filter_map(|class| class.object_type()).collect();
         for filter in &selection.filters {
             match filter {
-                Filter::Tag(test) => criteria.tags.push(test),
-                Filter::In(set) => criteria.sets.push(self.set(*set)),
-                Filter::If(condition) => criteria.conditions.push(condition),
-                Filter::Users(_) | Filter::Uids(_) => criteria.users.push(filter),
-                Filter::Newer(time) => criteria.since = criteria.since.max(Some(*time)),
-                Filter::Changed(period) => self.restrict_to_changed(*period, &mut criteria)?,
-                Filter::Ids(ids) if criteria.wants_areas => {
+                Criterion::Tag(test) => criteria.tags.push(test),
+                Criterion::In(set) => criteria.sets.push(self.set(*set)),
+                Criterion::If(condition) => criteria.conditions.push(condition),
+                Criterion::Users(_) | Criterion::Uids(_) => criteria.users.push(filter),
+                Criterion::Newer(time) => criteria.since = criteria.since.max(Some(*time)),
+                Criterion::Changed(period) => self.restrict_to_changed(*period, &mut criteria)?,
+                Criterion::Ids(ids) if criteria.wants_areas => {
                     criteria.restrict(self.data.sorted(ids.iter().map(|&id| object_of_area(id)))?);
                 }
-                Filter::Ids(ids) => {
+                Criterion::Ids(ids) => {
                     let with_type = |&id| ObjectType::ALL.map(|kind| ObjectId::new(kind, id));
                     criteria.restrict(self.data.sorted(ids.iter().flat_map(with_type))?);
                 }
-                Filter::Pivot(set) => criteria.restrict(self.pivots(self.set(*set))?),
-                Filter::MemberOf(kind, set, which) => criteria.restrict(self.members(*kind, self.set(*set), which)?),
-                Filter::ParentOf(kind, set, which) => {
+                Criterion::Pivot(set) => criteria.restrict(self.pivots(self.set(*set))?),
+                Criterion::MemberOf(kind, set, which) => {
+                    criteria.restrict(self.members(*kind, self.set(*set), which)?)
+                }
+                Criterion::ParentOf(kind, set, which) => {
                     criteria.restrict(self.parents(*kind, self.set(*set), which, &kinds)?);
                 }
-                Filter::Reached(direction, set) => criteria.restrict(self.reached(*direction, self.set(*set))?),
-                Filter::WayCount(set, range) => criteria.restrict(self.nodes_by_ways(self.set(*set), range)?),
-                Filter::WayLinks(set, range) => criteria.restrict(self.nodes_by_links(self.set(*set), range)?),
-                Filter::Box(bbox) => criteria.shapes.push(Shape::Boxes(bbox.parts())),
-                Filter::AroundSet(radius, set) => criteria.shapes.push(self.around_set(*radius, self.set(*set))?),
-                Filter::AroundLine(radius, line) => criteria.shapes.push(self.around_line(*radius, line)?),
-                Filter::Polygon(corners) => criteria.shapes.push(self.polygon_shape(corners)?),
-                Filter::InAreas(set) => criteria.shapes.push(self.area_shape(self.set(*set))?),
-                Filter::InAreasById(ids) => criteria.shapes.push(self.area_shape(&self.areas_by_id(ids)?)?),
+                Criterion::Reached(direction, set) => criteria.restrict(self.reached(*direction, self.set(*set))?),
+                Criterion::WayCount(set, range) => criteria.restrict(self.nodes_by_ways(self.set(*set), range)?),
+                Criterion::WayLinks(set, range) => criteria.restrict(self.nodes_by_links(self.set(*set), range)?),
+                Criterion::Box(bbox) => criteria.shapes.push(SpatialTest::Boxes(bbox.parts())),
+                Criterion::AroundSet(radius, set) => criteria.shapes.push(self.around_set(*radius, self.set(*set))?),
+                Criterion::AroundLine(radius, line) => criteria.shapes.push(self.around_line(*radius, line)?),
+                Criterion::Polygon(corners) => criteria.shapes.push(self.polygon_shape(corners)?),
+                Criterion::InAreas(set) => criteria.shapes.push(self.area_shape(self.set(*set))?),
+                Criterion::InAreasById(ids) => criteria.shapes.push(self.area_shape(&self.areas_by_id(ids)?)?),
             }
         }
         Ok(criteria)
     }
 
     /// Within the retained revisions the feed knows what changed. Before them there are only the objects' own times.
-    fn restrict_to_changed(&self, period: Period, criteria: &mut Criteria<'_>) -> Result<()> {
+    fn restrict_to_changed(&self, period: TimeRange, criteria: &mut Criteria<'_>) -> Result<()> {
         let view = self.data.view;
         let end = period.to.filter(|&to| view.info().timestamp.is_none_or(|now| to < now));
         if end.is_none() && self.store.oldest()?.timestamp.is_none_or(|oldest| period.from < oldest) {
@@ -167,7 +173,7 @@ impl Run<'_> {
         }
         let old = crate::view_at(self.store, view, period.from)?;
         let new = end.map(|end| crate::view_at(self.store, view, end)).transpose()?;
-        let mut ids = Counted::new(self.meter);
+        let mut ids = MeteredList::new(self.meter);
         for changes in Step::between(&old, new.as_ref().unwrap_or(view))?.chunks() {
             self.meter.check()?;
             ids.extend(changes?.iter().filter(|change| change.action != Action::Delete).map(|change| change.id))?;
@@ -176,7 +182,12 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn sift_elements(&self, elements: &[Element], criteria: &Criteria<'_>, found: &mut Counted<Element>) -> Result<()> {
+    fn sift_elements(
+        &self,
+        elements: &[Element],
+        criteria: &Criteria<'_>,
+        found: &mut MeteredList<Element>,
+    ) -> Result<()> {
         for chunk in elements.chunks(self.data.view.chunk_length()) {
             let mut admitted = Vec::new();
             for element in chunk {
@@ -190,10 +201,10 @@ impl Run<'_> {
 
     fn sift_source(
         &self,
-        source: Source,
+        source: AccessPath,
         class: Class,
         criteria: &Criteria<'_>,
-        found: &mut Counted<Element>,
+        found: &mut MeteredList<Element>,
     ) -> Result<()> {
         let mut admitted = ObjectList::default();
         let mut offer = |object: ObjectRef<'_>| {
@@ -208,11 +219,11 @@ impl Run<'_> {
         };
         let view = self.data.view;
         match source {
-            Source::Ids(ids) => self.data.each(&ids, offer)?,
-            Source::Tagged(tagged) => {
+            AccessPath::Ids(ids) => self.data.each(&ids, offer)?,
+            AccessPath::Tagged(tagged) => {
                 view.scan_tagged(tagged).try_for_each(|list| list?.iter().try_for_each(&mut offer))?
             }
-            Source::All(kind) => view.scan_type(kind).try_for_each(|list| list?.iter().try_for_each(&mut offer))?,
+            AccessPath::All(kind) => view.scan_type(kind).try_for_each(|list| list?.iter().try_for_each(&mut offer))?,
         }
         self.keep(admitted, class, criteria, found)
     }
@@ -223,7 +234,7 @@ impl Run<'_> {
         list: ObjectList,
         class: Class,
         criteria: &Criteria<'_>,
-        found: &mut Counted<Element>,
+        found: &mut MeteredList<Element>,
     ) -> Result<()> {
         let count = list.len();
         let mut elements: Vec<Element> = Element::all_of(list, self.meter)?.collect();

@@ -2,38 +2,38 @@
 
 use osmtide_model::{Location, ObjectId, ObjectRef, ObjectType, Result};
 
-use super::Run;
+use super::Execution;
 use crate::data::Ids;
-use crate::meter::Counted;
+use crate::meter::MeteredList;
 use crate::set::{Class, Element, Set};
-use crate::shape::{Around, Polygon, Polygons, Shape, segments};
+use crate::shape::{Around, Polygon, Polygons, SpatialTest, segments};
 
-impl Run<'_> {
-    pub(super) fn around_line(&self, radius: f64, line: &[Location]) -> Result<Shape> {
+impl Execution<'_> {
+    pub(super) fn around_line(&self, radius: f64, line: &[Location]) -> Result<SpatialTest> {
         let line: Vec<_> = line.iter().copied().map(Some).collect();
-        Around::new(radius, &Vec::from_iter(segments(&line)), self.meter).map(Shape::Around)
+        Around::new(radius, &Vec::from_iter(segments(&line)), self.meter).map(SpatialTest::Around)
     }
 
-    pub(super) fn around_set(&self, radius: f64, set: &Set) -> Result<Shape> {
+    pub(super) fn around_set(&self, radius: f64, set: &Set) -> Result<SpatialTest> {
         let points = set.objects(ObjectType::Node).filter_map(ObjectRef::location);
-        let mut all = Counted::collect(self.meter, points.map(|point| [point, point]))?;
+        let mut all = MeteredList::collect(self.meter, points.map(|point| [point, point]))?;
         for run in self.data.runs(set.of(Class::Way)).chain(self.data.runs(set.of(Class::Relation))) {
             let objects = || run.iter().filter_map(Element::object);
             let outlines = self.data.outlines(objects())?;
             all.extend(objects().flat_map(|object| outlines.lines(object)).flat_map(segments))?;
         }
-        Around::new(radius, &all, self.meter).map(Shape::Around)
+        Around::new(radius, &all, self.meter).map(SpatialTest::Around)
     }
 
-    pub(super) fn polygon_shape(&self, corners: &[Location]) -> Result<Shape> {
+    pub(super) fn polygon_shape(&self, corners: &[Location]) -> Result<SpatialTest> {
         let edges: Vec<_> = corners.iter().zip(corners.iter().cycle().skip(1)).map(|(&a, &b)| [a, b]).collect();
         let polygon = Polygon::new(&edges, self.meter)?;
-        Ok(Shape::Polygons(Polygons::new(polygon.into_iter().map(Into::into).collect(), true)))
+        Ok(SpatialTest::Polygons(Polygons::new(polygon.into_iter().map(Into::into).collect(), true)))
     }
 
     /// What their boxes tell of the sorted ways and relations.
-    fn verdicts(&self, shape: &Shape, ids: &[ObjectId]) -> Result<Counted<Option<bool>>> {
-        let mut verdicts = Counted::new(self.meter);
+    fn verdicts(&self, shape: &SpatialTest, ids: &[ObjectId]) -> Result<MeteredList<Option<bool>>> {
+        let mut verdicts = MeteredList::new(self.meter);
         for chunk in ids.chunks(self.data.view.chunk_length()) {
             for bounds in self.data.view.loose_bounds(chunk)? {
                 self.meter.step()?;
@@ -43,14 +43,14 @@ impl Run<'_> {
         Ok(verdicts)
     }
 
-    pub(super) fn not_outside(&self, shape: &Shape, ids: &[ObjectId]) -> Result<Ids> {
+    pub(super) fn not_outside(&self, shape: &SpatialTest, ids: &[ObjectId]) -> Result<Ids> {
         let verdicts = self.verdicts(shape, ids)?;
         let left = ids.iter().zip(verdicts.iter()).filter(|&(_, &verdict)| verdict != Some(false));
-        Counted::collect(self.meter, left.map(|(&id, _)| id))
+        MeteredList::collect(self.meter, left.map(|(&id, _)| id))
     }
 
     /// Those of the sorted elements of one class that meet the shape. Nodes have been tested as they were read.
-    pub(super) fn meeting(&self, shape: &Shape, mut elements: Vec<Element>) -> Result<Vec<Element>> {
+    pub(super) fn meeting(&self, shape: &SpatialTest, mut elements: Vec<Element>) -> Result<Vec<Element>> {
         match elements.first().map(|element| element.class) {
             Some(Class::Way) => {
                 let ways = self.data.sorted(elements.iter().filter_map(Element::source).map(ObjectRef::id))?;
@@ -69,10 +69,10 @@ impl Run<'_> {
         Ok(elements)
     }
 
-    fn members_meeting(&self, shape: &Shape, members: &[ObjectId]) -> Result<Ids> {
+    fn members_meeting(&self, shape: &SpatialTest, members: &[ObjectId]) -> Result<Ids> {
         let first_way = members.partition_point(|id| id.kind < ObjectType::Way);
         let first_relation = members.partition_point(|id| id.kind < ObjectType::Relation);
-        let mut meeting = Counted::new(self.meter);
+        let mut meeting = MeteredList::new(self.meter);
         self.data.each(&members[..first_way], |node| {
             meeting.extend(node.location().is_some_and(|at| shape.has_point(at)).then(|| node.id()))
         })?;
@@ -80,11 +80,11 @@ impl Run<'_> {
         Ok(meeting)
     }
 
-    fn ways_meeting(&self, shape: &Shape, ways: &[ObjectId]) -> Result<Ids> {
+    fn ways_meeting(&self, shape: &SpatialTest, ways: &[ObjectId]) -> Result<Ids> {
         let verdicts = self.verdicts(shape, ways)?;
         let with = |wanted| ways.iter().zip(verdicts.iter()).filter(move |&(_, &own)| own == wanted).map(|(&id, _)| id);
-        let mut meeting = Counted::collect(self.meter, with(Some(true)))?;
-        let doubtful = self.data.elements(&Counted::collect(self.meter, with(None))?)?;
+        let mut meeting = MeteredList::collect(self.meter, with(Some(true)))?;
+        let doubtful = self.data.elements(&MeteredList::collect(self.meter, with(None))?)?;
         for run in self.data.runs(&doubtful) {
             let ways = || run.iter().filter_map(Element::object);
             let outlines = self.data.outlines(ways())?;

@@ -13,13 +13,13 @@ pub(crate) use self::polygon::{Polygon, Polygons, surrounds};
 /// About the bytes that an entry of a [`BoxTree`] takes, also while the tree is built.
 pub(crate) const ENTRY_BYTES: usize = 160;
 
-pub(crate) enum Shape {
+pub(crate) enum SpatialTest {
     Boxes(Vec<Bounds>),
     Around(Around),
     Polygons(Polygons),
 }
 
-impl Shape {
+impl SpatialTest {
     /// Boxes that cover it.
     pub fn boxes(&self) -> Vec<Bounds> {
         match self {

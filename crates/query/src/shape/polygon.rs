@@ -7,10 +7,10 @@ use osmtide_model::{Bounds, Location, Result};
 use super::{BoxTree, ENTRY_BYTES, bounds_of, side};
 use crate::meter::{Charge, Meter};
 
-type Edge = [Location; 2];
+type OutlineSide = [Location; 2];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Position {
+enum Containment {
     Outside,
     OnOutline,
     Inside,
@@ -18,13 +18,13 @@ enum Position {
 
 pub(crate) struct Polygon {
     bounds: Bounds,
-    edges: BoxTree<Edge>,
+    edges: BoxTree<OutlineSide>,
     charge: Charge,
 }
 
 impl Polygon {
     /// `None` without edges.
-    pub fn new(edges: &[Edge], meter: &Rc<Meter>) -> Result<Option<Self>> {
+    pub fn new(edges: &[OutlineSide], meter: &Rc<Meter>) -> Result<Option<Self>> {
         let Some(bounds) = Bounds::around(edges.iter().flatten().copied()) else { return Ok(None) };
         let charge = Charge::new(meter, (edges.len() + 4) * ENTRY_BYTES)?;
         Ok(Some(Self { bounds, edges: BoxTree::new(edges.iter().map(|&edge| (bounds_of(edge), edge))), charge }))
@@ -40,18 +40,18 @@ impl Polygon {
 
     /// Whether the point is inside or on the outline.
     pub fn has_point(&self, point: Location) -> bool {
-        self.bounds.contains(point) && self.position([point, point]) != Position::Outside
+        self.bounds.contains(point) && self.position([point, point]) != Containment::Outside
     }
 
     /// Where the middle between two points is.
-    fn position(&self, ends: Edge) -> Position {
+    fn position(&self, ends: OutlineSide) -> Containment {
         let mut ray = bounds_of(ends);
         ray.max.x = i32::MAX;
         position(self.edges.meeting(ray).copied(), ends)
     }
 
     /// Whether some of the segment is inside, or if `outline_counts`, on the outline.
-    fn meets(&self, [a, b]: Edge, outline_counts: bool) -> bool {
+    fn meets(&self, [a, b]: OutlineSide, outline_counts: bool) -> bool {
         let bounds = bounds_of([a, b]);
         // Unless it crosses an edge, the segment is on one side between each two corners that it touches.
         let mut stops = vec![a, b];
@@ -64,13 +64,13 @@ impl Polygon {
             stops.extend(touched.map(|(corner, _)| corner));
         }
         stops.sort_unstable_by_key(|stop| (stop.x, stop.y));
-        stops.windows(2).any(|ends| self.position([ends[0], ends[1]]) == Position::Inside)
+        stops.windows(2).any(|ends| self.position([ends[0], ends[1]]) == Containment::Inside)
             || (outline_counts && stops.into_iter().any(|stop| self.has_point(stop)))
     }
 }
 
 /// Where the middle between two points is, given at least the edges to its east. Sums stand for twice the middle.
-fn position(edges: impl Iterator<Item = Edge>, [p, q]: Edge) -> Position {
+fn position(edges: impl Iterator<Item = OutlineSide>, [p, q]: OutlineSide) -> Containment {
     let twice = |units: i32| 2 * i64::from(units);
     let x = i64::from(p.x) + i64::from(q.x);
     let y = i64::from(p.y) + i64::from(q.y);
@@ -79,16 +79,16 @@ fn position(edges: impl Iterator<Item = Edge>, [p, q]: Edge) -> Position {
         let side = side(a, b, p) + side(a, b, q);
         let Bounds { min, max } = bounds_of([a, b]);
         if side == 0 && (twice(min.x)..=twice(max.x)).contains(&x) && (twice(min.y)..=twice(max.y)).contains(&y) {
-            return Position::OnOutline;
+            return Containment::OnOutline;
         }
         is_inside ^= (twice(a.y) > y) != (twice(b.y) > y) && (side > 0) == (b.y > a.y);
     }
-    if is_inside { Position::Inside } else { Position::Outside }
+    if is_inside { Containment::Inside } else { Containment::Outside }
 }
 
 /// Whether a closed ring has the point inside or on it.
 pub(crate) fn surrounds(ring: &[Location], point: Location) -> bool {
-    position(ring.windows(2).map(|ends| [ends[0], ends[1]]), [point, point]) != Position::Outside
+    position(ring.windows(2).map(|ends| [ends[0], ends[1]]), [point, point]) != Containment::Outside
 }
 
 /// All that is in any of some polygons.
@@ -126,7 +126,7 @@ impl Polygons {
         self.tree.meeting(Bounds::of(point)).any(|polygon| polygon.has_point(point))
     }
 
-    pub(super) fn meets_segment(&self, ends: Edge) -> bool {
+    pub(super) fn meets_segment(&self, ends: OutlineSide) -> bool {
         self.tree.meeting(bounds_of(ends)).any(|polygon| polygon.meets(ends, self.outline_counts))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use osmtide_model::Result;
 
-use super::{Aggregator, Expression, Function, OfElement, OfMember, Operator, Parser, Place, Pure, SetName};
+use super::{Aggregator, Expression, Function, OfElement, OfMember, Operator, Parser, Pure, SetName, TextOffset};
 use crate::set::Class;
 
 /// From the weakest to the strongest. A sign comes before any that it starts with.
@@ -19,13 +19,13 @@ const OPERATORS: [&[(&str, Operator)]; 6] = [
 
 /// What an expression can refer to where it stands.
 #[derive(Clone, Copy)]
-pub(super) struct Scope {
+pub(super) struct Context {
     element: bool,
     member: bool,
     key: bool,
 }
 
-impl Scope {
+impl Context {
     pub const SETS: Self = Self { element: false, member: false, key: false };
     pub const ELEMENT: Self = Self { element: true, ..Self::SETS };
 
@@ -35,14 +35,14 @@ impl Scope {
 }
 
 impl Parser<'_> {
-    pub(super) fn in_parentheses(&mut self, scope: Scope) -> Result<Expression> {
+    pub(super) fn in_parentheses(&mut self, scope: Context) -> Result<Expression> {
         self.text.expect("(")?;
         let expression = self.expression(scope)?;
         self.text.expect(")")?;
         Ok(expression)
     }
 
-    pub(super) fn expression(&mut self, scope: Scope) -> Result<Expression> {
+    pub(super) fn expression(&mut self, scope: Context) -> Result<Expression> {
         let condition = self.chain(0, scope)?;
         if !self.text.take("?") {
             return Ok(condition);
@@ -54,7 +54,7 @@ impl Parser<'_> {
         })
     }
 
-    fn chain(&mut self, level: usize, scope: Scope) -> Result<Expression> {
+    fn chain(&mut self, level: usize, scope: Context) -> Result<Expression> {
         let Some(signs) = OPERATORS.get(level) else { return self.nested(|this| this.operand(scope)) };
         let first = self.chain(level + 1, scope)?;
         let mut others = Vec::new();
@@ -66,7 +66,7 @@ impl Parser<'_> {
         Ok(if others.is_empty() { first } else { Expression::Chain(Box::new(first), others) })
     }
 
-    fn operand(&mut self, scope: Scope) -> Result<Expression> {
+    fn operand(&mut self, scope: Context) -> Result<Expression> {
         let place = self.text.place();
         if self.text.is_at("(") {
             self.in_parentheses(scope)
@@ -88,7 +88,7 @@ impl Parser<'_> {
         }
     }
 
-    fn named(&mut self, scope: Scope) -> Result<Expression> {
+    fn named(&mut self, scope: Context) -> Result<Expression> {
         let mut ahead = self.text.clone();
         let names_set = ahead.word().is_some() && ahead.is_at(".");
         let set = if names_set { self.set_name()? } else { SetName::DEFAULT };
@@ -98,7 +98,7 @@ impl Parser<'_> {
         let before = self.text.clone();
         let name = self.text.word().unwrap_or_default();
         if let Some(aggregator) = aggregator(name) {
-            let argument = self.in_parentheses(Scope { element: true, member: false, ..scope })?;
+            let argument = self.in_parentheses(Context { element: true, member: false, ..scope })?;
             return Ok(Expression::Aggregate(aggregator, set, Box::new(argument)));
         }
         match (name, function(name)) {
@@ -118,7 +118,7 @@ impl Parser<'_> {
     }
 
     /// An expression, or a word alone that stands for itself.
-    fn key(&mut self, scope: Scope, closing: &str) -> Result<Expression> {
+    fn key(&mut self, scope: Context, closing: &str) -> Result<Expression> {
         let mut ahead = self.text.clone();
         if let Some(word) = ahead.word().filter(|_| ahead.is_at(closing)) {
             self.text = ahead;
@@ -142,11 +142,11 @@ impl Parser<'_> {
 
     fn call(
         &mut self,
-        place: Place,
+        place: TextOffset,
         name: &str,
         function: Function,
         counts: RangeInclusive<usize>,
-        mut scope: Scope,
+        mut scope: Context,
     ) -> Result<Expression> {
         match function {
             Function::Pure(_) => {}
@@ -175,7 +175,7 @@ impl Parser<'_> {
     }
 }
 
-fn needs_element(place: Place, name: &str, scope: Scope) -> Result<()> {
+fn needs_element(place: TextOffset, name: &str, scope: Context) -> Result<()> {
     if scope.element {
         return Ok(());
     }

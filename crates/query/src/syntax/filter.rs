@@ -4,20 +4,20 @@ use std::ops::RangeInclusive;
 
 use osmtide_model::{Location, ObjectType, Result};
 
-use super::expression::Scope;
-use super::{Filter, Membership, Parser, Place, Selection, SetName, TagTest, unsupported};
+use super::expression::Context;
+use super::{Criterion, Membership, Parser, Selector, SetName, TagTest, TextOffset, unsupported};
 use crate::set::Class;
 
 const FILTERS: &str = "an id, a box, or a filter such as around, area, poly, w, r, bn, newer or if";
 
 impl Parser<'_> {
-    pub(super) fn selection(&mut self, classes: &'static [Class]) -> Result<Selection> {
+    pub(super) fn selection(&mut self, classes: &'static [Class]) -> Result<Selector> {
         let mut filters = Vec::new();
         loop {
             if self.text.take(".") {
-                filters.push(Filter::In(self.set_name()?));
+                filters.push(Criterion::In(self.set_name()?));
             } else if self.text.take("[") {
-                filters.push(Filter::Tag(self.tag_test()?));
+                filters.push(Criterion::Tag(self.tag_test()?));
                 if self.text.is_at(":") {
                     return Err(self.text.expected("`]`, or quotes around a key or value with a colon"));
                 }
@@ -26,7 +26,7 @@ impl Parser<'_> {
                 filters.push(self.filter(classes)?);
                 self.text.expect(")")?;
             } else {
-                return Ok(Selection { classes, filters });
+                return Ok(Selector { classes, filters });
             }
             self.count_part()?;
         }
@@ -58,7 +58,7 @@ impl Parser<'_> {
     }
 
     /// A regular expression with its place, and whether `,i` follows.
-    fn pattern_text(&mut self) -> Result<(Place, String, bool)> {
+    fn pattern_text(&mut self) -> Result<(TextOffset, String, bool)> {
         let place = self.text.place();
         let text = self.text.text("a regular expression")?;
         let ignores_case = self.text.take(",");
@@ -69,16 +69,16 @@ impl Parser<'_> {
     }
 
     /// What stands in parentheses.
-    fn filter(&mut self, classes: &[Class]) -> Result<Filter> {
+    fn filter(&mut self, classes: &[Class]) -> Result<Criterion> {
         if self.text.is_at_number() || self.is_at_box_shortcut() {
             let mut ahead = self.text.clone();
             if ahead.number_text().is_some() && !ahead.is_at(",") {
-                return Ok(Filter::Ids(vec![self.text.number("an id")?]));
+                return Ok(Criterion::Ids(vec![self.text.number("an id")?]));
             }
-            return self.bounding_box().map(Filter::Box);
+            return self.bounding_box().map(Criterion::Box);
         }
         if let Some(direction) = self.direction() {
-            return Ok(Filter::Reached(direction, self.input()?));
+            return Ok(Criterion::Reached(direction, self.input()?));
         }
         let before = self.text.clone();
         let place = before.place();
@@ -96,25 +96,25 @@ impl Parser<'_> {
             _ => {}
         }
         Ok(match name {
-            "id" => Filter::Ids(self.after_colon(Self::ids)?),
-            "bbox" => Filter::Box(self.after_colon(Self::bounding_box)?),
+            "id" => Criterion::Ids(self.after_colon(Self::ids)?),
+            "bbox" => Criterion::Box(self.after_colon(Self::bounding_box)?),
             "around" => self.around()?,
-            "poly" => Filter::Polygon(self.after_colon(Self::corners)?),
-            "area" if self.text.take(":") => Filter::InAreasById(self.ids()?),
-            "area" => Filter::InAreas(self.input()?),
-            "pivot" => Filter::Pivot(self.input()?),
-            "w" => Filter::MemberOf(ObjectType::Way, self.input()?, self.membership(true)?),
-            "r" => Filter::MemberOf(ObjectType::Relation, self.input()?, self.membership(false)?),
-            "bn" => Filter::ParentOf(ObjectType::Node, self.input()?, self.membership(classes == [Class::Way])?),
-            "bw" => Filter::ParentOf(ObjectType::Way, self.input()?, self.membership(false)?),
-            "br" => Filter::ParentOf(ObjectType::Relation, self.input()?, self.membership(false)?),
-            "way_cnt" => Filter::WayCount(self.input()?, self.after_colon(Self::range)?),
-            "way_link" => Filter::WayLinks(self.input()?, self.after_colon(Self::range)?),
-            "newer" => Filter::Newer(self.after_colon(Self::time)?),
-            "changed" => Filter::Changed(self.after_colon(Self::period)?),
-            "user" => Filter::Users(self.after_colon(|this| this.list(|this| this.text.text("a user's name")))?),
-            "uid" => Filter::Uids(self.after_colon(Self::ids)?),
-            "if" => Filter::If(self.after_colon(|this| this.expression(Scope::ELEMENT))?),
+            "poly" => Criterion::Polygon(self.after_colon(Self::corners)?),
+            "area" if self.text.take(":") => Criterion::InAreasById(self.ids()?),
+            "area" => Criterion::InAreas(self.input()?),
+            "pivot" => Criterion::Pivot(self.input()?),
+            "w" => Criterion::MemberOf(ObjectType::Way, self.input()?, self.membership(true)?),
+            "r" => Criterion::MemberOf(ObjectType::Relation, self.input()?, self.membership(false)?),
+            "bn" => Criterion::ParentOf(ObjectType::Node, self.input()?, self.membership(classes == [Class::Way])?),
+            "bw" => Criterion::ParentOf(ObjectType::Way, self.input()?, self.membership(false)?),
+            "br" => Criterion::ParentOf(ObjectType::Relation, self.input()?, self.membership(false)?),
+            "way_cnt" => Criterion::WayCount(self.input()?, self.after_colon(Self::range)?),
+            "way_link" => Criterion::WayLinks(self.input()?, self.after_colon(Self::range)?),
+            "newer" => Criterion::Newer(self.after_colon(Self::time)?),
+            "changed" => Criterion::Changed(self.after_colon(Self::period)?),
+            "user" => Criterion::Users(self.after_colon(|this| this.list(|this| this.text.text("a user's name")))?),
+            "uid" => Criterion::Uids(self.after_colon(Self::ids)?),
+            "if" => Criterion::If(self.after_colon(|this| this.expression(Context::ELEMENT))?),
             "user_touched" | "uid_touched" => return Err(unsupported(place, name)),
             _ => return Err(before.expected(FILTERS)),
         })
@@ -131,7 +131,7 @@ impl Parser<'_> {
         Ok(ids)
     }
 
-    fn around(&mut self) -> Result<Filter> {
+    fn around(&mut self) -> Result<Criterion> {
         const RADIUS: &str = "a radius in metres";
         let set: SetName = self.input()?;
         self.text.expect(":")?;
@@ -140,9 +140,9 @@ impl Parser<'_> {
         }
         let radius = self.text.number(RADIUS)?;
         if self.text.take(",") {
-            return Ok(Filter::AroundLine(radius, self.list(Self::point)?));
+            return Ok(Criterion::AroundLine(radius, self.list(Self::point)?));
         }
-        Ok(Filter::AroundSet(radius, set))
+        Ok(Criterion::AroundSet(radius, set))
     }
 
     fn corners(&mut self) -> Result<Vec<Location>> {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use osmtide_model::{Bounds, Error, ErrorKind, Result};
 
-pub(crate) use self::pattern::Pattern;
+pub(crate) use self::pattern::RegexPattern;
 use self::scanner::Scanner;
 pub(crate) use self::tree::*;
 
@@ -31,10 +31,10 @@ struct Parser<'a> {
     depth: usize,
     parts: usize,
     sets: HashMap<&'a str, SetName>,
-    patterns: HashMap<(String, bool), Arc<Pattern>>,
+    patterns: HashMap<(String, bool), Arc<RegexPattern>>,
     pattern_memory: usize,
     uses_areas: bool,
-    first_use_of_users: Option<Place>,
+    first_use_of_users: Option<TextOffset>,
 }
 
 pub(crate) fn parse(text: &str, given_box: Option<Bounds>) -> Result<Script> {
@@ -131,6 +131,6 @@ impl Parser<'_> {
     }
 }
 
-fn unsupported(place: Place, name: &str) -> Error {
+fn unsupported(place: TextOffset, name: &str) -> Error {
     place.error(format_args!("`{name}` is not supported"))
 }

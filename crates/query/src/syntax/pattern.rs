@@ -16,9 +16,9 @@ const MOST_BYTES_OF_ALL: usize = 32 << 20;
 const CACHE_BYTES: usize = 128 << 10;
 
 #[derive(Debug)]
-pub struct Pattern(Regex);
+pub struct RegexPattern(Regex);
 
-impl Pattern {
+impl RegexPattern {
     fn new(posix: &str, ignores_case: bool) -> Result<Self, String> {
         let config = Regex::config().nfa_size_limit(Some(MOST_BYTES)).hybrid_cache_capacity(CACHE_BYTES);
         let syntax = syntax::Config::new().case_insensitive(ignores_case).dot_matches_new_line(true);
@@ -35,12 +35,17 @@ impl Pattern {
 }
 
 impl Parser<'_> {
-    pub(super) fn pattern(&mut self, place: super::Place, posix: String, ignores_case: bool) -> Result<Arc<Pattern>> {
+    pub(super) fn pattern(
+        &mut self,
+        place: super::TextOffset,
+        posix: String,
+        ignores_case: bool,
+    ) -> Result<Arc<RegexPattern>> {
         let key = (posix, ignores_case);
         if let Some(pattern) = self.patterns.get(&key) {
             return Ok(Arc::clone(pattern));
         }
-        let pattern = Pattern::new(&key.0, ignores_case)
+        let pattern = RegexPattern::new(&key.0, ignores_case)
             .map_err(|cause| place.error(format_args!("expected a POSIX regular expression, but {cause}")))?;
         self.pattern_memory += pattern.0.memory_usage() + CACHE_BYTES;
         if self.pattern_memory > MOST_BYTES_OF_ALL {
@@ -153,13 +158,13 @@ mod tests {
             ("^(|x)$", "", "y"),
         ];
         for (posix, matching, other) in cases {
-            let pattern = Pattern::new(posix, false).unwrap();
+            let pattern = RegexPattern::new(posix, false).unwrap();
             assert!(pattern.matches(matching) && !pattern.matches(other), "{posix}");
         }
     }
 
     #[test]
     fn a_pattern_that_would_make_an_engine_backtrack_ends() {
-        assert!(!Pattern::new("^(a+)+$", false).unwrap().matches(&format!("{}b", "a".repeat(10_000))));
+        assert!(!RegexPattern::new("^(a+)+$", false).unwrap().matches(&format!("{}b", "a".repeat(10_000))));
     }
 }

@@ -5,17 +5,17 @@ use std::str::{Chars, FromStr};
 
 use osmtide_model::{Error, Result};
 
-use super::Place;
+use super::TextOffset;
 
 #[derive(Clone)]
 pub(super) struct Scanner<'a> {
     rest: &'a str,
-    place: Place,
+    place: TextOffset,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut scanner = Self { rest: text.trim_start_matches('\u{feff}'), place: Place::START };
+        let mut scanner = Self { rest: text.trim_start_matches('\u{feff}'), place: TextOffset::START };
         scanner.advance(0);
         scanner
     }
@@ -24,7 +24,7 @@ impl<'a> Scanner<'a> {
         self.rest
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> TextOffset {
         self.place
     }
 
@@ -35,7 +35,7 @@ impl<'a> Scanner<'a> {
         for character in self.rest[..self.rest.len() - after.len()].chars() {
             self.place.column += 1;
             if character == '\n' {
-                self.place = Place { line: self.place.line + 1, column: 1 };
+                self.place = TextOffset { line: self.place.line + 1, column: 1 };
             }
         }
         self.rest = after;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use osmtide_model::{Location, Result, Timestamp};
 
-use super::{BoundingBox, Column, Comparison, Format, Parser, Period, Settings, Table, unsupported};
+use super::{BoundingBox, Column, Comparison, Format, Parser, Settings, Table, TimeRange, unsupported};
 
 const SHORTCUT: &str = "{{bbox}}";
 
@@ -112,17 +112,17 @@ impl Parser<'_> {
         text.parse().map_err(|_| place.error(format_args!("expected {WHAT}, found \"{text:.40}\"")))
     }
 
-    pub(super) fn period(&mut self) -> Result<Period> {
+    pub(super) fn period(&mut self) -> Result<TimeRange> {
         let from = self.time()?;
         if !self.text.take(",") {
-            return Ok(Period { from, to: None });
+            return Ok(TimeRange { from, to: None });
         }
         let place = self.text.place();
         let to = self.time()?;
         if to < from {
             return Err(place.error(format_args!("expected a time that is not before {from}")));
         }
-        Ok(Period { from, to: Some(to) })
+        Ok(TimeRange { from, to: Some(to) })
     }
 
     /// A latitude, a comma and a longitude.

@@ -2,8 +2,10 @@
 
 use osmtide_model::Result;
 
-use super::expression::Scope;
-use super::{Action, Detail, Direction, Field, GeometryDetail, Out, Parser, SetName, Statement, Template, unsupported};
+use super::expression::Context;
+use super::{
+    Field, GeometryDetail, Operation, Out, Parser, Recursion, SetName, Statement, Template, Verbosity, unsupported,
+};
 use crate::set::Class;
 
 /// Where `complete` stops unless it is given a number.
@@ -22,9 +24,9 @@ impl Parser<'_> {
         let names_input = self.text.is_at(".");
         let input = self.input()?;
         let action = if let Some(direction) = self.direction() {
-            Action::Recurse(direction)
+            Operation::Recurse(direction)
         } else if names_input && self.text.next_word().is_none() {
-            Action::Copy
+            Operation::Copy
         } else if self.text.take("(") {
             self.union()?
         } else {
@@ -35,28 +37,28 @@ impl Parser<'_> {
         Ok(Statement { place, input, output, action })
     }
 
-    pub(super) fn direction(&mut self) -> Option<Direction> {
+    pub(super) fn direction(&mut self) -> Option<Recursion> {
         let signs =
-            [(">>", Direction::AllDown), (">", Direction::Down), ("<<", Direction::AllUp), ("<", Direction::Up)];
+            [(">>", Recursion::AllDown), (">", Recursion::Down), ("<<", Recursion::AllUp), ("<", Recursion::Up)];
         signs.into_iter().find(|(sign, _)| self.text.take(sign)).map(|(_, direction)| direction)
     }
 
-    fn named_action(&mut self, names_input: bool) -> Result<Action> {
+    fn named_action(&mut self, names_input: bool) -> Result<Operation> {
         let before = self.text.clone();
         let name = self.text.word().unwrap_or_default();
         self.uses_areas |= matches!(name, "area" | "is_in" | "map_to_area");
         Ok(match (name, Class::named(name)) {
-            (_, Some(classes)) if !names_input => Action::Select(self.selection(classes)?),
-            ("out", _) => Action::Out(self.out()?),
+            (_, Some(classes)) if !names_input => Operation::Select(self.selection(classes)?),
+            ("out", _) => Operation::Out(self.out()?),
             ("is_in", _) if self.text.take("(") => {
                 let point = self.point()?;
                 self.text.expect(")")?;
-                Action::IsIn(Some(point))
+                Operation::IsIn(Some(point))
             }
-            ("is_in", _) => Action::IsIn(None),
-            ("map_to_area", _) => Action::MapToArea,
-            ("make", _) => Action::Make(self.template(Scope::SETS)?),
-            ("convert", _) => Action::Convert(self.template(Scope::ELEMENT)?),
+            ("is_in", _) => Operation::IsIn(None),
+            ("map_to_area", _) => Operation::MapToArea,
+            ("make", _) => Operation::Make(self.template(Context::SETS)?),
+            ("convert", _) => Operation::Convert(self.template(Context::ELEMENT)?),
             ("timeline" | "retro" | "compare" | "local", _) => return Err(unsupported(before.place(), name)),
             _ if names_input => return Err(before.expected("`;`, `->`, or a statement that reads a set, such as out")),
             _ => return Err(before.expected("a statement, such as node, way, rel, nwr, area or out")),
@@ -64,17 +66,17 @@ impl Parser<'_> {
     }
 
     /// What follows `(`: a union or a difference.
-    fn union(&mut self) -> Result<Action> {
+    fn union(&mut self) -> Result<Operation> {
         let mut parts = Vec::new();
         while !self.text.take(")") {
             if parts.len() == 1 && self.text.take("-") {
                 let subtracted = self.part_of_union()?;
                 self.text.expect(")")?;
-                return Ok(Action::Difference(Box::new([parts.remove(0), subtracted])));
+                return Ok(Operation::Difference(Box::new([parts.remove(0), subtracted])));
             }
             parts.push(self.part_of_union()?);
         }
-        Ok(Action::Union(parts))
+        Ok(Operation::Union(parts))
     }
 
     fn part_of_union(&mut self) -> Result<Statement> {
@@ -82,7 +84,7 @@ impl Parser<'_> {
             return Err(self.text.expected("`)`"));
         }
         let part = self.statement()?;
-        if matches!(part.action, Action::Out(_)) {
+        if matches!(part.action, Operation::Out(_)) {
             return Err(part.place.error("expected a statement that gives a set, found `out`"));
         }
         Ok(part)
@@ -95,17 +97,17 @@ impl Parser<'_> {
         let input = self.input()?;
         let output = self.output()?;
         let action = match name {
-            "foreach" => Action::Foreach(self.block()?),
-            "for" => Action::For(self.in_parentheses(Scope::ELEMENT)?, self.block()?),
+            "foreach" => Operation::Foreach(self.block()?),
+            "for" => Operation::For(self.in_parentheses(Context::ELEMENT)?, self.block()?),
             "if" => {
-                let condition = self.in_parentheses(Scope::SETS)?;
+                let condition = self.in_parentheses(Context::SETS)?;
                 let then = self.block()?;
                 let otherwise = if self.text.take_word("else") { self.else_block()? } else { Vec::new() };
-                Action::If { condition, then, otherwise }
+                Operation::If { condition, then, otherwise }
             }
             _ => {
                 most_rounds = most_rounds.or(self.rounds()?);
-                Action::Complete { most_rounds: most_rounds.unwrap_or(MOST_ROUNDS), body: self.block()? }
+                Operation::Complete { most_rounds: most_rounds.unwrap_or(MOST_ROUNDS), body: self.block()? }
             }
         };
         self.text.take(";");
@@ -155,12 +157,12 @@ impl Parser<'_> {
             }
             let before = self.text.clone();
             match self.text.word().unwrap_or_default() {
-                "ids" => out.detail = Detail::Ids,
-                "skel" => out.detail = Detail::Skeleton,
-                "body" => out.detail = Detail::Body,
-                "tags" => out.detail = Detail::Tags,
-                "meta" => out.detail = Detail::Meta,
-                "count" => out.detail = Detail::Count,
+                "ids" => out.detail = Verbosity::Ids,
+                "skel" => out.detail = Verbosity::Skeleton,
+                "body" => out.detail = Verbosity::Body,
+                "tags" => out.detail = Verbosity::Tags,
+                "meta" => out.detail = Verbosity::Meta,
+                "count" => out.detail = Verbosity::Count,
                 "noids" => out.hides_ids = true,
                 "geom" => out.geometry = GeometryDetail::Full,
                 "bb" => out.geometry = GeometryDetail::Bounds,
@@ -176,7 +178,7 @@ impl Parser<'_> {
         Ok(out)
     }
 
-    fn template(&mut self, scope: Scope) -> Result<Template> {
+    fn template(&mut self, scope: Context) -> Result<Template> {
         let before = self.text.clone();
         let type_name = self.text.text("a name for the type")?;
         // It becomes the name of an XML element.
@@ -190,7 +192,7 @@ impl Parser<'_> {
         Ok(Template { type_name, fields })
     }
 
-    fn field(&mut self, scope: Scope) -> Result<Field> {
+    fn field(&mut self, scope: Context) -> Result<Field> {
         self.count_part()?;
         if self.text.take("!") {
             return self.text.text("a key").map(Field::Without);

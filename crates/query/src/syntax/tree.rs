@@ -7,17 +7,17 @@ use std::time::Duration;
 
 use osmtide_model::{Bounds, Error, Location, ObjectType, Timestamp};
 
-use super::Pattern;
+use super::RegexPattern;
 use crate::set::Class;
 
 /// A line and a column of the text, both from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct TextOffset {
     pub line: u32,
     pub column: u32,
 }
 
-impl Place {
+impl TextOffset {
     pub const START: Self = Self { line: 1, column: 1 };
 
     pub fn error(self, message: impl fmt::Display) -> Error {
@@ -25,7 +25,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for TextOffset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "line {}, column {}", self.line, self.column)
     }
@@ -38,7 +38,7 @@ pub struct Script {
     pub set_count: usize,
     /// Such a query's header and counts have a field for areas.
     pub uses_areas: bool,
-    pub first_use_of_users: Option<Place>,
+    pub first_use_of_users: Option<TextOffset>,
 }
 
 #[derive(Debug, Default)]
@@ -55,12 +55,12 @@ pub struct Settings {
 /// `diff` or `adiff`.
 #[derive(Clone, Copy, Debug)]
 pub struct Comparison {
-    pub period: Period,
+    pub period: TimeRange,
     pub is_augmented: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Period {
+pub struct TimeRange {
     pub from: Timestamp,
     pub to: Option<Timestamp>,
 }
@@ -126,19 +126,19 @@ impl SetName {
 
 #[derive(Debug)]
 pub struct Statement {
-    pub place: Place,
+    pub place: TextOffset,
     pub input: SetName,
     pub output: SetName,
-    pub action: Action,
+    pub action: Operation,
 }
 
 #[derive(Debug)]
-pub enum Action {
-    Select(Selection),
+pub enum Operation {
+    Select(Selector),
     Copy,
     Union(Vec<Statement>),
     Difference(Box<[Statement; 2]>),
-    Recurse(Direction),
+    Recurse(Recursion),
     IsIn(Option<Location>),
     MapToArea,
     Out(Out),
@@ -150,7 +150,7 @@ pub enum Action {
     Convert(Template),
 }
 
-impl Action {
+impl Operation {
     /// What Overpass calls it in an error.
     pub fn name(&self) -> &'static str {
         match self {
@@ -178,14 +178,14 @@ impl Action {
 }
 
 #[derive(Debug)]
-pub struct Selection {
+pub struct Selector {
     pub classes: &'static [Class],
-    pub filters: Vec<Filter>,
+    pub filters: Vec<Criterion>,
 }
 
 /// `>`, `>>`, `<` and `<<`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
+pub enum Recursion {
     Down,
     AllDown,
     Up,
@@ -193,7 +193,7 @@ pub enum Direction {
 }
 
 #[derive(Debug)]
-pub enum Filter {
+pub enum Criterion {
     Tag(TagTest),
     In(SetName),
     Ids(Vec<i64>),
@@ -208,11 +208,11 @@ pub enum Filter {
     MemberOf(ObjectType, SetName, Membership),
     /// `(bn)`, `(bw)` and `(br)`, by the type of the members in the set.
     ParentOf(ObjectType, SetName, Membership),
-    Reached(Direction, SetName),
+    Reached(Recursion, SetName),
     WayCount(SetName, RangeInclusive<u64>),
     WayLinks(SetName, RangeInclusive<u64>),
     Newer(Timestamp),
-    Changed(Period),
+    Changed(TimeRange),
     Users(Vec<String>),
     Uids(Vec<i64>),
     If(Expression),
@@ -233,14 +233,14 @@ pub enum TagTest {
     Lacks(String),
     Equals(String, String),
     Differs(String, String),
-    Matches(String, Arc<Pattern>),
-    Mismatches(String, Arc<Pattern>),
-    AnyMatches(Arc<Pattern>, Arc<Pattern>),
+    Matches(String, Arc<RegexPattern>),
+    Mismatches(String, Arc<RegexPattern>),
+    AnyMatches(Arc<RegexPattern>, Arc<RegexPattern>),
 }
 
 #[derive(Debug, Default)]
 pub struct Out {
-    pub detail: Detail,
+    pub detail: Verbosity,
     pub hides_ids: bool,
     pub geometry: GeometryDetail,
     pub clip: Option<BoundingBox>,
@@ -248,7 +248,7 @@ pub struct Out {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Detail {
+pub enum Verbosity {
     Ids,
     Skeleton,
     #[default]

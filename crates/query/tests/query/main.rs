@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use osmtide_model::{Result, Timestamp};
 use osmtide_query::{Options, Query};
 use osmtide_replication::{StreamOptions, Update, UpdateOptions};
-use osmtide_store::{ImportOptions, Store, StoreReplica, WriteOptions, import};
+use osmtide_store::{ImportOptions, ReplicaOptions, Store, StoreReplica, import};
 use osmtide_testkit::stream::diff_path;
 use osmtide_testkit::{Stream, write_with_osmium};
 use serde_json::Value;
@@ -57,7 +57,7 @@ impl Map {
         stream.write_root_state(self.head, time(self.head));
 
         let stream = osmtide_replication::Stream::open(folder.to_str().unwrap(), &StreamOptions::default()).unwrap();
-        let mut replica = StoreReplica::open(self.path(), WriteOptions::default()).unwrap();
+        let mut replica = StoreReplica::open(self.path(), ReplicaOptions::default()).unwrap();
         Update::new(&mut replica, &stream, &UpdateOptions::default()).run().unwrap();
     }
 

@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 pub use self::holdings::Holdings;
 pub(crate) use self::holdings::still_incomplete;
 pub use self::outside::NodesOutside;
-use self::working_set::{Held, WorkingSet, sorted};
-use crate::{Clip, Published};
+use self::working_set::{HeldObject, WorkingSet, sorted};
+use crate::{Clip, FetchedDiff};
 
 /// The most ways that one entry of the ledger names.
 const MOST_LISTED: usize = 20_000;
@@ -62,18 +62,22 @@ impl Clipper {
     }
 
     /// The diffs as a replica with these holdings must apply them, one after the other.
-    pub(crate) fn cut(&self, holdings: &dyn Holdings, diffs: &[Published]) -> Result<(Vec<Published>, Vec<Clipped>)> {
+    pub(crate) fn cut(
+        &self,
+        holdings: &dyn Holdings,
+        diffs: &[FetchedDiff],
+    ) -> Result<(Vec<FetchedDiff>, Vec<Clipped>)> {
         let mut set = WorkingSet::new(self, holdings, diffs.iter().map(|published| &published.diff))?;
-        let cut = |published: &Published| {
-            let (diff, clipped) = Cut::run(self, &mut set, &ChangeSet::new([&published.diff]))?;
-            Ok((Published { diff, ..published.clone() }, clipped))
+        let cut = |published: &FetchedDiff| {
+            let (diff, clipped) = DiffClipper::run(self, &mut set, &ChangeSet::new([&published.diff]))?;
+            Ok((FetchedDiff { diff, ..published.clone() }, clipped))
         };
         diffs.iter().map(cut).collect()
     }
 }
 
 /// The work on one diff.
-struct Cut<'a, 'b> {
+struct DiffClipper<'a, 'b> {
     clipper: &'a Clipper,
     set: &'a mut WorkingSet<'b>,
     /// The objects whose records are passed on.
@@ -82,7 +86,7 @@ struct Cut<'a, 'b> {
     removed: Vec<(ObjectId, Meta)>,
 }
 
-impl<'a, 'b> Cut<'a, 'b> {
+impl<'a, 'b> DiffClipper<'a, 'b> {
     fn run(clipper: &'a Clipper, set: &'a mut WorkingSet<'b>, changes: &ChangeSet) -> Result<(Diff, Clipped)> {
         let of = |kind| changes.objects().filter(move |object| object.id().kind == kind);
         let mut cut = Self { clipper, set, taken: HashSet::default(), removed: Vec::new() };
@@ -134,7 +138,7 @@ impl<'a, 'b> Cut<'a, 'b> {
         };
         self.taken.insert(id);
         if wins {
-            self.set.put(id, winner.meta().visible.then(|| Held::new(winner, self.clipper)));
+            self.set.put(id, winner.meta().visible.then(|| HeldObject::new(winner, self.clipper)));
         }
     }
 

@@ -9,14 +9,14 @@ use osmtide_model::{Diff, Meta, ObjectId, ObjectRef, ObjectType, Result};
 use super::{Clipper, Holdings};
 
 /// What clipping must know of an object that the replica holds.
-pub(super) struct Held {
+pub(super) struct HeldObject {
     pub meta: Meta,
     /// Whether it is a node in the region.
     pub inside: bool,
     nodes: Box<[i64]>,
 }
 
-impl Held {
+impl HeldObject {
     pub fn new(object: ObjectRef<'_>, clipper: &Clipper) -> Self {
         Self { meta: *object.meta(), inside: clipper.covers(object.location()), nodes: object.way_nodes().collect() }
     }
@@ -28,7 +28,7 @@ pub(super) struct WorkingSet<'a> {
     /// The ids that the batch names, sorted. Most are far away and not held, so they take no room in `objects`.
     named: Vec<ObjectId>,
     /// `None` for an object that is known not to be held.
-    objects: HashMap<ObjectId, Option<Held>>,
+    objects: HashMap<ObjectId, Option<HeldObject>>,
     /// For each node, the ways in `objects` that have it or had it.
     ways: HashMap<i64, Vec<i64>>,
     /// The nodes all of whose ways are in `objects`.
@@ -51,7 +51,7 @@ impl<'a> WorkingSet<'a> {
         }));
         let (objects, ways, searched) = Default::default();
         let mut set = Self { clipper, holdings, named: Vec::new(), objects, ways, searched, likely: Vec::new() };
-        holdings.each_of(&named, &mut |object| set.put(object.id(), Some(Held::new(object, clipper))))?;
+        holdings.each_of(&named, &mut |object| set.put(object.id(), Some(HeldObject::new(object, clipper))))?;
         set.named = named;
         set.load(records().flat_map(|record| set.nodes_of(record.id())).collect())?;
 
@@ -63,7 +63,7 @@ impl<'a> WorkingSet<'a> {
     }
 
     /// An object that the batch names, or that was loaded.
-    pub fn get(&self, id: ObjectId) -> Option<&Held> {
+    pub fn get(&self, id: ObjectId) -> Option<&HeldObject> {
         self.objects.get(&id)?.as_ref()
     }
 
@@ -76,7 +76,7 @@ impl<'a> WorkingSet<'a> {
         self.get(way).into_iter().flat_map(|held| held.nodes.iter().copied().map(ObjectId::node))
     }
 
-    pub fn put(&mut self, id: ObjectId, held: Option<Held>) {
+    pub fn put(&mut self, id: ObjectId, held: Option<HeldObject>) {
         for &node in held.iter().flat_map(|held| &held.nodes) {
             self.ways.entry(node).or_default().push(id.id);
         }
@@ -89,7 +89,7 @@ impl<'a> WorkingSet<'a> {
         self.objects.extend(ids.iter().map(|&id| (id, None)));
         let holdings = self.holdings;
         let clipper = self.clipper;
-        holdings.each_of(&ids, &mut |object| self.put(object.id(), Some(Held::new(object, clipper))))
+        holdings.each_of(&ids, &mut |object| self.put(object.id(), Some(HeldObject::new(object, clipper))))
     }
 
     /// The held ways that have any of the nodes, sorted.

@@ -6,7 +6,7 @@ use osmtide_formats::Digest;
 use osmtide_model::{ByType, Sequence, StreamUrl, Tally, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Claim, Clipped, Settings};
+use crate::{ClaimedPosition, Clipped, Settings};
 
 pub(super) const LICENCE: &str = "ODbL 1.0";
 pub(super) const ATTRIBUTION: &str = "© OpenStreetMap contributors";
@@ -54,23 +54,23 @@ pub enum Event {
 
 /// A file that data came from, with its licence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Source {
+pub struct Provenance {
     /// The file's name.
     pub file: String,
     /// The file's hash.
     pub blake3: Digest,
     /// Its position.
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
     /// The data's licence.
     pub licence: String,
     /// The credit that the licence requires.
     pub attribution: String,
 }
 
-impl Source {
+impl Provenance {
     /// OpenStreetMap data from the file at `path`.
-    pub fn new(path: &Path, blake3: Digest, claim: Claim) -> Self {
+    pub fn new(path: &Path, blake3: Digest, claim: ClaimedPosition) -> Self {
         let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         Self { file, blake3, claim, licence: LICENCE.to_owned(), attribution: ATTRIBUTION.to_owned() }
     }
@@ -81,15 +81,15 @@ impl Source {
 pub struct Base {
     /// The file.
     #[serde(flatten)]
-    pub source: Source,
+    pub source: Provenance,
     /// Why the ledger has a base here.
     pub reason: BaseReason,
 }
 
 impl Base {
     /// OpenStreetMap data from the file at `path`.
-    pub fn new(path: &Path, blake3: Digest, claim: Claim, reason: BaseReason) -> Self {
-        Self { source: Source::new(path, blake3, claim), reason }
+    pub fn new(path: &Path, blake3: Digest, claim: ClaimedPosition, reason: BaseReason) -> Self {
+        Self { source: Provenance::new(path, blake3, claim), reason }
     }
 }
 
@@ -98,7 +98,7 @@ impl Base {
 pub struct Repair {
     /// The snapshot, with the position that was adopted.
     #[serde(flatten)]
-    pub source: Source,
+    pub source: Provenance,
     /// Whether a person overrode a refusal.
     pub forced: bool,
     /// Whether a service did it by itself.
@@ -203,7 +203,7 @@ pub struct AppliedDiff {
 pub struct Commit {
     /// The position after the batch.
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
     /// The hash of the file that was replaced, if there was one.
     pub old_blake3: Option<Digest>,
     /// The hash of the new file.

@@ -7,8 +7,8 @@ use osmtide_model::Timestamp;
 use serde::Serialize;
 
 use super::entry::{ATTRIBUTION, LICENCE};
-use super::{Base, Entry, Event, Repair, Source};
-use crate::Claim;
+use super::{Base, Entry, Event, Provenance, Repair};
+use crate::ClaimedPosition;
 
 const COPYRIGHT_URL: &str = "https://www.openstreetmap.org/copyright";
 const LICENCE_URL: &str = "https://opendatacommons.org/licenses/odbl/1-0/";
@@ -25,12 +25,12 @@ pub struct Notice {
     pub licence: String,
     /// The position of the data.
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
     /// The last base or repair, which the data builds on.
-    pub source: Option<Source>,
+    pub source: Option<Provenance>,
     /// For a store with several sources, the snapshot that each of the others builds on.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub other_sources: BTreeMap<String, Source>,
+    pub other_sources: BTreeMap<String, Provenance>,
     /// The diffs applied since.
     pub diffs: u64,
     /// When the data last changed here.
@@ -39,7 +39,7 @@ pub struct Notice {
 
 impl Notice {
     /// The notice for OpenStreetMap data at this position. It is complete without any entry of a ledger.
-    pub fn new(claim: Claim) -> Self {
+    pub fn new(claim: ClaimedPosition) -> Self {
         let attribution = ATTRIBUTION.to_owned();
         let licence = LICENCE.to_owned();
         Self { attribution, licence, claim, source: None, other_sources: BTreeMap::new(), diffs: 0, updated_at: None }
@@ -90,11 +90,11 @@ impl fmt::Display for Notice {
             write!(f, ", at sequence {sequence} of {server}")?;
         }
         f.write_str(".")?;
-        if let (Some(Source { file, blake3, .. }), Some(time)) = (&self.source, self.updated_at) {
+        if let (Some(Provenance { file, blake3, .. }), Some(time)) = (&self.source, self.updated_at) {
             let diffs = self.diffs;
             let plural = if self.diffs == 1 { "" } else { "s" };
             write!(f, "\nIt was made on {time} from {file} (BLAKE3 {blake3})")?;
-            for Source { file, blake3, .. } in self.other_sources.values() {
+            for Provenance { file, blake3, .. } in self.other_sources.values() {
                 write!(f, ", {file} (BLAKE3 {blake3})")?;
             }
             write!(f, " and {diffs} diff{plural}.")?;

@@ -7,17 +7,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use osmtide_formats::{
-    Digest, Encoding, Format, Header, Output, PbfFile, RealDisk, Splice, State, Writer, refuse_existing,
+    Digest, Encoding, Format, Header, Output, PbfFile, RealDisk, Splice, StreamState, Writer, refuse_existing,
 };
 use osmtide_model::{Error, ErrorKind, Progress, Result, Sequence, StreamUrl, Tally, Timestamp};
 use serde::Serialize;
 
-use self::script::{Run, of_one_source, script};
+use self::script::{DiffRange, of_one_source, script};
 use crate::clip::Clipper;
 use crate::ledger::{AppliedDiff, Entry, Event};
 use crate::pbf_replica::refuse_other_content;
-use crate::pbf_stage::{Staged, batch_memory, changes_for, convert};
-use crate::{Claim, Downloads, Published, Stream, StreamOptions};
+use crate::pbf_stage::{StagedPbf, batch_memory, changes_for, convert};
+use crate::{ClaimedPosition, Downloads, FetchedDiff, Stream, StreamOptions};
 
 /// What to replay to, and where the diffs are.
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ pub struct ReplayOptions {
 pub struct Replayed {
     /// Its position.
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
     /// The diffs that were checked and applied.
     pub diffs: u64,
 }
@@ -68,7 +68,7 @@ pub fn replay(base: &Path, entries: &[Entry], options: &ReplayOptions) -> Result
     let data = if is_text { convert(base, path) } else { PbfFile::new(file, base) }?;
     refuse_other_content(path, &data)?;
 
-    let places = Places::new(entries, options)?;
+    let places = Mirrors::new(entries, options)?;
     let streams = script.runs.iter().map(|run| places.find(run)).collect::<Result<Vec<_>>>()?;
     let mut claim = script.claim;
     if claim.timestamp.is_none() {
@@ -87,7 +87,7 @@ pub fn replay(base: &Path, entries: &[Entry], options: &ReplayOptions) -> Result
     for (run, stream) in script.runs.iter().zip(&streams) {
         work.apply_run(run, stream)?;
     }
-    let Staged { draft, data, .. } = work.staged.take().map_or_else(|| work.splice(&[]).map(|done| done.0), Ok)?;
+    let StagedPbf { draft, data, .. } = work.staged.take().map_or_else(|| work.splice(&[]).map(|done| done.0), Ok)?;
     if format.encoding == Encoding::Pbf {
         if !options.overwrite {
             refuse_existing(path)?;
@@ -102,13 +102,13 @@ pub fn replay(base: &Path, entries: &[Entry], options: &ReplayOptions) -> Result
 }
 
 /// Where the diffs of each ledgered stream can be had.
-struct Places<'a> {
+struct Mirrors<'a> {
     given: Vec<Stream>,
     has_one_stream: bool,
     options: &'a StreamOptions,
 }
 
-impl<'a> Places<'a> {
+impl<'a> Mirrors<'a> {
     fn new(entries: &[Entry], options: &'a ReplayOptions) -> Result<Self> {
         let servers: Vec<&StreamUrl> = entries
             .iter()
@@ -120,7 +120,7 @@ impl<'a> Places<'a> {
     }
 
     /// A given stream that has the run's diffs, or else the one in the ledger. Only a diff's bytes can tell.
-    fn find(&self, run: &Run<'_>) -> Result<Stream> {
+    fn find(&self, run: &DiffRange<'_>) -> Result<Stream> {
         let has_records =
             |diff: &&&AppliedDiff| diff.tally.changes + diff.clipped.as_ref().map_or(0, |it| it.outside) > 0;
         let sample = run.diffs.iter().find(has_records).unwrap_or(&run.diffs[0]);
@@ -137,7 +137,7 @@ impl<'a> Places<'a> {
 /// The data so far. Nothing is at the output until all of it is done.
 struct Work<'a> {
     data: PbfFile,
-    staged: Option<Staged>,
+    staged: Option<StagedPbf>,
     header: Header,
     /// With several sources the ledger says what a diff did to the store, which is not what it does to its own region.
     checks_effects: bool,
@@ -145,9 +145,9 @@ struct Work<'a> {
 }
 
 impl Work<'_> {
-    fn apply_run(&mut self, run: &Run<'_>, stream: &Stream) -> Result<()> {
+    fn apply_run(&mut self, run: &DiffRange<'_>, stream: &Stream) -> Result<()> {
         let (Some(first), Some(last)) = (run.diffs.first(), run.diffs.last()) else { return Ok(()) };
-        let at = |sequence| State { sequence, timestamp: Timestamp::EPOCH };
+        let at = |sequence| StreamState { sequence, timestamp: Timestamp::EPOCH };
         // The head only tells expired diffs from missing ones. An archive of diffs need not have a root state.
         let head = match stream.head(None) {
             Err(error) if error.kind() == ErrorKind::NoStream => at(last.sequence),
@@ -165,7 +165,7 @@ impl Work<'_> {
             })?;
             check_hash(&published, entry, stream)?;
             memory += published.diff.memory();
-            batch.push(Published { timestamp: entry.timestamp, ..published });
+            batch.push(FetchedDiff { timestamp: entry.timestamp, ..published });
             self.options.progress.report("fetching", (done + batch.len()) as u64, run.diffs.len() as u64);
             if memory >= batch_memory(&self.data) || entry.sequence == last.sequence {
                 let cut = clipper.as_ref().map(|clipper| clipper.cut(&self.data, &batch)).transpose()?;
@@ -177,7 +177,7 @@ impl Work<'_> {
                     .try_for_each(|(tally, entry)| check_effect(tally, entry))?;
                 self.data = staged.data.clone();
                 self.staged = Some(staged);
-                done = done + batch.len();
+                done += batch.len();
                 memory = 0;
                 batch.clear();
             }
@@ -185,15 +185,15 @@ impl Work<'_> {
         Ok(())
     }
 
-    fn splice(&self, diffs: &[Published]) -> Result<(Staged, Vec<Tally>)> {
+    fn splice(&self, diffs: &[FetchedDiff]) -> Result<(StagedPbf, Vec<Tally>)> {
         let ReplayOptions { output, progress, .. } = self.options;
         let changes = changes_for(&self.data, diffs);
         let splice = Splice { changes, header: self.header.clone(), trusted: self.staged.is_some(), progress };
-        Staged::splice(&self.data, splice, Arc::new(RealDisk), output, output)
+        StagedPbf::splice(&self.data, splice, Arc::new(RealDisk), output, output)
     }
 }
 
-fn check_hash(published: &Published, entry: &AppliedDiff, stream: &Stream) -> Result<()> {
+fn check_hash(published: &FetchedDiff, entry: &AppliedDiff, stream: &Stream) -> Result<()> {
     if published.sha256 == entry.sha256 {
         return Ok(());
     }

@@ -7,19 +7,19 @@ use std::path::Path;
 use osmtide_formats::Digest;
 use osmtide_model::{Error, ErrorKind, Result, Sequence};
 
-use crate::ledger::{AppliedDiff, Base, Entry, Event, Origin, Repair, Source};
-use crate::{Claim, Clip};
+use crate::ledger::{AppliedDiff, Base, Entry, Event, Origin, Provenance, Repair};
+use crate::{ClaimedPosition, Clip};
 
 /// Consecutive diffs of one stream, applied under one region.
-pub(super) struct Run<'a> {
+pub(super) struct DiffRange<'a> {
     pub diffs: Vec<&'a AppliedDiff>,
     pub region: Option<&'a Clip>,
 }
 
 /// What to apply to the base, and the position that results.
-pub(super) struct Script<'a> {
-    pub runs: Vec<Run<'a>>,
-    pub claim: Claim,
+pub(super) struct ReplayScript<'a> {
+    pub runs: Vec<DiffRange<'a>>,
+    pub claim: ClaimedPosition,
 }
 
 /// The entries of the source that began with, or was repaired from, the file with this hash.
@@ -48,11 +48,16 @@ pub(super) fn of_one_source(entries: &[Entry], digest: Digest) -> Vec<Entry> {
 }
 
 /// The way to the last state at `until` that builds on the file `base`, whose hash is `digest`.
-pub(super) fn script<'a>(entries: &'a [Entry], base: &Path, digest: Digest, until: Sequence) -> Result<Script<'a>> {
+pub(super) fn script<'a>(
+    entries: &'a [Entry],
+    base: &Path,
+    digest: Digest,
+    until: Sequence,
+) -> Result<ReplayScript<'a>> {
     // The last base or repair so far, and the entry after which the data was that of the given file.
-    let mut source = None::<&Source>;
+    let mut source = None::<&Provenance>;
     let mut from = None;
-    let mut found = None::<(Range<usize>, Claim)>;
+    let mut found = None::<(Range<usize>, ClaimedPosition)>;
     let mut needed = None;
     let mut overlap_end = None;
     for (at, entry) in entries.iter().enumerate() {
@@ -69,10 +74,14 @@ pub(super) fn script<'a>(entries: &'a [Entry], base: &Path, digest: Digest, unti
                 commit.claim.clone()
             }
             Event::Start(start) if start.origin == Origin::FromSequence && found.is_none() => {
-                Claim { server: Some(start.server.clone()), sequence: Some(start.sequence), timestamp: None }
+                ClaimedPosition { server: Some(start.server.clone()), sequence: Some(start.sequence), timestamp: None }
             }
             Event::Diff(diff) if diff.sequence == until => match later_in_overlap(&entries[at..]) {
-                None => Claim { server: Some(diff.server.clone()), sequence: Some(until), timestamp: diff.timestamp },
+                None => ClaimedPosition {
+                    server: Some(diff.server.clone()),
+                    sequence: Some(until),
+                    timestamp: diff.timestamp,
+                },
                 end => {
                     overlap_end = end;
                     continue;
@@ -91,9 +100,9 @@ pub(super) fn script<'a>(entries: &'a [Entry], base: &Path, digest: Digest, unti
             if let Some(later) = later {
                 tracing::warn!("the replica was at sequence {until} again later; that state builds on {}", later.file);
             }
-            Ok(Script { runs: runs(entries, range), claim })
+            Ok(ReplayScript { runs: runs(entries, range), claim })
         }
-        (None, Some(Source { file, blake3, .. }), _) => {
+        (None, Some(Provenance { file, blake3, .. }), _) => {
             let message = format!(
                 "sequence {until} builds on the base {file} with the hash {blake3}, and {} has the hash {digest}",
                 base.display()
@@ -120,18 +129,19 @@ fn later_in_overlap(entries: &[Entry]) -> Option<Sequence> {
     overlap.skip(1).last()
 }
 
-fn runs(entries: &[Entry], range: Range<usize>) -> Vec<Run<'_>> {
-    let mut runs = Vec::<Run<'_>>::new();
+fn runs(entries: &[Entry], range: Range<usize>) -> Vec<DiffRange<'_>> {
+    let mut runs = Vec::<DiffRange<'_>>::new();
     let mut region = None;
     for (at, entry) in entries[..range.end].iter().enumerate() {
         match &entry.event {
             Event::Settings(settings) => region = settings.region.as_ref(),
             Event::Diff(diff) if at >= range.start => {
                 let follows = |last: &&AppliedDiff| last.server == diff.server && last.sequence.next() == diff.sequence;
-                let same_region = |run: &Run<'_>| run.region.map(std::ptr::from_ref) == region.map(std::ptr::from_ref);
+                let same_region =
+                    |run: &DiffRange<'_>| run.region.map(std::ptr::from_ref) == region.map(std::ptr::from_ref);
                 match runs.last_mut().filter(|run| same_region(run) && run.diffs.last().is_some_and(follows)) {
                     Some(run) => run.diffs.push(diff),
-                    None => runs.push(Run { diffs: vec![diff], region }),
+                    None => runs.push(DiffRange { diffs: vec![diff], region }),
                 }
             }
             _ => {}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, TryRecvError, sync_channel};
 use std::time::Instant;
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::merge::Keep;
 use osmtide_model::{Error, ErrorKind, Position, Progress, Result, Tally, Timestamp};
 
@@ -12,7 +12,7 @@ use super::{Pace, SourceInfo, SourceReport};
 use crate::ledger::{AppliedDiff, Entry, Event, Start};
 use crate::stream::Abandon;
 use crate::update::{STATE_SEARCH, missing_state};
-use crate::{Batch, Claim, Downloads, Plan, Published, Replica, Stream, UpdateOptions, plan};
+use crate::{Batch, ClaimedPosition, Downloads, FetchedDiff, Plan, Replica, Stream, UpdateOptions, plan};
 
 /// The newest entries of the ledger, among which a source's last diffs are looked for.
 const RECENT_ENTRIES: usize = 256;
@@ -21,14 +21,14 @@ const RECENT_ENTRIES: usize = 256;
 #[derive(Clone, Debug)]
 pub(super) struct Leap {
     pub start: Option<Start>,
-    pub diffs: Vec<Published>,
+    pub diffs: Vec<FetchedDiff>,
     pub is_overlap: bool,
     pub position: Position,
     pub fetched: Instant,
 }
 
 enum News {
-    Head(State),
+    Head(StreamState),
     Leap(Leap),
     End(Result<()>),
 }
@@ -206,7 +206,7 @@ impl Fetcher {
         let start = self.stream.position(plan.start);
         if plan.diffs() > 0 {
             self.fetch_diffs(&plan)?;
-        } else if self.source.claim != Claim::from(start) {
+        } else if self.source.claim != ClaimedPosition::from(start) {
             let state = self.stream.state_within(plan.last, plan.head)?.ok_or_else(|| missing_state(plan.last))?;
             self.tell_leap(&plan, Vec::new(), state)?;
         }
@@ -229,7 +229,9 @@ impl Fetcher {
             let timestamp = published.timestamp.filter(|_| !is_within_overlap);
             diffs.push(published);
             match timestamp {
-                Some(timestamp) => self.tell_leap(plan, std::mem::take(&mut diffs), State { sequence, timestamp })?,
+                Some(timestamp) => {
+                    self.tell_leap(plan, std::mem::take(&mut diffs), StreamState { sequence, timestamp })?
+                }
                 None if is_within_overlap => {}
                 // Without a time it has no place among the other sources' diffs, so it goes with the next one.
                 None if sequence < plan.last && diffs.len() <= STATE_SEARCH => {}
@@ -239,7 +241,7 @@ impl Fetcher {
         Ok(())
     }
 
-    fn tell_leap(&self, plan: &Plan, diffs: Vec<Published>, end: State) -> Result<()> {
+    fn tell_leap(&self, plan: &Plan, diffs: Vec<FetchedDiff>, end: StreamState) -> Result<()> {
         let is_first = diffs.first().is_none_or(|first| first.sequence == plan.start.sequence.next());
         self.tell(News::Leap(Leap {
             start: plan.entry.clone().filter(|_| is_first),
@@ -254,7 +256,7 @@ impl Fetcher {
 /// What planning needs to know of a source, for a thread that cannot ask the store.
 struct Detached {
     path: PathBuf,
-    claim: Claim,
+    claim: ClaimedPosition,
     /// Newest first.
     entries: Vec<Entry>,
 }
@@ -276,7 +278,7 @@ impl Replica for Detached {
         &self.path
     }
 
-    fn claim(&self) -> Claim {
+    fn claim(&self) -> ClaimedPosition {
         self.claim.clone()
     }
 

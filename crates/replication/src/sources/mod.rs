@@ -8,14 +8,14 @@ mod lane;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Error, ErrorKind, Result, Sequence, Tally, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use self::lane::{Lane, Leap};
 use crate::ledger::{AppliedDiff, Event};
 use crate::stream::Hosts;
-use crate::{Claim, Ending, Mark, RegionChoice, Replica, Stream, StreamOptions, UpdateOptions};
+use crate::{ClaimedPosition, Ending, RegionChoice, Replica, Stream, StreamOptions, StreamPoint, UpdateOptions};
 
 /// How long a diff waits for the other sources, unless a person says otherwise.
 pub const DEFAULT_SOURCE_WAIT: Duration = Duration::from_mins(30);
@@ -30,7 +30,7 @@ pub struct SourceInfo {
     pub name: String,
     /// Its position.
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
     /// The URL or file that a fresh snapshot of it can be had from.
     pub snapshot: Option<String>,
 }
@@ -50,7 +50,7 @@ pub struct Moved {
     /// Its entries.
     pub events: Vec<Event>,
     /// Its new position.
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
 }
 
 /// How a source stands, and what has been applied of it.
@@ -59,7 +59,7 @@ pub struct SourceReport {
     /// The source.
     pub info: SourceInfo,
     /// Its stream's root state, once that was read.
-    pub head: Option<State>,
+    pub head: Option<StreamState>,
     /// The first diff that was applied.
     pub first_sequence: Option<Sequence>,
     /// The number of diffs that were applied.
@@ -271,7 +271,8 @@ fn refuse_what_is_for_one(replica: &dyn Replica, server: Option<&str>, options: 
             format!("{name} has several sources, so it cannot catch up by coarser streams or keep to a region");
         return Err(Error::usage(message));
     }
-    let is_for_one = server.is_some() || options.from.is_some() || matches!(options.until, Some(Mark::Sequence(_)));
+    let is_for_one =
+        server.is_some() || options.from.is_some() || matches!(options.until, Some(StreamPoint::Sequence(_)));
     if is_for_one && options.source.is_none() {
         let message = format!("{name} has several sources, and a server, a start or a sequence fits only one of them");
         return Err(Error::usage(message)

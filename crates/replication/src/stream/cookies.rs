@@ -13,10 +13,10 @@ const MEBIBYTES: u64 = 16;
 /// A jar that another program may renew at any time. So it is read for each request, and that program's word counts.
 pub(super) struct Jar {
     path: PathBuf,
-    contents: Mutex<Contents>,
+    contents: Mutex<JarContents>,
 }
 
-struct Contents {
+struct JarContents {
     /// The file as it was last read or written.
     on_disk: String,
     /// Its lines, kept as they are so that saving a renewed cookie changes nothing else.
@@ -61,7 +61,7 @@ impl<'a> Cookie<'a> {
     }
 }
 
-impl Contents {
+impl JarContents {
     fn read(path: &Path) -> Result<Self> {
         let on_disk = text_file::read(path, MEBIBYTES)?;
         let lines: Vec<String> = on_disk.lines().map(str::to_owned).collect();
@@ -80,7 +80,7 @@ impl Contents {
 
 impl Jar {
     pub(super) fn open(path: &Path, server: &Url) -> Result<Self> {
-        let contents = Contents::read(path)?;
+        let contents = JarContents::read(path)?;
         if !contents.cookies().any(|cookie| cookie.is_for_host(server)) {
             tracing::warn!("{} has no cookie for {}", path.display(), server.host_str().unwrap_or_default());
         }
@@ -88,10 +88,10 @@ impl Jar {
     }
 
     /// The newest contents. A file that is gone, bad or without cookies is being rewritten, so the last ones stay.
-    fn current(&self) -> MutexGuard<'_, Contents> {
+    fn current(&self) -> MutexGuard<'_, JarContents> {
         let mut contents = self.contents.lock().unwrap_or_else(PoisonError::into_inner);
         // A pipe, as from a password manager, gives its content only once.
-        let fresh = self.path.is_file().then(|| Contents::read(&self.path).ok()).flatten();
+        let fresh = self.path.is_file().then(|| JarContents::read(&self.path).ok()).flatten();
         if let Some(fresh) = fresh.filter(|it| it.on_disk != contents.on_disk && it.cookies().next().is_some()) {
             *contents = fresh;
         }
@@ -122,7 +122,7 @@ impl Jar {
         }
     }
 
-    fn save(&self, contents: &mut Contents) -> Result<()> {
+    fn save(&self, contents: &mut JarContents) -> Result<()> {
         if !self.path.is_file() {
             return Ok(());
         }

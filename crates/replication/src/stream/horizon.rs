@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Result, Sequence, Timestamp};
 
 use super::{Stream, sha256};
@@ -13,9 +13,9 @@ use super::{Stream, sha256};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Horizon {
     /// The oldest state that it has.
-    pub oldest: State,
+    pub oldest: StreamState,
     /// Its root state.
-    pub head: State,
+    pub head: StreamState,
 }
 
 impl Horizon {
@@ -37,15 +37,15 @@ impl Horizon {
 
 impl Stream {
     /// Finds the oldest state. It costs one request where the stream is whole, and otherwise a search.
-    pub fn horizon(&self, head: State) -> Result<Horizon> {
+    pub fn horizon(&self, head: StreamState) -> Result<Horizon> {
         self.horizon_since(None, head)
     }
 
     /// Like [`Self::horizon`], but the search starts from the last one's result, which the user's cache folder keeps.
     /// So it costs three requests, and two more for each doubling of the diffs that have expired since.
-    pub fn remembered_horizon(&self, head: State) -> Result<Horizon> {
+    pub fn remembered_horizon(&self, head: StreamState) -> Result<Horizon> {
         let file = cache_folder().map(|folder| folder.join(sha256(self.url.as_str().as_bytes()).to_string()));
-        let earlier = file.as_ref().and_then(|file| State::parse(&fs::read(file).ok()?).ok());
+        let earlier = file.as_ref().and_then(|file| StreamState::parse(&fs::read(file).ok()?).ok());
         let horizon = self.horizon_since(earlier, head)?;
         if let Some(file) = file.filter(|_| earlier != Some(horizon.oldest) && horizon.retention().is_some()) {
             let _only_a_cache = file.parent().map(fs::create_dir_all);
@@ -54,7 +54,7 @@ impl Stream {
         Ok(horizon)
     }
 
-    fn horizon_since(&self, earlier: Option<State>, head: State) -> Result<Horizon> {
+    fn horizon_since(&self, earlier: Option<StreamState>, head: StreamState) -> Result<Horizon> {
         let mut oldest = if head.sequence > Sequence(1) { self.state(Sequence(1))? } else { Some(head) };
         if let (None, Some(earlier)) = (oldest, earlier) {
             oldest = self.oldest_from(earlier.sequence, head)?;
@@ -67,7 +67,7 @@ impl Stream {
     }
 
     /// The first state from `start` on, unless the stream has the one before that.
-    fn oldest_from(&self, Sequence(start): Sequence, head: State) -> Result<Option<State>> {
+    fn oldest_from(&self, Sequence(start): Sequence, head: StreamState) -> Result<Option<StreamState>> {
         let Some(mut missing) = start.checked_sub(1).filter(|_| start <= head.sequence.0) else { return Ok(None) };
         if self.state(Sequence(missing))?.is_some() {
             return Ok(None);

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use osmtide_formats::{Digest, StartOfDiff, State, limits, read_start_of_diff};
+use osmtide_formats::{Digest, StartOfDiff, StreamState, limits, read_start_of_diff};
 use osmtide_model::{Cancellation, Diff, Error, ErrorKind, Position, Result, Sequence, StreamUrl, Timestamp};
 use sha2::{Digest as _, Sha256};
 use url::Url;
@@ -83,7 +83,7 @@ impl Default for StreamOptions {
 
 /// A diff that arrived whole.
 #[derive(Clone, Debug)]
-pub struct Published {
+pub struct FetchedDiff {
     /// Its number.
     pub sequence: Sequence,
     /// The time in its state, if that was read.
@@ -185,19 +185,19 @@ impl Stream {
     }
 
     /// The position at one of this stream's states.
-    pub fn position(&self, State { sequence, timestamp }: State) -> Position {
+    pub fn position(&self, StreamState { sequence, timestamp }: StreamState) -> Position {
         Position { server: self.url.clone(), sequence, timestamp }
     }
 
     /// Reads the root state. `known` is a state that the caller has from elsewhere, and that can confirm it.
-    pub fn head(&self, known: Option<State>) -> Result<State> {
+    pub fn head(&self, known: Option<StreamState>) -> Result<StreamState> {
         // Some servers replace the file in two steps.
         let absent = if self.url.as_str().starts_with("file:") { ErrorKind::NoStream } else { ErrorKind::Missing };
         let head = self.fetch(ROOT_STATE, || {
             let bytes = self.transport.get(ROOT_STATE, limits::STATE)?;
             let bytes = bytes.ok_or_else(|| Error::new(absent, "there is no such file"))?;
-            let may_be_cut = State::may_be_cut(&bytes);
-            let state = checked(bytes, State::parse)?;
+            let may_be_cut = StreamState::may_be_cut(&bytes);
+            let state = checked(bytes, StreamState::parse)?;
             if may_be_cut && known != Some(state) && self.try_state(state.sequence)? != Some(state) {
                 let message =
                     format!("it may be cut off: it ends at {}, and that state does not agree", state.sequence);
@@ -213,22 +213,22 @@ impl Stream {
     }
 
     /// Reads a numbered state, which may be missing.
-    pub fn state(&self, sequence: Sequence) -> Result<Option<State>> {
+    pub fn state(&self, sequence: Sequence) -> Result<Option<StreamState>> {
         self.fetch(&path_of(sequence, "state.txt"), || self.try_state(sequence))
     }
 
     /// Reads a state up to the head. The root state stands in for the head's own, should that be missing.
-    pub fn state_within(&self, sequence: Sequence, head: State) -> Result<Option<State>> {
+    pub fn state_within(&self, sequence: Sequence, head: StreamState) -> Result<Option<StreamState>> {
         Ok(self.state(sequence)?.or((sequence == head.sequence).then_some(head)))
     }
 
     /// Downloads and reads a diff. It must not be a repeat of `previous`, the hash of the one before it.
-    pub fn diff(&self, sequence: Sequence, previous: Option<Digest>) -> Result<Published> {
+    pub fn diff(&self, sequence: Sequence, previous: Option<Digest>) -> Result<FetchedDiff> {
         self.required_diff(sequence, previous, || Ok(()))
     }
 
     /// The diff after `last`, for a caller who has no proof yet that the stream reaches back to it.
-    pub fn first_diff(&self, last: Sequence, head: Sequence) -> Result<Published> {
+    pub fn first_diff(&self, last: Sequence, head: Sequence) -> Result<FetchedDiff> {
         // Waiting does not bring an expired diff back, so that is settled before any retry.
         let verdict = OnceCell::new();
         self.required_diff(last.next(), None, || verdict.get_or_init(|| self.refuse_expired(last, head)).clone())
@@ -245,7 +245,7 @@ impl Stream {
         sequence: Sequence,
         previous: Option<Digest>,
         when_missing: impl Fn() -> Result<()>,
-    ) -> Result<Published> {
+    ) -> Result<FetchedDiff> {
         let fetched = self.fetch(&path_of(sequence, "osc.gz"), || match self.try_diff(sequence, previous)? {
             Some(published) => Ok(published),
             None => Err(when_missing().err().unwrap_or_else(|| Error::new(ErrorKind::Missing, "it is missing")).into()),
@@ -253,7 +253,7 @@ impl Stream {
         fetched.map_err(|error| error.at(format_args!("diff {sequence}")))
     }
 
-    fn try_diff(&self, sequence: Sequence, previous: Option<Digest>) -> Result<Option<Published>, Fault> {
+    fn try_diff(&self, sequence: Sequence, previous: Option<Digest>) -> Result<Option<FetchedDiff>, Fault> {
         let Some(bytes) = self.transport.get(&path_of(sequence, "osc.gz"), limits::DIFF)? else { return Ok(None) };
         let sha256 = sha256(&bytes);
         let (start, overflow) = checked(bytes, |bytes| {
@@ -266,7 +266,14 @@ impl Stream {
             Ok((start, overflow.map(|(_, folder)| Overflow::save(bytes, folder))))
         })?;
         let StartOfDiff { diff, unpacked_size, .. } = start;
-        Ok(Some(Published { sequence, timestamp: None, sha256, unpacked_size, diff, overflow: overflow.transpose()? }))
+        Ok(Some(FetchedDiff {
+            sequence,
+            timestamp: None,
+            sha256,
+            unpacked_size,
+            diff,
+            overflow: overflow.transpose()?,
+        }))
     }
 
     /// Whether the stream has a diff.
@@ -300,8 +307,8 @@ impl Stream {
         Err(Error::new(ErrorKind::Expired, message).with_hints(START_AFRESH, EXPIRED_HINT))
     }
 
-    fn try_state(&self, sequence: Sequence) -> Result<Option<State>, Fault> {
-        let parse = |bytes: &[u8]| match State::parse(bytes)? {
+    fn try_state(&self, sequence: Sequence) -> Result<Option<StreamState>, Fault> {
+        let parse = |bytes: &[u8]| match StreamState::parse(bytes)? {
             state if state.sequence == sequence => Ok(state),
             other => Err(Error::input(format_args!("state {sequence} names sequence {}", other.sequence))),
         };

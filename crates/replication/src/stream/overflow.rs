@@ -8,7 +8,7 @@ use std::sync::Arc;
 use osmtide_formats::{published_lists, rewound};
 use osmtide_model::{Error, ObjectList, Result};
 
-use super::Published;
+use super::FetchedDiff;
 
 /// The bytes of a diff as published.
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ impl Overflow {
     }
 }
 
-impl Published {
+impl FetchedDiff {
     /// All of its records, in the file's order.
     pub fn lists(&self) -> Result<Box<dyn Iterator<Item = Result<Arc<ObjectList>>> + '_>> {
         let Some(Overflow(file)) = &self.overflow else {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Result, Sequence, Timestamp};
 
 use super::Stream;
@@ -21,19 +21,19 @@ const STEP_SAMPLE: u32 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bracket {
     /// The last state stamped at or before the instant, if the stream reaches back that far.
-    pub at_or_before: Option<State>,
+    pub at_or_before: Option<StreamState>,
     /// The next state that exists, unless the head is at or before the instant.
-    pub after: Option<State>,
+    pub after: Option<StreamState>,
 }
 
 impl Stream {
     /// Finds the states around `time`, in about two requests for each bit of the head's number.
-    pub fn search(&self, time: Timestamp, head: State) -> Result<Bracket> {
+    pub fn search(&self, time: Timestamp, head: StreamState) -> Result<Bracket> {
         search(time, head, |sequence| self.state(sequence))
     }
 
     /// The mean time from one state to the next near `around`, if two states can be found there.
-    pub fn usual_step(&self, around: State, head: State) -> Result<Option<Duration>> {
+    pub fn usual_step(&self, around: StreamState, head: StreamState) -> Result<Option<Duration>> {
         let Sequence(middle) = around.sequence;
         let later = (middle + 1..=(middle + STEP_SAMPLE).min(head.sequence.0)).rev();
         for number in later.chain(middle.saturating_sub(STEP_SAMPLE)..middle) {
@@ -46,7 +46,11 @@ impl Stream {
     }
 }
 
-fn search(time: Timestamp, head: State, mut read: impl FnMut(Sequence) -> Result<Option<State>>) -> Result<Bracket> {
+fn search(
+    time: Timestamp,
+    head: StreamState,
+    mut read: impl FnMut(Sequence) -> Result<Option<StreamState>>,
+) -> Result<Bracket> {
     if head.timestamp <= time {
         return Ok(Bracket { at_or_before: Some(head), after: None });
     }
@@ -78,7 +82,7 @@ fn search(time: Timestamp, head: State, mut read: impl FnMut(Sequence) -> Result
 }
 
 /// The next state worth reading strictly between `early` and `late`.
-fn next_probe(early: Option<State>, late: State, missing: &BTreeSet<u32>) -> Option<u32> {
+fn next_probe(early: Option<StreamState>, late: StreamState, missing: &BTreeSet<u32>) -> Option<u32> {
     let start = early.map_or(0, |state| state.sequence.0 + 1);
     let end = late.sequence.0;
     let edges = missing.range(start..end).copied();
@@ -101,8 +105,8 @@ fn next_probe(early: Option<State>, late: State, missing: &BTreeSet<u32>) -> Opt
 mod tests {
     use super::*;
 
-    fn state(number: u32, seconds: i64) -> State {
-        State { sequence: Sequence(number), timestamp: Timestamp::from_seconds(seconds).unwrap() }
+    fn state(number: u32, seconds: i64) -> StreamState {
+        StreamState { sequence: Sequence(number), timestamp: Timestamp::from_seconds(seconds).unwrap() }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use osmtide_formats::Digest;
 use osmtide_model::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::graph::{Extent, LeftOut, Summary, Table};
+use crate::graph::{Extent, Summary, Table, UnusedRestriction};
 
 const ENDING: &str = ".parquet";
 /// The hexadecimal digits of the hash in a file's name.
@@ -24,7 +24,7 @@ pub(crate) struct Artefact {
     #[serde(default)]
     pub turns: Option<TableFile>,
     #[serde(default)]
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<UnusedRestriction>,
     #[serde(default)]
     pub extent: Option<Extent>,
     /// The partitions whose edges reach one of its nodes.

@@ -8,14 +8,14 @@ use super::artefact::Artefact;
 use super::canaries::Trial;
 use super::folder::Folder;
 use super::manifest::{BUILDER, Manifest, ManifestForm};
-use super::shards::{Branches, Cache, Editor, Replacement, Shards};
-use super::stored::{Build, Contents};
+use super::shards::{Branches, Cache, Editor, PartitionFate, Shards};
+use super::stored::{Build, BuildContents};
 use super::totals::Totals;
-use super::work::{self, Job, Made, Workshop};
+use super::work::{self, Job, MadeGraph, Workshop};
 use super::{BuildOptions, Built, Observer, empty, gates};
 use crate::partition::Partition;
 use crate::sorted::sorted;
-use crate::{Classifier, Detail, LeftOut};
+use crate::{Classifier, Detail, UnusedRestriction};
 
 pub(super) struct Builder<'a, 'o> {
     store: &'a Store,
@@ -27,12 +27,12 @@ pub(super) struct Builder<'a, 'o> {
     live: Option<Build>,
     has_promoted: bool,
     built: u64,
-    left_out: Vec<LeftOut>,
+    left_out: Vec<UnusedRestriction>,
     from_scratch: Option<String>,
 }
 
 /// Which partitions a new build may differ in.
-enum Scope {
+enum PartitionScope {
     Marked(Vec<Partition>),
     All,
 }
@@ -94,7 +94,7 @@ impl<'a, 'o> Builder<'a, 'o> {
     /// Does what is due although the store has not moved, and tells of the whole run.
     pub fn finish(mut self, revision: Revision) -> Result<(Built, ManifestForm)> {
         if !self.has_promoted && self.needs_promotion()? {
-            self.promote(&self.store.view(revision)?, Scope::Marked(Vec::new()))?;
+            self.promote(&self.store.view(revision)?, PartitionScope::Marked(Vec::new()))?;
         }
         if !self.has_promoted && !self.options.canaries.is_empty() {
             self.check_live_canaries(&self.store.view(revision)?)?;
@@ -134,21 +134,21 @@ impl<'a, 'o> Builder<'a, 'o> {
     }
 
     /// The partitions that lacked a file at the start.
-    fn incomplete(&self, contents: &Contents<'_>) -> Vec<Partition> {
+    fn incomplete(&self, contents: &BuildContents<'_>) -> Vec<Partition> {
         let lacks_a_file = |artefact: &&Artefact| !artefact.paths().all(|path| self.folder.has(path));
         contents.partitions.iter().filter(lacks_a_file).filter_map(|it| self.rules.partitions.find(&it.id)).collect()
     }
 
     /// Makes a build of `view` the live one, if it passes the gates.
-    fn promote(&mut self, view: &View, scope: Scope) -> Result<()> {
-        if let Scope::All = scope {
+    fn promote(&mut self, view: &View, scope: PartitionScope) -> Result<()> {
+        if let PartitionScope::All = scope {
             self.folder.survey()?;
         }
         let (build, made) = self.try_to_promote(view, scope).inspect_err(|_| self.folder.discard())?;
         if self.form == ManifestForm::Sharded && self.folder.is_surveyed() {
             self.folder.note_survey()?;
         }
-        for Made { artefact, .. } in made.into_iter().filter(|made| made.is_new) {
+        for MadeGraph { artefact, .. } in made.into_iter().filter(|made| made.is_new) {
             self.built += 1;
             self.left_out.extend(artefact.left_out);
         }
@@ -157,7 +157,7 @@ impl<'a, 'o> Builder<'a, 'o> {
         Ok(())
     }
 
-    fn try_to_promote(&self, view: &View, scope: Scope) -> Result<(Build, Vec<Made>)> {
+    fn try_to_promote(&self, view: &View, scope: PartitionScope) -> Result<(Build, Vec<MadeGraph>)> {
         let mut old = self.contents_at_stake(&scope)?;
         let (jobs, mut partitions) = self.plan(view, scope, &old)?;
         let reusable = self.live.as_ref().filter(|_| !self.options.rebuild);
@@ -167,7 +167,7 @@ impl<'a, 'o> Builder<'a, 'o> {
         partitions.sort_by(|a, b| a.id.cmp(&b.id));
 
         let mut manifest = self.manifest(view, &old.partitions, &partitions);
-        let mut new = Contents::default();
+        let mut new = BuildContents::default();
         match self.form {
             ManifestForm::Single => manifest.partitions = Some(partitions),
             ManifestForm::Sharded => {
@@ -185,22 +185,22 @@ impl<'a, 'o> Builder<'a, 'o> {
     }
 
     /// All of the live build after a survey, and otherwise only its marked partitions.
-    fn contents_at_stake(&self, scope: &Scope) -> Result<Contents<'_>> {
-        let Some(live) = &self.live else { return Ok(Contents::default()) };
-        let (Scope::Marked(marked), false) = (scope, self.folder.is_surveyed()) else {
+    fn contents_at_stake(&self, scope: &PartitionScope) -> Result<BuildContents<'_>> {
+        let Some(live) = &self.live else { return Ok(BuildContents::default()) };
+        let (PartitionScope::Marked(marked), false) = (scope, self.folder.is_surveyed()) else {
             // A rebuild is the remedy for a damaged shard, so it must do without.
             return live
                 .contents()
-                .or_else(|error| if self.options.rebuild { Ok(Contents::default()) } else { Err(error) });
+                .or_else(|error| if self.options.rebuild { Ok(BuildContents::default()) } else { Err(error) });
         };
         let ids = sorted(marked.iter().map(|&partition| self.rules.partitions.id(partition)));
         let artefacts = ids.iter().filter_map(|id| live.artefact(id).transpose());
-        Ok(Contents { partitions: artefacts.collect::<Result<_>>()?, shards: Vec::new() })
+        Ok(BuildContents { partitions: artefacts.collect::<Result<_>>()?, shards: Vec::new() })
     }
 
     /// The partitions to build, and those of `old` that stay as they are.
-    fn plan(&self, view: &View, scope: Scope, old: &Contents<'_>) -> Result<(Vec<Job>, Vec<Artefact>)> {
-        let Scope::Marked(marked) = scope else { return Ok((work::all_jobs(self.rules, view)?, Vec::new())) };
+    fn plan(&self, view: &View, scope: PartitionScope, old: &BuildContents<'_>) -> Result<(Vec<Job>, Vec<Artefact>)> {
+        let PartitionScope::Marked(marked) = scope else { return Ok((work::all_jobs(self.rules, view)?, Vec::new())) };
         let incomplete = self.incomplete(old);
         if !incomplete.is_empty() {
             tracing::warn!("files of {} partitions are missing, and are built again", incomplete.len());
@@ -236,12 +236,12 @@ impl<'a, 'o> Builder<'a, 'o> {
     }
 
     /// Gives the new root. The shards that go are added to `old`, and those that come to `new`.
-    fn write_shards(&self, old: &mut Contents<'_>, new: &mut Contents<'_>) -> Result<Branches> {
+    fn write_shards(&self, old: &mut BuildContents<'_>, new: &mut BuildContents<'_>) -> Result<Branches> {
         let root = self.carried_on().and_then(|live| live.shards.clone());
         let in_tree = if root.is_some() { &old.partitions[..] } else { &[] };
         let find = |artefacts: &'_ [Artefact], id| artefacts.binary_search_by(|it| it.id.as_str().cmp(id)).ok();
         let ids = sorted(in_tree.iter().chain(new.partitions.iter()).map(|artefact| artefact.id.as_str()));
-        let replacements = ids.into_iter().map(|id| Replacement {
+        let replacements = ids.into_iter().map(|id| PartitionFate {
             id,
             existed: find(in_tree, id).is_some(),
             new: find(&new.partitions, id).map(|at| &new.partitions[at]),
@@ -321,7 +321,7 @@ impl Follower for Builder<'_, '_> {
             tracing::warn!("rebuilding the graph in {}: {why}", self.folder.path().display());
         }
         self.from_scratch = Some(why);
-        self.promote(view, Scope::All)
+        self.promote(view, PartitionScope::All)
     }
 
     fn take_step(&mut self, step: &Step<'_>) -> Result<()> {
@@ -330,12 +330,12 @@ impl Follower for Builder<'_, '_> {
             if let Some(observe) = &mut self.observe {
                 observe(&self.rules.step(step, Detail::Counts)?);
             }
-            return self.promote(step.new, Scope::All);
+            return self.promote(step.new, PartitionScope::All);
         }
         let found = self.rules.step(step, Detail::Partitions)?;
         if let Some(observe) = &mut self.observe {
             observe(&found);
         }
-        self.promote(step.new, Scope::Marked(found.marked))
+        self.promote(step.new, PartitionScope::Marked(found.marked))
     }
 }

@@ -13,7 +13,7 @@ use super::stored::Build;
 use super::totals::percent;
 use crate::route::Router;
 use crate::sorted::sorted;
-use crate::{Classifier, Detail, Place, Relevant, Route, RouteOptions, Weight};
+use crate::{Classifier, Detail, Relevant, Route, RouteOptions, Waypoint, Weight};
 
 /// Each costs up to four searches in every build.
 const MOST_CANARIES: usize = 10_000;
@@ -25,8 +25,8 @@ const NAMED: usize = 10;
 /// Two places with a route that must last.
 #[derive(Clone, Debug)]
 pub struct Canary {
-    from: Place,
-    to: Place,
+    from: Waypoint,
+    to: Waypoint,
     name: String,
 }
 

@@ -16,7 +16,7 @@ use osmtide_model::Result;
 use super::artefact::is_table;
 use super::manifest::{self, Manifest, ManifestForm};
 use super::shards::{self, is_shard};
-use super::stored::Contents;
+use super::stored::BuildContents;
 use crate::graph::Table;
 
 /// Threads that only wait for the disk. Syncs that arrive together share one commit of the file system's journal.
@@ -34,7 +34,7 @@ pub(super) struct Folder {
 }
 
 /// Takes files from any thread.
-pub(super) struct Writer<'a> {
+pub(super) struct FileWriter<'a> {
     folder: &'a Folder,
     drafts: SyncSender<Draft>,
 }
@@ -88,12 +88,12 @@ impl Folder {
     }
 
     /// Lets `work` write files. Afterwards they are synced, and their names not yet.
-    pub fn writing<T>(&self, work: impl FnOnce(&Writer<'_>) -> Result<T>) -> Result<T> {
+    pub fn writing<T>(&self, work: impl FnOnce(&FileWriter<'_>) -> Result<T>) -> Result<T> {
         let (drafts, queue) = sync_channel(8 * SYNCERS);
         let queue = Mutex::new(queue);
         std::thread::scope(|scope| {
             let syncers = [(); SYNCERS].map(|()| scope.spawn(|| place_all(&queue)));
-            let outcome = work(&Writer { folder: self, drafts });
+            let outcome = work(&FileWriter { folder: self, drafts });
             syncers.into_iter().try_for_each(|syncer| syncer.join().expect("placing a draft does not panic"))?;
             outcome
         })
@@ -102,7 +102,7 @@ impl Folder {
     /// Makes `manifest` the live build, in which what `new` names takes the place of what `old` names.
     ///
     /// After a survey both must be whole builds. Then other files go, if they have been out of use for `keep`.
-    pub fn promote(&self, manifest: &Manifest, [old, new]: [&Contents<'_>; 2], keep: Duration) -> Result<()> {
+    pub fn promote(&self, manifest: &Manifest, [old, new]: [&BuildContents<'_>; 2], keep: Duration) -> Result<()> {
         let previous: HashSet<&str> = old.paths().collect();
         let live: HashSet<&str> = new.paths().collect();
         subfolders(manifest.form()).try_for_each(|name| self.files.sync(name))?;
@@ -125,7 +125,7 @@ impl Folder {
     }
 }
 
-impl Writer<'_> {
+impl FileWriter<'_> {
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
         if !self.folder.has(path) {
             self.folder.added.lock().expect("a push does not panic").push(path.to_owned());

@@ -31,7 +31,7 @@ pub use self::manifest::ManifestForm;
 use self::stored::Build;
 pub use self::totals::Totals;
 use crate::partition::Scheme;
-use crate::{Classification, Classifier, LeftOut, Partitions, Profile};
+use crate::{Classification, Classifier, Partitions, Profile, UnusedRestriction};
 
 /// From here on, a single manifest costs more than a small change does.
 const MANY_PARTITIONS: u64 = 10_000;
@@ -106,7 +106,7 @@ pub struct Built {
     /// The revision at which its nodes and its largest component were counted.
     pub components_revision: Revision,
     /// The restrictions that the partitions which were built anew leave out.
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<UnusedRestriction>,
 }
 
 type Observer<'a> = dyn FnMut(&Classification) + 'a;

@@ -13,7 +13,7 @@ use osmtide_model::Result;
 use serde::{Deserialize, Serialize};
 
 use super::artefact::{Artefact, are_sound, damage, file_name, is_file_name, read_checked};
-use super::folder::Writer;
+use super::folder::FileWriter;
 
 pub(super) const FOLDER: &str = "shards";
 const ENDING: &str = ".json";
@@ -40,7 +40,7 @@ struct Shard {
 }
 
 /// What is to become of one partition.
-pub(super) struct Replacement<'a> {
+pub(super) struct PartitionFate<'a> {
     pub id: &'a str,
     pub existed: bool,
     pub new: Option<&'a Artefact>,
@@ -99,7 +99,7 @@ impl Shards<'_> {
 /// Writes a tree that differs from another in some partitions.
 pub(super) struct Editor<'a> {
     pub shards: Shards<'a>,
-    pub writer: &'a Writer<'a>,
+    pub writer: &'a FileWriter<'a>,
     /// The shards of the old tree that were read to be replaced.
     pub replaced: Vec<String>,
     /// Those of the new tree that were made.
@@ -108,7 +108,7 @@ pub(super) struct Editor<'a> {
 
 impl Editor<'_> {
     /// `prefix` has the digits that lead to these branches.
-    pub fn replace(&mut self, mut branches: Branches, prefix: &str, all: Vec<Replacement<'_>>) -> Result<Branches> {
+    pub fn replace(&mut self, mut branches: Branches, prefix: &str, all: Vec<PartitionFate<'_>>) -> Result<Branches> {
         let mut by_digit = BTreeMap::<char, Vec<_>>::new();
         for replacement in all {
             by_digit.entry(digit(replacement.id, prefix.len())).or_default().push(replacement);
@@ -125,7 +125,7 @@ impl Editor<'_> {
         &mut self,
         old: Option<&Branch>,
         prefix: &str,
-        all: Vec<Replacement<'_>>,
+        all: Vec<PartitionFate<'_>>,
     ) -> Result<Option<Branch>> {
         let old_count = old.map_or(0, |branch| branch.count);
         let added = all.iter().filter(|replacement| replacement.new.is_some()).count() as u64;
@@ -143,7 +143,7 @@ impl Editor<'_> {
         let artefacts = kept.iter().chain(all.iter().filter_map(|replacement| replacement.new));
         let mut shard = Shard::default();
         if count > CAPACITY {
-            shard.shards = self.replace(Branches::new(), prefix, artefacts.map(Replacement::adding).collect())?;
+            shard.shards = self.replace(Branches::new(), prefix, artefacts.map(PartitionFate::adding).collect())?;
         } else {
             shard.partitions.extend(artefacts.cloned());
             shard.partitions.sort_by(|a, b| a.id.cmp(&b.id));
@@ -161,7 +161,7 @@ impl Editor<'_> {
     }
 }
 
-impl<'a> Replacement<'a> {
+impl<'a> PartitionFate<'a> {
     pub fn adding(artefact: &'a Artefact) -> Self {
         Self { id: &artefact.id, existed: false, new: Some(artefact) }
     }

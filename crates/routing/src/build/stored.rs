@@ -20,7 +20,7 @@ pub(crate) struct Build {
 
 /// All that a build names.
 #[derive(Default)]
-pub(crate) struct Contents<'a> {
+pub(crate) struct BuildContents<'a> {
     /// Sorted by id.
     pub partitions: Cow<'a, [Artefact]>,
     pub shards: Vec<String>,
@@ -72,8 +72,8 @@ impl Build {
     }
 
     /// It reads every shard.
-    pub fn contents(&self) -> Result<Contents<'_>> {
-        let mut contents = Contents::default();
+    pub fn contents(&self) -> Result<BuildContents<'_>> {
+        let mut contents = BuildContents::default();
         let Some(root) = &self.manifest.shards else {
             contents.partitions = self.manifest.partitions.as_deref().unwrap_or_default().into();
             return Ok(contents);
@@ -104,7 +104,7 @@ impl Build {
     }
 }
 
-impl Contents<'_> {
+impl BuildContents<'_> {
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.partitions.iter().flat_map(Artefact::paths).chain(self.shards.iter().map(String::as_str))
     }

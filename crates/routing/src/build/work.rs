@@ -9,11 +9,11 @@ use osmtide_store::View;
 use rayon::prelude::*;
 
 use super::artefact::{Artefact, TableFile, table_path};
-use super::folder::{Folder, Writer};
+use super::folder::{FileWriter, Folder};
 use super::manifest::BUILDER;
 use super::stored::Build;
 use crate::Classifier;
-use crate::graph::{Extent, Graph, Input, Summary, Table};
+use crate::graph::{Extent, Graph, PartitionInput, Summary, Table};
 use crate::partition::Partition;
 use crate::sorted::sorted;
 
@@ -57,7 +57,7 @@ pub(super) struct Workshop<'a> {
 }
 
 /// The graph of a partition that is not empty.
-pub(super) struct Made {
+pub(super) struct MadeGraph {
     pub artefact: Artefact,
     /// Whether it was built anew.
     pub is_new: bool,
@@ -65,7 +65,7 @@ pub(super) struct Made {
 
 impl Workshop<'_> {
     /// The artefacts in any order. Their files are synced, their names not yet.
-    pub fn run(&self, view: &View, jobs: &[Job]) -> Result<Vec<Made>> {
+    pub fn run(&self, view: &View, jobs: &[Job]) -> Result<Vec<MadeGraph>> {
         if jobs.is_empty() {
             return Ok(Vec::new());
         }
@@ -88,7 +88,7 @@ impl Workshop<'_> {
         })
     }
 
-    fn make(&self, view: &View, (partition, ways): &Job, writer: &Writer<'_>) -> Result<Option<Made>> {
+    fn make(&self, view: &View, (partition, ways): &Job, writer: &FileWriter<'_>) -> Result<Option<MadeGraph>> {
         let Classifier { profile, partitions } = self.rules;
         let ways = match ways {
             Some(ways) => ways.clone(),
@@ -97,12 +97,12 @@ impl Workshop<'_> {
                 near.filter(|id| id.kind == ObjectType::Way).map(|way| way.id).collect()
             }
         };
-        let input = Input::load(self.rules, view, *partition, &ways)?;
+        let input = PartitionInput::load(self.rules, view, *partition, &ways)?;
         let id = partitions.id(*partition);
         let key = input.digest(format!("{BUILDER} {} {id:?}", profile.digest()).as_bytes(), partitions);
         let live = self.reusable.map(|live| live.artefact(&id)).transpose()?.flatten();
         if let Some(artefact) = live.filter(|live| live.key == key && live.paths().all(|path| self.folder.has(path))) {
-            return Ok(Some(Made { artefact, is_new: false }));
+            return Ok(Some(MadeGraph { artefact, is_new: false }));
         }
         let graph = Graph::of(profile, &input);
         let write = |table| -> Result<Option<TableFile>> {
@@ -126,6 +126,6 @@ impl Workshop<'_> {
         };
         let is_empty =
             artefact.paths().next().is_none() && artefact.left_out.is_empty() && artefact.neighbours.is_empty();
-        Ok((!is_empty).then_some(Made { artefact, is_new: true }))
+        Ok((!is_empty).then_some(MadeGraph { artefact, is_new: true }))
     }
 }

@@ -6,14 +6,14 @@ use foldhash::HashSet;
 use osmtide_model::{ObjectId, ObjectList, ObjectRef, ObjectType, Progress, Result};
 use osmtide_store::{Action, Change, View};
 
-use super::edit::Edit;
+use super::edit::ChangedObject;
 use crate::sorted::sorted;
 use crate::source::open_snapshot;
 
-pub(super) type Visit<'a> = &'a mut dyn FnMut(Edit<'_>);
+pub(super) type Visit<'a> = &'a mut dyn FnMut(ChangedObject<'_>);
 
 /// Ids are sorted, and so are the objects that are visited.
-pub(super) trait Base {
+pub(super) trait Surroundings {
     /// Visits those of `ids` that exist.
     fn objects(&self, ids: &[ObjectId], visit: Visit<'_>) -> Result<()>;
 
@@ -22,10 +22,10 @@ pub(super) trait Base {
 }
 
 /// Either side will do where all edits are at hand, since all else is the same on both.
-impl Base for View {
+impl Surroundings for View {
     fn objects(&self, ids: &[ObjectId], visit: Visit<'_>) -> Result<()> {
         for ids in ids.chunks(self.chunk_length()) {
-            self.fetch(ids)?.iter().flat_map(ObjectList::iter).map(Edit::unchanged).for_each(&mut *visit);
+            self.fetch(ids)?.iter().flat_map(ObjectList::iter).map(ChangedObject::unchanged).for_each(&mut *visit);
         }
         Ok(())
     }
@@ -41,11 +41,13 @@ pub(super) struct BothViews<'a> {
     pub chunk: &'a [Change],
 }
 
-impl Base for BothViews<'_> {
+impl Surroundings for BothViews<'_> {
     fn objects(&self, ids: &[ObjectId], visit: Visit<'_>) -> Result<()> {
         for ids in ids.chunks(self.views[0].chunk_length()) {
             let lists = [list(self.views[0], ids)?, list(self.views[1], ids)?];
-            Edit::pair(ids, &lists).filter(|edit| edit.states.iter().any(Option::is_some)).for_each(&mut *visit);
+            ChangedObject::pair(ids, &lists)
+                .filter(|edit| edit.states.iter().any(Option::is_some))
+                .for_each(&mut *visit);
         }
         Ok(())
     }
@@ -111,11 +113,11 @@ impl FileBase<'_> {
     }
 }
 
-impl Base for FileBase<'_> {
+impl Surroundings for FileBase<'_> {
     fn objects(&self, ids: &[ObjectId], visit: Visit<'_>) -> Result<()> {
         let Some(last) = ids.last() else { return Ok(()) };
         let wanted = HashSet::from_iter(ids);
-        self.scan(last.kind, |object| wanted.contains(&object.id()), |object| visit(Edit::unchanged(object)))
+        self.scan(last.kind, |object| wanted.contains(&object.id()), |object| visit(ChangedObject::unchanged(object)))
     }
 
     fn parents(&self, members: &[ObjectId], kind: ObjectType, visit: Visit<'_>) -> Result<()> {
@@ -124,6 +126,10 @@ impl Base for FileBase<'_> {
             let mut own = object.way_nodes().map(ObjectId::node).chain(object.members().map(|(id, _)| id));
             object.id().kind == kind && own.any(|member| wanted.contains(&member))
         };
-        if members.is_empty() { Ok(()) } else { self.scan(kind, is_parent, |object| visit(Edit::unchanged(object))) }
+        if members.is_empty() {
+            Ok(())
+        } else {
+            self.scan(kind, is_parent, |object| visit(ChangedObject::unchanged(object)))
+        }
     }
 }

@@ -3,10 +3,10 @@
 use osmtide_model::{IdSet, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
-use super::edit::Edit;
+use super::edit::ChangedObject;
 use super::judge;
 use super::report::Classification;
-use super::scene::{Node, Relation, Way, outline_ways};
+use super::scene::{ChangedNode, Relation, Way, outline_ways};
 use crate::Profile;
 use crate::sorted::sorted;
 
@@ -42,7 +42,7 @@ pub(super) fn count(profile: &Profile, views: [&View; 2]) -> Result<Classificati
     })?;
     each_object(views, ObjectType::Node, |edit| {
         if edit.differs() {
-            let node = Node::of(profile, edit);
+            let node = ChangedNode::of(profile, edit);
             let stays_on_road = on_same_road.contains(edit.id);
             let verdict = judge::node(edit.id.id, &node, stays_on_road);
             found.count(edit.id.kind, verdict.filter(|_| stays_on_road || on_edited_road.contains(edit.id)).as_ref());
@@ -52,27 +52,28 @@ pub(super) fn count(profile: &Profile, views: [&View; 2]) -> Result<Classificati
 }
 
 /// Visits each object of one type that either view has, in order.
-fn each_object(views: [&View; 2], kind: ObjectType, mut visit: impl FnMut(Edit<'_>)) -> Result<()> {
-    let mut sides = views.map(|view| Side { lists: view.scan_type(kind).fuse(), list: ObjectList::default(), at: 0 });
+fn each_object(views: [&View; 2], kind: ObjectType, mut visit: impl FnMut(ChangedObject<'_>)) -> Result<()> {
+    let mut sides =
+        views.map(|view| ScanHead { lists: view.scan_type(kind).fuse(), list: ObjectList::default(), at: 0 });
     loop {
-        sides.iter_mut().try_for_each(Side::fill)?;
-        let next = sides.each_ref().map(Side::peek);
+        sides.iter_mut().try_for_each(ScanHead::fill)?;
+        let next = sides.each_ref().map(ScanHead::peek);
         let Some(id) = next.iter().flatten().map(|object| object.id()).min() else { return Ok(()) };
         let states = next.map(|object| object.filter(|object| object.id() == id));
-        visit(Edit { id, states });
+        visit(ChangedObject { id, states });
         let steps = states.map(|state| usize::from(state.is_some()));
         sides.iter_mut().zip(steps).for_each(|(side, step)| side.at += step);
     }
 }
 
 /// A place in a scan.
-struct Side<I> {
+struct ScanHead<I> {
     lists: I,
     list: ObjectList,
     at: usize,
 }
 
-impl<I: Iterator<Item = Result<ObjectList>>> Side<I> {
+impl<I: Iterator<Item = Result<ObjectList>>> ScanHead<I> {
     fn fill(&mut self) -> Result<()> {
         if self.at == self.list.len()
             && let Some(list) = self.lists.next()

@@ -6,12 +6,12 @@ use osmtide_model::{ObjectId, ObjectList, ObjectRef};
 pub(super) type Both<T> = [Option<T>; 2];
 
 #[derive(Clone, Copy)]
-pub(super) struct Edit<'a> {
+pub(super) struct ChangedObject<'a> {
     pub id: ObjectId,
     pub states: Both<ObjectRef<'a>>,
 }
 
-impl<'a> Edit<'a> {
+impl<'a> ChangedObject<'a> {
     /// Each of the sorted `ids` with what the two sorted lists have of it. They have no other objects.
     pub fn pair(ids: &'a [ObjectId], lists: &'a [ObjectList; 2]) -> impl Iterator<Item = Self> {
         let mut objects = lists.each_ref().map(|list| list.iter().peekable());

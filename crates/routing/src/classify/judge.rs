@@ -8,7 +8,7 @@ use osmtide_model::ObjectId;
 
 use super::edit::Both;
 use super::reason::{Reason, Relevant};
-use super::scene::{Node, Relation, Scene, Way};
+use super::scene::{ChangedNode, Relation, Scene, Way};
 use crate::partition::{Partition, Partitions};
 use crate::profile::{Profile, Tags};
 use crate::restriction::Outcome;
@@ -104,7 +104,7 @@ fn line(scene: &Scene, states: &Both<Way>) -> Option<Geometry> {
 
 /// A node that comes or goes with its place in a road is told by that road. One that comes or goes under a road that
 /// keeps its id has moved, from nowhere or to nowhere.
-pub(super) fn node(id: i64, node: &Node, stays_on_road: bool) -> Option<Relevant> {
+pub(super) fn node(id: i64, node: &ChangedNode, stays_on_road: bool) -> Option<Relevant> {
     let keys = differing_keys(node.controls.each_ref().map(|control| Some(&control.as_ref()?.tags)));
     let is_control = node.controls.iter().flatten().any(|control| control.is_barrier_or_signal());
     let reasons = given([

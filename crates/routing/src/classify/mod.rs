@@ -14,10 +14,10 @@ use osmtide_formats::{Content, Input, Reader};
 use osmtide_model::{ChangeSet, Diff, Error, ObjectId, ObjectList, ObjectRef, Progress, Result, merge};
 use osmtide_store::{Action, Change, Step, Store, View};
 
-use self::base::{Base, BothViews, FileBase};
-use self::edit::Edit;
+use self::base::{BothViews, FileBase, Surroundings};
+use self::edit::ChangedObject;
 pub use self::reason::{Reason, Relevant};
-pub use self::report::{Classification, Detail, Share};
+pub use self::report::{Classification, Detail, TypeCounts};
 use self::scene::Scene;
 use crate::{Partitions, Profile};
 
@@ -61,7 +61,7 @@ impl Classifier<'_> {
             let direct = chunk.iter().filter(|change| change.action != Action::Indirect);
             let ids: Vec<ObjectId> = direct.map(|change| change.id).collect();
             let lists = [base::list(views[0], &ids)?, base::list(views[1], &ids)?];
-            let edits = Vec::from_iter(Edit::pair(&ids, &lists));
+            let edits = Vec::from_iter(ChangedObject::pair(&ids, &lists));
             if index == 0 && chunks.peek().is_none() {
                 self.judge(views[1], &edits, detail, &mut found)?;
             } else {
@@ -89,10 +89,10 @@ impl Classifier<'_> {
     }
 
     /// `before` has what `base` has of the changed objects.
-    fn applying(self, base: &impl Base, before: &ObjectList, changes: &ChangeSet) -> Result<Classification> {
+    fn applying(self, base: &impl Surroundings, before: &ObjectList, changes: &ChangeSet) -> Result<Classification> {
         let edits = changes.objects().map(|object| {
             let old = find(before, object.id());
-            Edit { id: object.id(), states: [old, merge::current(old, object, &mut |_| {})] }
+            ChangedObject { id: object.id(), states: [old, merge::current(old, object, &mut |_| {})] }
         });
         let edits = Vec::from_iter(edits.filter(|edit| edit.differs()));
         let mut found = Classification::of_nothing();
@@ -100,7 +100,13 @@ impl Classifier<'_> {
         Ok(found)
     }
 
-    fn judge(self, base: &impl Base, edits: &[Edit<'_>], detail: Detail, found: &mut Classification) -> Result<()> {
+    fn judge(
+        self,
+        base: &impl Surroundings,
+        edits: &[ChangedObject<'_>],
+        detail: Detail,
+        found: &mut Classification,
+    ) -> Result<()> {
         let mut scene = Scene::gather(self.profile, base, edits)?;
         let partitions = (detail >= Detail::Partitions).then_some(self.partitions);
         if partitions.is_some() {

@@ -7,7 +7,7 @@ use osmtide_model::{ObjectType, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use super::edit::Edit;
+use super::edit::ChangedObject;
 use super::judge::Verdicts;
 use super::reason::{Reason, Relevant};
 use crate::partition::{Partition, Partitions};
@@ -26,7 +26,7 @@ pub enum Detail {
 
 /// The changed objects of one type.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Share {
+pub struct TypeCounts {
     /// Those that can alter a route.
     pub relevant: u64,
     /// All of them.
@@ -41,7 +41,7 @@ pub struct Classification {
     /// The objects that differ.
     pub total: u64,
     /// The same for each type.
-    pub by_type: BTreeMap<ObjectType, Share>,
+    pub by_type: BTreeMap<ObjectType, TypeCounts>,
     /// The objects with each reason.
     pub by_reason: BTreeMap<Reason, u64>,
     /// The ids of the partitions whose graphs may differ.
@@ -57,7 +57,7 @@ impl Classification {
         Self {
             relevant: 0,
             total: 0,
-            by_type: ObjectType::ALL.map(|kind| (kind, Share::default())).into(),
+            by_type: ObjectType::ALL.map(|kind| (kind, TypeCounts::default())).into(),
             by_reason: Reason::NAMED.map(|(reason, _)| (reason, 0)).into(),
             partitions: Vec::new(),
             objects: Vec::new(),
@@ -77,7 +77,13 @@ impl Classification {
     }
 
     /// Adds the verdicts on sorted edits that come after all earlier ones.
-    pub(super) fn add(&mut self, edits: &[Edit<'_>], verdicts: Verdicts, partitions: &Partitions, detail: Detail) {
+    pub(super) fn add(
+        &mut self,
+        edits: &[ChangedObject<'_>],
+        verdicts: Verdicts,
+        partitions: &Partitions,
+        detail: Detail,
+    ) {
         let mut relevant = verdicts.objects.iter().peekable();
         for edit in edits {
             self.count(edit.id.kind, relevant.next_if(|object| object.id == edit.id));

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use osmtide_model::{Location, ObjectId, ObjectRef, ObjectType, Result};
 
-use super::base::Base;
-use super::edit::{Both, Edit};
-use crate::profile::{Control, Profile, Reading, Road, Tags};
-use crate::restriction::{Member, Outcome, Restriction};
+use super::base::Surroundings;
+use super::edit::{Both, ChangedObject};
+use crate::profile::{ControlNode, Profile, Reading, Road, Tags};
+use crate::restriction::{OpenMember, Outcome, Restriction};
 use crate::sorted::sorted;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,19 +51,19 @@ impl Relation {
 }
 
 /// The ways whose shapes the engine needs for the sake of this relation, before or after the changes.
-pub(super) fn outline_ways<'a>(profile: &Profile, edit: Edit<'a>) -> impl Iterator<Item = ObjectId> {
+pub(super) fn outline_ways<'a>(profile: &Profile, edit: ChangedObject<'a>) -> impl Iterator<Item = ObjectId> {
     let outlines = edit.states.into_iter().flatten().filter(|&relation| profile.engine().is_outline(relation));
     outlines.flat_map(ObjectRef::members).map(|(id, _)| id).filter(|id| id.kind == ObjectType::Way)
 }
 
 /// A node whose location or whose tags that matter differ.
-pub(super) struct Node {
+pub(super) struct ChangedNode {
     pub locations: Both<Location>,
-    pub controls: Both<Box<Control>>,
+    pub controls: Both<Box<ControlNode>>,
 }
 
-impl Node {
-    pub fn of(profile: &Profile, edit: Edit<'_>) -> Self {
+impl ChangedNode {
+    pub fn of(profile: &Profile, edit: ChangedObject<'_>) -> Self {
         Self { locations: locations(edit), controls: edit.states.map(|node| profile.control(node?).map(Box::new)) }
     }
 
@@ -76,7 +76,7 @@ impl Node {
 pub(super) struct Scene {
     /// The ways and relations to judge. The others are there for their sake.
     pub edited: HashSet<ObjectId>,
-    pub nodes: HashMap<i64, Node>,
+    pub nodes: HashMap<i64, ChangedNode>,
     /// Roads that were edited, that have one of `nodes`, or that are in a restriction among `relations`.
     pub ways: BTreeMap<i64, Both<Way>>,
     /// Relations that were edited, and the restrictions on the other `ways`.
@@ -87,11 +87,11 @@ pub(super) struct Scene {
 
 impl Scene {
     /// The edited objects and the roads of the nodes among them. That is enough to tell which are relevant.
-    pub fn gather(profile: &Profile, base: &impl Base, edits: &[Edit<'_>]) -> Result<Self> {
+    pub fn gather(profile: &Profile, base: &impl Surroundings, edits: &[ChangedObject<'_>]) -> Result<Self> {
         let mut scene = Self::default();
         // Until the relations are known, any way may prove to be in an outline.
         let mut shapes = BTreeMap::new();
-        let mut add_way = |ways: &mut BTreeMap<_, _>, edit: Edit<'_>| {
+        let mut add_way = |ways: &mut BTreeMap<_, _>, edit: ChangedObject<'_>| {
             let roads = edit.map(|way| Way::of(profile, way));
             if profile.engine().reads_outlines() && roads.iter().any(Option::is_none) {
                 shapes.insert(edit.id, edit.map(|way| Way::in_outline(profile, way)));
@@ -120,12 +120,12 @@ impl Scene {
     fn add_outlines(
         &mut self,
         profile: &Profile,
-        base: &impl Base,
-        edits: &[Edit<'_>],
+        base: &impl Surroundings,
+        edits: &[ChangedObject<'_>],
         mut shapes: BTreeMap<ObjectId, Both<Way>>,
     ) -> Result<()> {
         let candidates = Vec::from_iter(shapes.keys().copied());
-        let mut add_members = |relation: Edit<'_>| {
+        let mut add_members = |relation: ChangedObject<'_>| {
             for way in outline_ways(profile, relation) {
                 self.ways.extend(shapes.remove(&way).map(|states| (way.id, states)));
             }
@@ -135,7 +135,7 @@ impl Scene {
     }
 
     /// Adds what it takes to tell where they are: the restrictions around the roads, and locations.
-    pub fn locate(&mut self, profile: &Profile, base: &impl Base) -> Result<()> {
+    pub fn locate(&mut self, profile: &Profile, base: &impl Surroundings) -> Result<()> {
         let touched = self.ways.iter().filter(|(_, states)| !self.touched_nodes(states).is_empty());
         let touched = sorted(touched.map(|(&id, _)| ObjectId::way(id)));
         base.parents(&touched, ObjectType::Relation, &mut |parent| self.add_restriction(profile, parent))?;
@@ -154,20 +154,20 @@ impl Scene {
         })
     }
 
-    fn add_node(&mut self, profile: &Profile, edit: Edit<'_>) {
-        let node = Node::of(profile, edit);
+    fn add_node(&mut self, profile: &Profile, edit: ChangedObject<'_>) {
+        let node = ChangedNode::of(profile, edit);
         if node.has_moved() || node.controls[0] != node.controls[1] {
             self.nodes.insert(edit.id.id, node);
         }
     }
 
-    fn add_way(&mut self, profile: &Profile, edit: Edit<'_>) {
+    fn add_way(&mut self, profile: &Profile, edit: ChangedObject<'_>) {
         if !self.edited.contains(&edit.id) {
             keep(&mut self.ways, edit.id, edit.map(|way| Way::of(profile, way)));
         }
     }
 
-    fn add_restriction(&mut self, profile: &Profile, edit: Edit<'_>) {
+    fn add_restriction(&mut self, profile: &Profile, edit: ChangedObject<'_>) {
         if !self.edited.contains(&edit.id) {
             let restriction = |relation| Restriction::of(profile, relation);
             let alone = |restriction| Relation { restriction: Some(restriction), reading: None, restricts: true };
@@ -200,7 +200,7 @@ impl Scene {
     }
 
     pub fn resolve(&self, profile: &Profile, restriction: &Restriction, side: usize) -> Outcome {
-        restriction.resolve(profile, |id| self.way(id, side).and_then(|way| Member::of(id, &way.road, &way.nodes)))
+        restriction.resolve(profile, |id| self.way(id, side).and_then(|way| OpenMember::of(id, &way.road, &way.nodes)))
     }
 }
 
@@ -210,6 +210,6 @@ fn keep<T>(map: &mut BTreeMap<i64, Both<T>>, id: ObjectId, states: Both<T>) {
     }
 }
 
-fn locations(node: Edit<'_>) -> Both<Location> {
+fn locations(node: ChangedObject<'_>) -> Both<Location> {
     node.states.map(|node| node?.location().filter(|location| location.is_valid()))
 }

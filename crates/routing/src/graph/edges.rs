@@ -1,10 +1,10 @@
 //! Splitting a partition's roads into directed edges.
 
-use super::input::{IDS_PER_WAY, Input, Piece, metres};
-use super::turns::{Turn, turns};
+use super::input::{IDS_PER_WAY, PartitionInput, RoadPiece, metres};
+use super::turns::{Manoeuvre, turns};
 use crate::Profile;
 use crate::profile::{Access, Direction, Road};
-use crate::restriction::Segment;
+use crate::restriction::WayStretch;
 
 /// No road runs straight for this many metres, so such a segment is a dragged node. Ferries are excused.
 const LONGEST_SEGMENT: f64 = 50_000.0;
@@ -30,17 +30,17 @@ pub(super) struct Edge<'a> {
 }
 
 impl Edge<'_> {
-    pub fn first_segment(&self) -> Segment {
+    pub fn first_segment(&self) -> WayStretch {
         self.segment_at(self.direction == Direction::Backward)
     }
 
-    pub fn last_segment(&self) -> Segment {
+    pub fn last_segment(&self) -> WayStretch {
         self.segment_at(self.direction == Direction::Forward)
     }
 
-    fn segment_at(&self, is_highest: bool) -> Segment {
+    fn segment_at(&self, is_highest: bool) -> WayStretch {
         let number = self.start + if is_highest { self.path.len() - 2 } else { 0 };
-        Segment { way: self.way, number, direction: self.direction }
+        WayStretch { way: self.way, number, direction: self.direction }
     }
 
     /// Whether it is the same stretch of road in the other direction.
@@ -59,17 +59,17 @@ impl Edge<'_> {
 
 /// Nodes are named by their index in the input.
 pub(crate) struct Graph<'a> {
-    pub(super) input: &'a Input,
+    pub(super) input: &'a PartitionInput,
     /// Sorted: the junctions, ends, barriers, signals and boundary nodes, and both ends of a segment across a border.
     pub(super) vertices: Vec<usize>,
     /// The partition's own edges sorted by id, and then those of its neighbours that reach into it.
     pub(super) all_edges: Vec<Edge<'a>>,
     own_edges: usize,
-    pub(super) turns: Vec<Turn>,
+    pub(super) turns: Vec<Manoeuvre>,
 }
 
 impl<'a> Graph<'a> {
-    pub fn of(profile: &Profile, input: &'a Input) -> Self {
+    pub fn of(profile: &Profile, input: &'a PartitionInput) -> Self {
         let is_vertex = vertices(input);
         let mut edges = Vec::new();
         for piece in &input.pieces {
@@ -96,7 +96,7 @@ impl<'a> Graph<'a> {
 }
 
 /// Whether each node is one.
-fn vertices(input: &Input) -> Vec<bool> {
+fn vertices(input: &PartitionInput) -> Vec<bool> {
     let mut is_vertex = vec![false; input.nodes.len()];
     let mut is_passed = is_vertex.clone();
     for piece in &input.pieces {
@@ -118,8 +118,8 @@ fn vertices(input: &Input) -> Vec<bool> {
 /// barriers cannot pass one.
 fn both_ways<'a>(
     profile: &Profile,
-    input: &'a Input,
-    piece: &'a Piece,
+    input: &'a PartitionInput,
+    piece: &'a RoadPiece,
     places: std::ops::Range<usize>,
 ) -> impl Iterator<Item = Edge<'a>> {
     let nodes = &input.nodes;

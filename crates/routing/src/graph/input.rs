@@ -13,8 +13,8 @@ use osmtide_store::View;
 use serde::{Deserialize, Serialize};
 
 use crate::partition::Partition;
-use crate::profile::{Control, Road, Tags};
-use crate::restriction::{Member, Outcome, Passage, Restriction};
+use crate::profile::{ControlNode, Road, Tags};
+use crate::restriction::{OpenMember, Outcome, Passage, Restriction};
 use crate::sorted::sorted;
 use crate::{Classifier, Partitions, Profile};
 
@@ -23,52 +23,52 @@ pub(super) const IDS_PER_WAY: i64 = 1_000_000;
 /// In metres.
 pub(crate) const EARTH_RADIUS: f64 = 6_371_008.8;
 
-pub(super) struct Node {
+pub(super) struct RoadNode {
     pub id: i64,
     pub location: Location,
     pub home: Option<Partition>,
-    pub control: Option<Box<Control>>,
+    pub control: Option<Box<ControlNode>>,
     /// Whether it is abroad, or on a segment of another partition.
     pub is_boundary: bool,
 }
 
 /// A run of one road's segments that belong to one partition.
-pub(super) struct Piece {
+pub(super) struct RoadPiece {
     pub way: i64,
-    /// An index into [`Input::roads`].
+    /// An index into [`PartitionInput::roads`].
     pub road: usize,
     /// The number of its first segment within the way.
     pub start: usize,
-    /// Indexes into [`Input::nodes`]. There are at least two.
+    /// Indexes into [`PartitionInput::nodes`]. There are at least two.
     pub nodes: Vec<usize>,
 }
 
 /// A restriction on a road that the graph does not have.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LeftOut {
+pub struct UnusedRestriction {
     /// The relation.
     pub relation_id: i64,
     /// Why, as a clause.
     pub reason: String,
 }
 
-pub(crate) struct Input {
+pub(crate) struct PartitionInput {
     partition: Partition,
     pub(super) roads: Vec<Road>,
     /// Sorted by id. Those that no piece has mean nothing.
-    pub(super) nodes: Vec<Node>,
-    pub(super) pieces: Vec<Piece>,
+    pub(super) nodes: Vec<RoadNode>,
+    pub(super) pieces: Vec<RoadPiece>,
     /// The segments of other partitions that end at one of this one's nodes.
-    pub(super) crossings: Vec<Piece>,
+    pub(super) crossings: Vec<RoadPiece>,
     /// Those that pass one of its nodes.
     pub(super) passages: Vec<Passage>,
-    pub left_out: Vec<LeftOut>,
+    pub left_out: Vec<UnusedRestriction>,
 }
 
 /// Each open road with its nodes.
 type Roads = BTreeMap<i64, (Road, Vec<i64>)>;
 
-impl Input {
+impl PartitionInput {
     /// `ways` has at least the roads with a node in the partition.
     pub fn load(rules: Classifier<'_>, view: &View, partition: Partition, ways: &[i64]) -> Result<Self> {
         let mut roads = Roads::new();
@@ -81,7 +81,7 @@ impl Input {
                 let location = node.location().filter(|location| location.is_valid())?;
                 let home = rules.partitions.home(location);
                 let control = rules.profile.control(node).map(Box::new);
-                Some(Node { id, location, home, control, is_boundary: home != Some(partition) })
+                Some(RoadNode { id, location, home, control, is_boundary: home != Some(partition) })
             };
             nodes.extend(view.with(ObjectId::node(id), read)?.flatten());
         }
@@ -113,7 +113,7 @@ impl Input {
             let mut members = HashMap::default();
             for way in restriction.ways() {
                 let road = open_road(profile, view, way)?;
-                members.insert(way, road.and_then(|(road, nodes)| Member::of(way, &road, &nodes)));
+                members.insert(way, road.and_then(|(road, nodes)| OpenMember::of(way, &road, &nodes)));
             }
             match restriction.resolve(profile, |way| members[&way].clone()) {
                 Outcome::Passages(mut passages) => {
@@ -123,7 +123,7 @@ impl Input {
                 Outcome::LeftOut { reason, road } => {
                     let nodes = roads.get(&road).map_or(&[][..], |(_, nodes)| nodes);
                     if nodes.iter().find_map(|&node| self.home_of(node)) == Some(self.partition) {
-                        self.left_out.push(LeftOut { relation_id: id.id, reason });
+                        self.left_out.push(UnusedRestriction { relation_id: id.id, reason });
                     }
                 }
             }
@@ -140,7 +140,7 @@ impl Input {
         let earlier_pieces = self.pieces.len();
         let earlier_crossings = self.crossings.len();
         for (at, from, to) in segments() {
-            let alone = || Piece { way, road: self.roads.len(), start: at, nodes: vec![from, to] };
+            let alone = || RoadPiece { way, road: self.roads.len(), start: at, nodes: vec![from, to] };
             if self.nodes[from].home.or(self.nodes[to].home) != Some(self.partition) {
                 self.nodes[to].is_boundary = true;
                 self.crossings.extend(self.is_at_home(to).then(alone));
@@ -185,11 +185,11 @@ impl Input {
         let mut bytes = Bytes(context.to_vec());
         let counts = [self.pieces.len(), self.crossings.len(), self.passages.len(), self.left_out.len()];
         bytes.numbers(counts.map(|count| count as i64));
-        for &Piece { way, road, start, ref nodes } in self.pieces.iter().chain(&self.crossings) {
+        for &RoadPiece { way, road, start, ref nodes } in self.pieces.iter().chain(&self.crossings) {
             let [forward, backward] = self.roads[road].speeds.map(|speed| speed.map_or(0, f64::to_bits) as i64);
             bytes.numbers([way, start as i64, nodes.len() as i64, forward, backward]);
             bytes.tags(&self.roads[road].tags);
-            for Node { id, location, home, control, is_boundary } in nodes.iter().map(|&at| &self.nodes[at]) {
+            for RoadNode { id, location, home, control, is_boundary } in nodes.iter().map(|&at| &self.nodes[at]) {
                 let neighbour = home.filter(|&home| home != self.partition);
                 bytes.numbers([*id, i64::from(location.x) << 32 | i64::from(location.y as u32)]);
                 bytes.0.extend([*is_boundary, control.is_some(), home.is_some(), neighbour.is_some()].map(u8::from));
@@ -207,7 +207,7 @@ impl Input {
             }
             bytes.tags(&passage.tags);
         }
-        for LeftOut { relation_id, reason } in &self.left_out {
+        for UnusedRestriction { relation_id, reason } in &self.left_out {
             bytes.numbers([*relation_id]);
             bytes.text(reason);
         }

@@ -9,8 +9,8 @@ mod tables;
 mod turns;
 
 pub(crate) use self::edges::Graph;
-pub use self::input::LeftOut;
-pub(crate) use self::input::{EARTH_RADIUS, Input, metres};
+pub use self::input::UnusedRestriction;
+pub(crate) use self::input::{EARTH_RADIUS, PartitionInput, metres};
 pub(crate) use self::rows::{EdgeRow, TurnRow};
 pub(crate) use self::summary::{Extent, Summary, largest_component};
 pub(crate) use self::tables::Table;

@@ -11,7 +11,7 @@ use crate::{Classifier, Partitions, Profile};
 const LICENCE: [(&str, &str); 2] = [("licence", "ODbL-1.0"), ("attribution", "© OpenStreetMap contributors")];
 const GEO: &str = r#"{"version":"1.1.0","primary_column":"geometry","columns":{"geometry":{"encoding":"WKB","geometry_types":["LineString"]}}}"#;
 
-type Writer = TableWriter<Vec<u8>>;
+type MemoryTable = TableWriter<Vec<u8>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Table {
@@ -115,7 +115,7 @@ impl Graph<'_> {
         writer.finish(&metadata)
     }
 
-    fn write_edges(&self, table: &mut Writer, partitions: &Partitions) -> Result<()> {
+    fn write_edges(&self, table: &mut MemoryTable, partitions: &Partitions) -> Result<()> {
         let nodes = &self.input.nodes;
         let mut shape = Vec::new();
         for edge in self.edges() {
@@ -142,7 +142,7 @@ impl Graph<'_> {
         Ok(())
     }
 
-    fn write_nodes(&self, table: &mut Writer) -> Result<()> {
+    fn write_nodes(&self, table: &mut MemoryTable) -> Result<()> {
         for node in self.vertices.iter().map(|&at| &self.input.nodes[at]) {
             table
                 .row()
@@ -157,7 +157,7 @@ impl Graph<'_> {
         Ok(())
     }
 
-    fn write_restrictions(&self, table: &mut Writer, profile: &Profile) -> Result<()> {
+    fn write_restrictions(&self, table: &mut MemoryTable, profile: &Profile) -> Result<()> {
         for passage in self.input.own_passages() {
             let (rule, is_conditional) = profile.restriction(&passage.tags).unzip();
             table
@@ -175,7 +175,7 @@ impl Graph<'_> {
         Ok(())
     }
 
-    fn write_turns(&self, table: &mut Writer, partitions: &Partitions) -> Result<()> {
+    fn write_turns(&self, table: &mut MemoryTable, partitions: &Partitions) -> Result<()> {
         let target_partitions =
             Vec::from_iter(self.all_edges.iter().map(|edge| self.target_partition(edge, partitions)));
         for turn in &self.turns {

@@ -7,15 +7,15 @@
 use foldhash::HashMap;
 
 use super::edges::Edge;
-use super::input::Input;
+use super::input::PartitionInput;
 use crate::Profile;
-use crate::restriction::{Segment, is_mandatory};
+use crate::restriction::{WayStretch, is_mandatory};
 
 /// The ids of copies lie from here to one and a half times this.
 const FIRST_COPY_ID: i64 = 1 << 62;
 
 /// One allowed step.
-pub(super) struct Turn {
+pub(super) struct Manoeuvre {
     /// The id of an edge, or of a copy.
     pub from: i64,
     pub to: i64,
@@ -29,14 +29,14 @@ pub(super) struct Turn {
 
 /// A place on the path of a restriction, short of its end.
 #[derive(Clone, Copy)]
-struct Progress<'a> {
+struct PathPrefix<'a> {
     relation: i64,
     is_mandatory: bool,
-    travelled: &'a [Segment],
-    ahead: &'a [Segment],
+    travelled: &'a [WayStretch],
+    ahead: &'a [WayStretch],
 }
 
-impl Progress<'_> {
+impl PathPrefix<'_> {
     fn goes_on_with(&self, edge: &Edge<'_>) -> bool {
         self.ahead[0] == edge.first_segment()
     }
@@ -47,7 +47,7 @@ impl Progress<'_> {
 }
 
 /// The turns, sorted. `edges` has all that begin or end at one of the partition's nodes.
-pub(super) fn turns(profile: &Profile, input: &Input, edges: &[Edge<'_>]) -> Vec<Turn> {
+pub(super) fn turns(profile: &Profile, input: &PartitionInput, edges: &[Edge<'_>]) -> Vec<Manoeuvre> {
     let by_last_segment = restricted_segments(profile, input);
     let mut leaving = vec![Vec::new(); input.nodes.len()];
     edges.iter().enumerate().for_each(|(index, edge)| leaving[edge.source].push(index));
@@ -57,7 +57,7 @@ pub(super) fn turns(profile: &Profile, input: &Input, edges: &[Edge<'_>]) -> Vec
         let last_segment = [arrival.last_segment()];
         let underway = by_last_segment.get(&last_segment[0]).map_or(&[][..], Vec::as_slice);
         let mut histories = vec![(arrival.id, &last_segment[..])];
-        for Progress { travelled, .. } in underway.iter().filter(|progress| progress.travelled.len() > 1) {
+        for PathPrefix { travelled, .. } in underway.iter().filter(|progress| progress.travelled.len() > 1) {
             let before = &travelled[..travelled.len() - (arrival.path.len() - 1)];
             histories.push((copy_id(before, arrival), travelled));
         }
@@ -73,7 +73,7 @@ pub(super) fn turns(profile: &Profile, input: &Input, edges: &[Edge<'_>]) -> Vec
 }
 
 /// For each segment, the restrictions that may bind at its end. Those that hold only at times do not.
-fn restricted_segments<'a>(profile: &Profile, input: &'a Input) -> HashMap<Segment, Vec<Progress<'a>>> {
+fn restricted_segments<'a>(profile: &Profile, input: &'a PartitionInput) -> HashMap<WayStretch, Vec<PathPrefix<'a>>> {
     let mut found = HashMap::<_, Vec<_>>::default();
     for passage in &input.passages {
         let Some((rule, false)) = profile.restriction(&passage.tags) else { continue };
@@ -81,7 +81,7 @@ fn restricted_segments<'a>(profile: &Profile, input: &'a Input) -> HashMap<Segme
             for length in 1..path.len() {
                 let (travelled, ahead) = path.split_at(length);
                 let progress =
-                    Progress { relation: passage.relation, is_mandatory: is_mandatory(rule), travelled, ahead };
+                    PathPrefix { relation: passage.relation, is_mandatory: is_mandatory(rule), travelled, ahead };
                 found.entry(path[length - 1]).or_default().push(progress);
             }
         }
@@ -90,7 +90,7 @@ fn restricted_segments<'a>(profile: &Profile, input: &'a Input) -> HashMap<Segme
 }
 
 /// It follows from the edge's id and the ways before it, so both partitions at a border come to the same.
-fn copy_id(history: &[Segment], edge: &Edge<'_>) -> i64 {
+fn copy_id(history: &[WayStretch], edge: &Edge<'_>) -> i64 {
     let mut hasher = blake3::Hasher::new();
     hasher.update(&edge.id.to_le_bytes());
     let via_ways = history[1..].chunk_by(|a, b| (a.way, a.direction) == (b.way, b.direction));
@@ -105,14 +105,14 @@ fn copy_id(history: &[Segment], edge: &Edge<'_>) -> i64 {
 /// The end of one edge, with the edges that leave there.
 struct Junction<'a> {
     profile: &'a Profile,
-    input: &'a Input,
+    input: &'a PartitionInput,
     edges: &'a [Edge<'a>],
     arrival: &'a Edge<'a>,
     leaving: &'a [usize],
 }
 
 impl Junction<'_> {
-    fn turns(&self, from: i64, binding: &[Progress<'_>]) -> Vec<Turn> {
+    fn turns(&self, from: i64, binding: &[PathPrefix<'_>]) -> Vec<Manoeuvre> {
         let mut allowed = Vec::from_iter(self.leaving.iter().copied().filter(|&at| allows(binding, &self.edges[at])));
         // One turns round only where nothing else is allowed.
         if allowed.len() > 1 {
@@ -121,7 +121,7 @@ impl Junction<'_> {
         allowed.into_iter().map(|at| self.turn(from, at, binding)).collect()
     }
 
-    fn turn(&self, from: i64, index: usize, binding: &[Progress<'_>]) -> Turn {
+    fn turn(&self, from: i64, index: usize, binding: &[PathPrefix<'_>]) -> Manoeuvre {
         let edge = &self.edges[index];
         let continued = binding.iter().filter(|progress| progress.goes_on_with(edge) && !progress.is_last_step());
         let history = continued.map(|progress| progress.travelled).max_by_key(|travelled| travelled.len());
@@ -129,7 +129,7 @@ impl Junction<'_> {
         let gate = self.input.nodes[edge.source].control.as_ref().map_or(0.0, |control| control.entry_cost);
         // Whoever is on such a road already has paid.
         let entry = (edge.access.entry_cost.max(gate) - self.arrival.access.entry_cost).max(0.0);
-        Turn {
+        Manoeuvre {
             from,
             to: history.map_or(edge.id, |history| copy_id(history, edge)),
             edge: index,
@@ -139,10 +139,10 @@ impl Junction<'_> {
     }
 }
 
-fn allows(binding: &[Progress<'_>], edge: &Edge<'_>) -> bool {
+fn allows(binding: &[PathPrefix<'_>], edge: &Edge<'_>) -> bool {
     binding.iter().all(|progress| {
         // One relation may command several ways on, and any of them will do.
-        let is_commanded = |other: &Progress<'_>| other.relation == progress.relation && other.goes_on_with(edge);
+        let is_commanded = |other: &PathPrefix<'_>| other.relation == progress.relation && other.goes_on_with(edge);
         match progress.is_mandatory {
             true => binding.iter().any(is_commanded),
             false => !(progress.is_last_step() && progress.goes_on_with(edge)),

@@ -50,7 +50,7 @@ pub(crate) struct Reading {
 
 /// The table, ready to be asked. Without one, nothing is read.
 #[derive(Clone, Debug)]
-pub(crate) struct Engine {
+pub(crate) struct EngineKeys {
     ways: Kinds,
     relations: Kinds,
     outlines: Kinds,
@@ -59,7 +59,7 @@ pub(crate) struct Engine {
     relation_keys: KeyList,
 }
 
-impl Engine {
+impl EngineKeys {
     pub(super) fn new(rules: &EngineRules) -> Result<Self> {
         Ok(Self {
             ways: Kinds::new(&rules.ways).map_err(|error| error.at("engine.ways"))?,

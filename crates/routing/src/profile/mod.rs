@@ -18,4 +18,4 @@ pub(crate) use self::engine::Reading;
 pub(crate) use self::keys::Tags;
 pub(crate) use self::rules::Rules;
 pub use self::verdicts::Profile;
-pub(crate) use self::verdicts::{Control, Direction, Road};
+pub(crate) use self::verdicts::{ControlNode, Direction, Road};

@@ -1,4 +1,4 @@
-//! A profile as its file spells it. `docs/routing.md` explains each key.
+//! A profile as its file spells it. `docs/reference/routing-profiles.md` explains each key.
 
 use std::collections::{BTreeMap, BTreeSet};
 

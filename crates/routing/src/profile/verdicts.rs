@@ -4,7 +4,7 @@ use osmtide_formats::Digest;
 use osmtide_model::{Error, ObjectRef, Result};
 
 use super::access::{Access, Untagged};
-use super::engine::{Engine, Reading};
+use super::engine::{EngineKeys, Reading};
 use super::keys::{Keys, SPEED_LIMITS, Tags};
 use super::rules::{Rules, is_listed, look_up};
 use super::values::{self, SpeedLimit};
@@ -49,7 +49,7 @@ impl Road {
     }
 }
 
-struct Class<'a> {
+struct RoadClass<'a> {
     key: &'a str,
     value: &'a str,
     /// In km/h.
@@ -59,7 +59,7 @@ struct Class<'a> {
 
 /// A node whose tags matter.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Control {
+pub(crate) struct ControlNode {
     pub tags: Tags,
     pub is_blocked: bool,
     /// Seconds lost on arriving.
@@ -68,7 +68,7 @@ pub(crate) struct Control {
     pub entry_cost: f64,
 }
 
-impl Control {
+impl ControlNode {
     pub fn is_barrier_or_signal(&self) -> bool {
         self.is_blocked || self.delay > 0.0 || self.entry_cost > 0.0 || self.tags.get("barrier").is_some()
     }
@@ -79,7 +79,7 @@ impl Control {
 pub struct Profile {
     rules: Rules,
     keys: Keys,
-    engine: Engine,
+    engine: EngineKeys,
     digest: Digest,
     is_built_in: bool,
 }
@@ -92,7 +92,7 @@ impl Profile {
                 .with_hint("list some under [speeds.highway], or start with extends = \"car\""));
         }
         let digest = Digest(blake3::hash(&serde_json::to_vec(&rules).map_err(Error::input)?).into());
-        let engine = Engine::new(&rules.engine.clone().unwrap_or_default())?;
+        let engine = EngineKeys::new(&rules.engine.clone().unwrap_or_default())?;
         Ok(Self { keys: Keys::new(&rules), engine, rules, digest, is_built_in })
     }
 
@@ -124,7 +124,7 @@ impl Profile {
         self.is_built_in && self.rules.engine.is_none()
     }
 
-    pub(crate) fn engine(&self) -> &Engine {
+    pub(crate) fn engine(&self) -> &EngineKeys {
         &self.engine
     }
 
@@ -156,14 +156,14 @@ impl Profile {
     }
 
     /// The tag that makes a way a road, unless another excludes it.
-    fn class<'a>(&self, tags: &'a Tags) -> Option<Class<'a>> {
+    fn class<'a>(&self, tags: &'a Tags) -> Option<RoadClass<'a>> {
         let rules = &self.rules;
         if tags.iter().any(|tag| is_listed(&rules.excluded, tag)) {
             return None;
         }
         let class_in = |table, default| {
             tags.iter()
-                .find_map(|(key, value)| Some(Class { key, value, speed: look_up(table, (key, value))?, default }))
+                .find_map(|(key, value)| Some(RoadClass { key, value, speed: look_up(table, (key, value))?, default }))
         };
         class_in(&rules.speeds, Untagged::Open)
             .or_else(|| class_in(&rules.by_access, Untagged::ClosedUnlessOpened))
@@ -184,7 +184,7 @@ impl Profile {
     }
 
     /// What the node does to a road through it, if anything.
-    pub(crate) fn control(&self, node: ObjectRef<'_>) -> Option<Control> {
+    pub(crate) fn control(&self, node: ObjectRef<'_>) -> Option<ControlNode> {
         node.tags().next()?;
         let rules = &self.rules;
         let takes_all = rules.ignore.is_some();
@@ -194,7 +194,7 @@ impl Profile {
             |tag: (&str, &str)| look_up(&rules.delays, tag).is_some() || is_listed(&rules.passable, tag);
         let tags = Tags::of(node, |tag| matters(tag.0) || is_listed_itself(tag) || self.engine.reads_on_nodes(tag.0));
         let is_shut = rules.access(&tags, None).map_or_else(|| self.has_obstacle(&tags), |access| !access.is_open);
-        let control = Control {
+        let control = ControlNode {
             is_blocked: is_shut || !self.fits(&tags, None),
             delay: tags.iter().filter_map(|tag| look_up(&rules.delays, tag)).fold(0.0, f64::max),
             entry_cost: rules.describe_access(&tags, None).entry_cost,

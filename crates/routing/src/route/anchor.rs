@@ -2,8 +2,8 @@
 
 use osmtide_model::{Location, Result};
 
-use super::Place;
-use super::loaded::Loaded;
+use super::Waypoint;
+use super::loaded::LoadedGraph;
 use crate::Partitions;
 use crate::build::artefact::Artefact;
 use crate::graph::{EARTH_RADIUS, EdgeRow, metres};
@@ -32,15 +32,15 @@ pub(super) struct Spot {
     pub place: f64,
 }
 
-pub(super) fn find(loaded: &mut Loaded<'_>, place: Place, radius: f64) -> Result<Option<Anchor>> {
+pub(super) fn find(loaded: &mut LoadedGraph<'_>, place: Waypoint, radius: f64) -> Result<Option<Anchor>> {
     match place {
-        Place::Node(id) => locate(loaded, id)?.map(|location| at_node(loaded, id, location)).transpose(),
-        Place::Point(point) => near_point(loaded, point, radius),
+        Waypoint::Node(id) => locate(loaded, id)?.map(|location| at_node(loaded, id, location)).transpose(),
+        Waypoint::Point(point) => near_point(loaded, point, radius),
     }
 }
 
 /// Nothing says where an id lies, so it reads the partitions whose range has it, the narrowest first, and keeps none.
-fn locate(loaded: &Loaded<'_>, id: i64) -> Result<Option<Location>> {
+fn locate(loaded: &LoadedGraph<'_>, id: i64) -> Result<Option<Location>> {
     let contents = loaded.build.contents()?;
     let ranges = contents.partitions.iter().filter_map(|artefact| Some((artefact.extent?.node_ids, artefact)));
     let mut candidates = Vec::from_iter(ranges.filter(|([lowest, highest], _)| (lowest..=highest).contains(&&id)));
@@ -57,7 +57,7 @@ fn locate(loaded: &Loaded<'_>, id: i64) -> Result<Option<Location>> {
     failure.map_or(Ok(None), Err)
 }
 
-fn at_node(loaded: &mut Loaded<'_>, id: i64, location: Location) -> Result<Anchor> {
+fn at_node(loaded: &mut LoadedGraph<'_>, id: i64, location: Location) -> Result<Anchor> {
     let mut spots = Vec::new();
     for (_, partition) in partitions_near(loaded, location, 0.0)? {
         for edge in loaded.edges(&partition)?.iter() {
@@ -68,7 +68,7 @@ fn at_node(loaded: &mut Loaded<'_>, id: i64, location: Location) -> Result<Ancho
     Ok(Anchor { location, node: Some(id), distance: 0.0, spots })
 }
 
-fn near_point(loaded: &mut Loaded<'_>, point: Location, radius: f64) -> Result<Option<Anchor>> {
+fn near_point(loaded: &mut LoadedGraph<'_>, point: Location, radius: f64) -> Result<Option<Anchor>> {
     let mut distance = radius;
     let mut nearest = None;
     for (least_distance, partition) in partitions_near(loaded, point, radius)? {
@@ -100,7 +100,7 @@ fn near_point(loaded: &mut Loaded<'_>, point: Location, radius: f64) -> Result<O
 }
 
 /// The partitions whose edges may come within `radius` metres, with their least distance, the nearest first.
-fn partitions_near(loaded: &Loaded<'_>, point: Location, radius: f64) -> Result<Vec<(f64, String)>> {
+fn partitions_near(loaded: &LoadedGraph<'_>, point: Location, radius: f64) -> Result<Vec<(f64, String)>> {
     let build = loaded.build;
     let if_near = |artefact: &Artefact| {
         let distance = metres(point, artefact.extent?.nearest_to(point));

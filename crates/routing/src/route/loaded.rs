@@ -10,17 +10,17 @@ use crate::build::stored::Build;
 use crate::graph::{EdgeRow, TurnRow};
 
 /// By partition.
-type Tables<Row> = HashMap<Arc<str>, Arc<[Row]>>;
+type PartitionTables<Row> = HashMap<Arc<str>, Arc<[Row]>>;
 
-pub(super) struct Loaded<'a> {
+pub(super) struct LoadedGraph<'a> {
     pub build: &'a Build,
-    edges: Tables<EdgeRow>,
-    turns: Tables<TurnRow>,
+    edges: PartitionTables<EdgeRow>,
+    turns: PartitionTables<TurnRow>,
 }
 
-impl<'a> Loaded<'a> {
+impl<'a> LoadedGraph<'a> {
     pub fn new(build: &'a Build) -> Self {
-        Self { build, edges: Tables::default(), turns: Tables::default() }
+        Self { build, edges: PartitionTables::default(), turns: PartitionTables::default() }
     }
 
     /// The partitions of which a table has been read.
@@ -41,7 +41,7 @@ impl<'a> Loaded<'a> {
 
 fn load<Row>(
     build: &Build,
-    tables: &mut Tables<Row>,
+    tables: &mut PartitionTables<Row>,
     partition: &str,
     read: fn(&Build, &Artefact) -> Result<Vec<Row>>,
 ) -> Result<Arc<[Row]>> {

@@ -14,8 +14,8 @@ use osmtide_model::{Location, Result};
 use serde::Serialize;
 use serde_json::json;
 
-use self::loaded::Loaded;
-pub use self::place::Place;
+use self::loaded::LoadedGraph;
+pub use self::place::Waypoint;
 use crate::build::stored::Build;
 
 /// What a route has the least of.
@@ -75,7 +75,7 @@ pub struct Route {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NoRoute {
     /// The node is on no open road, or none passes within the radius of the point.
-    OffTheGraph(Place),
+    OffTheGraph(Waypoint),
     /// Both places are on roads, and nothing leads from the first to the second.
     NotConnected,
 }
@@ -83,7 +83,7 @@ pub enum NoRoute {
 impl fmt::Display for NoRoute {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::OffTheGraph(node @ Place::Node(_)) => write!(f, "{node} is on no road of the graph"),
+            Self::OffTheGraph(node @ Waypoint::Node(_)) => write!(f, "{node} is on no road of the graph"),
             Self::OffTheGraph(point) => {
                 write!(f, "no road of the graph is near {point}, within the radius (longitude comes first)")
             }
@@ -93,19 +93,19 @@ impl fmt::Display for NoRoute {
 }
 
 /// The best route in the live build of a folder, or why there is none.
-pub fn route(folder: &Path, from: Place, to: Place, options: RouteOptions) -> Result<Result<Route, NoRoute>> {
+pub fn route(folder: &Path, from: Waypoint, to: Waypoint, options: RouteOptions) -> Result<Result<Route, NoRoute>> {
     Router::new(&Build::open_to_route(folder)?).route(from, to, options)
 }
 
 /// Finds routes in one build, and keeps what it has read for the next.
-pub(crate) struct Router<'a>(Loaded<'a>);
+pub(crate) struct Router<'a>(LoadedGraph<'a>);
 
 impl<'a> Router<'a> {
     pub fn new(build: &'a Build) -> Self {
-        Self(Loaded::new(build))
+        Self(LoadedGraph::new(build))
     }
 
-    pub fn route(&mut self, from: Place, to: Place, options: RouteOptions) -> Result<Result<Route, NoRoute>> {
+    pub fn route(&mut self, from: Waypoint, to: Waypoint, options: RouteOptions) -> Result<Result<Route, NoRoute>> {
         let Some(start) = anchor::find(&mut self.0, from, options.radius)? else {
             return Ok(Err(NoRoute::OffTheGraph(from)));
         };

@@ -7,7 +7,7 @@ use osmtide_model::{Error, Location, Result};
 
 /// Where a route starts or ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Waypoint {
     /// The nearest point on a road.
     Point(Location),
     /// A node of a road.
@@ -15,7 +15,7 @@ pub enum Place {
 }
 
 /// Reads `LON,LAT` or `n12`.
-impl FromStr for Place {
+impl FromStr for Waypoint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -29,7 +29,7 @@ impl FromStr for Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Waypoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Point(point) => point.fmt(f),

@@ -8,13 +8,13 @@ use foldhash::HashSet;
 use osmtide_model::{Error, ErrorKind, Result};
 
 use super::anchor::{Anchor, Spot};
-use super::loaded::Loaded;
+use super::loaded::LoadedGraph;
 use super::{Route, Weight, to_hundredths};
 use crate::graph::{EdgeRow, TurnRow};
 use crate::sorted::sorted;
 
 /// One way to travel along an edge, after a certain path.
-struct Leg<'a> {
+struct Traversal<'a> {
     /// The index of the leg before.
     previous: Option<usize>,
     /// The id of the edge, or of its copy.
@@ -33,13 +33,13 @@ struct Leg<'a> {
 struct Search<'a> {
     weight: Weight,
     end: &'a Anchor,
-    legs: Vec<Leg<'a>>,
+    legs: Vec<Traversal<'a>>,
     /// The bits of a weight, which sort as it does, with the index of a leg.
     queue: BinaryHeap<Reverse<(u64, usize)>>,
 }
 
 pub(super) fn best_route(
-    loaded: &mut Loaded<'_>,
+    loaded: &mut LoadedGraph<'_>,
     start: &Anchor,
     end: &Anchor,
     weight: Weight,
@@ -69,7 +69,7 @@ impl<'a> Search<'a> {
     fn set_out(&mut self, spot: &'a Spot) {
         let edge = &spot.edge;
         let rest = 1.0 - spot.share;
-        self.add(Leg {
+        self.add(Traversal {
             previous: None,
             id: edge.id,
             original: edge.id,
@@ -84,7 +84,7 @@ impl<'a> Search<'a> {
 
     fn take(&mut self, previous: usize, turn: &TurnRow) {
         let before = &self.legs[previous];
-        self.add(Leg {
+        self.add(Traversal {
             previous: Some(previous),
             id: turn.to_edge,
             original: turn.original,
@@ -98,12 +98,12 @@ impl<'a> Search<'a> {
     }
 
     /// Queues a leg, and its beginning too if the end lies on it.
-    fn add(&mut self, leg: Leg<'a>) {
+    fn add(&mut self, leg: Traversal<'a>) {
         let is_ahead = |spot: &Spot| !spot.is_at_start() && leg.from.is_none_or(|from| from.share <= spot.share);
         let end = self.end;
         for spot in end.spots.iter().filter(|spot| spot.edge.id == leg.original && is_ahead(spot)) {
             let rest = 1.0 - spot.share;
-            self.push(Leg {
+            self.push(Traversal {
                 to: Some(spot),
                 target_partition: leg.target_partition.clone(),
                 weight: leg.weight - rest * self.weight.choose(spot.edge.duration_s, spot.edge.length_m),
@@ -115,14 +115,19 @@ impl<'a> Search<'a> {
         self.push(leg);
     }
 
-    fn push(&mut self, leg: Leg<'a>) {
+    fn push(&mut self, leg: Traversal<'a>) {
         self.queue.push(Reverse((leg.weight.abs().to_bits(), self.legs.len())));
         self.legs.push(leg);
     }
 }
 
 /// The route that ends with the leg at `last`.
-fn describe(loaded: &mut Loaded<'_>, legs: &[Leg<'_>], last: usize, [start, end]: [&Anchor; 2]) -> Result<Route> {
+fn describe(
+    loaded: &mut LoadedGraph<'_>,
+    legs: &[Traversal<'_>],
+    last: usize,
+    [start, end]: [&Anchor; 2],
+) -> Result<Route> {
     let mut path = Vec::from_iter(std::iter::successors(Some(&legs[last]), |leg| Some(&legs[leg.previous?])));
     path.reverse();
     let mut route = Route {
@@ -152,7 +157,7 @@ fn describe(loaded: &mut Loaded<'_>, legs: &[Leg<'_>], last: usize, [start, end]
 }
 
 /// An edge belongs to the partition of one of its ends.
-fn edge_of(loaded: &mut Loaded<'_>, leg: &Leg<'_>, previous: Option<&Leg<'_>>) -> Result<EdgeRow> {
+fn edge_of(loaded: &mut LoadedGraph<'_>, leg: &Traversal<'_>, previous: Option<&Traversal<'_>>) -> Result<EdgeRow> {
     if let Some(spot) = leg.from.or(leg.to) {
         return Ok(spot.edge.clone());
     }

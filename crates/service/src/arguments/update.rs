@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::ValueHint;
 use osmtide_model::{Error, Progress, Result};
-use osmtide_replication::{Clip, Mark, OpenOptions, RegionChoice, Replica, UpdateOptions};
-use osmtide_store::{Retention, WriteOptions, open_replica_with};
+use osmtide_replication::{Clip, OpenOptions, RegionChoice, Replica, StreamPoint, UpdateOptions};
+use osmtide_store::{ReplicaOptions, Retention, open_replica_with};
 
 use super::mistake::{Checked, Mistake};
 use super::selection::RegionArguments;
@@ -24,10 +24,10 @@ pub struct UpdateArguments {
     pub overwrite: bool,
     /// The last sequence already in the data, or the data's time. Overrides the header and the position check
     #[arg(long, value_name = "SEQ|TIME")]
-    pub from: Option<Mark>,
+    pub from: Option<StreamPoint>,
     /// Stop at this sequence, or at the last one stamped at or before this time
     #[arg(long, value_name = "SEQ|TIME")]
-    pub until: Option<Mark>,
+    pub until: Option<StreamPoint>,
     /// Stop after this many megabytes of unpacked diffs, and exit 1 if more remain
     #[arg(short, long, value_name = "MB", value_parser = megabytes)]
     size: Option<u64>,
@@ -93,7 +93,7 @@ impl UpdateArguments {
 
     /// Opens a PBF or a store, and takes its lock unless this is a dry run.
     pub fn open(&self, replica: &Path, progress: Progress) -> Result<Box<dyn Replica + Send>> {
-        open_replica_with(replica, self.for_file(), WriteOptions { progress, ..self.for_store() })
+        open_replica_with(replica, self.for_file(), ReplicaOptions { progress, ..self.for_store() })
     }
 
     /// How a PBF is opened.
@@ -108,8 +108,8 @@ impl UpdateArguments {
     }
 
     /// How a store is opened.
-    pub fn for_store(&self) -> WriteOptions {
-        WriteOptions { retention: self.retain, follower_limit: self.follower_limit, ..WriteOptions::default() }
+    pub fn for_store(&self) -> ReplicaOptions {
+        ReplicaOptions { retention: self.retain, follower_limit: self.follower_limit, ..ReplicaOptions::default() }
     }
 
     fn region_choice(&self) -> Checked<RegionChoice> {

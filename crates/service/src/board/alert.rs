@@ -1,4 +1,4 @@
-//! An alert. `docs/runbook.md` has the remedy for each kind.
+//! An alert. `docs/reference/runbook.md` has the remedy for each kind.
 
 use std::time::SystemTime;
 

@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Error, ErrorKind, StreamUrl, Tally, Timestamp};
 use osmtide_replication::ledger::Entry;
-use osmtide_replication::{Claim, Clipped, Horizon};
+use osmtide_replication::{ClaimedPosition, Clipped, Horizon};
 use osmtide_store::{Retention, Revision};
 use prometheus::{Histogram, HistogramOpts};
 
 use super::alert::Alert;
 use super::failure::{Failure, label};
-use super::follower::{FollowerFacts, Place};
-use super::series::{Measure, Series};
+use super::follower::{FollowerFacts, ReplicaState};
+use super::series::{Aggregation, Series};
 use super::source::SourceFacts;
 
 const COMMIT_BUCKETS: [f64; 12] = [0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 300.0, 1800.0];
@@ -62,11 +62,11 @@ pub(crate) struct Facts {
     pub(crate) heartbeat: Instant,
     pub(crate) started: Timestamp,
 
-    pub(crate) claim: Claim,
+    pub(crate) claim: ClaimedPosition,
     pub(crate) revision: Option<Revision>,
     /// The stream that is polled. While the replica catches up on another, it is not the claim's.
     pub(crate) server: Option<StreamUrl>,
-    pub(crate) head: Option<State>,
+    pub(crate) head: Option<StreamState>,
     pub(crate) horizon: Option<(Horizon, Instant)>,
     pub(crate) last_poll: Option<Timestamp>,
     pub(crate) last_advance: Option<Timestamp>,
@@ -114,7 +114,7 @@ impl Facts {
             committing: None,
             heartbeat: Instant::now(),
             started: now(),
-            claim: Claim::default(),
+            claim: ClaimedPosition::default(),
             revision: None,
             server: None,
             head: None,
@@ -133,8 +133,8 @@ impl Facts {
             clipped: None,
             errors: USUAL_ERRORS.map(|kind| (label(kind), 0)).into(),
             commit_seconds: Histogram::with_opts(commit.buckets(COMMIT_BUCKETS.into())).expect("a valid histogram"),
-            lag_series: Series::new(Measure::Seconds),
-            change_series: Series::new(Measure::Count),
+            lag_series: Series::new(Aggregation::Seconds),
+            change_series: Series::new(Aggregation::Count),
             ledger: VecDeque::new(),
             sources: Vec::new(),
             repairs: BTreeMap::new(),
@@ -162,8 +162,8 @@ impl Facts {
         self.failure.as_ref().is_some_and(|failure| failure.error.kind() == ErrorKind::Expired)
     }
 
-    pub(crate) fn place(&self) -> Place {
-        Place { claim: self.claim.clone(), revision: self.revision }
+    pub(crate) fn place(&self) -> ReplicaState {
+        ReplicaState { claim: self.claim.clone(), revision: self.revision }
     }
 
     /// The age of the data.
@@ -202,7 +202,7 @@ impl Facts {
     }
 
     /// Notes where the replica stands. If that is news, the followers have work.
-    pub(crate) fn move_to(&mut self, claim: Claim, revision: Option<Revision>) {
+    pub(crate) fn move_to(&mut self, claim: ClaimedPosition, revision: Option<Revision>) {
         if (&claim, revision) != (&self.claim, self.revision) {
             self.claim = claim;
             self.revision = revision;

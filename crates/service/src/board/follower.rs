@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use osmtide_model::Timestamp;
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 use osmtide_store::Revision;
 
 use super::failure::Failure;
@@ -28,8 +28,8 @@ pub(crate) struct OwnMetric {
 
 /// A state of the replica. Only a store's has a revision.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Place {
-    pub(crate) claim: Claim,
+pub(crate) struct ReplicaState {
+    pub(crate) claim: ClaimedPosition,
     pub(crate) revision: Option<Revision>,
 }
 
@@ -43,7 +43,7 @@ pub(crate) struct FollowerFacts {
     /// The revision of its cursor, once a run has told.
     pub(crate) revision: Option<Revision>,
     /// How far its output is known to be whole, which is how far those after it may go.
-    pub(crate) finished: Option<Place>,
+    pub(crate) finished: Option<ReplicaState>,
     /// The changes that it has read, and keeps for a later run.
     pub(crate) waiting: u64,
     /// The time of the oldest commit that its output lacks.
@@ -72,7 +72,7 @@ impl FollowerFacts {
     }
 
     /// A run that began with the replica at `newest` has ended well, and left `waiting` changes for a later one.
-    pub(crate) fn end_run(&mut self, reached: Place, newest: &Place, waiting: u64) {
+    pub(crate) fn end_run(&mut self, reached: ReplicaState, newest: &ReplicaState, waiting: u64) {
         self.is_running = false;
         self.failure = None;
         self.runs += 1;

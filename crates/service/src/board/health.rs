@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{ErrorKind, Timestamp};
 use osmtide_replication::Horizon;
 
@@ -110,7 +110,7 @@ impl Facts {
 }
 
 /// The age of a stream's head when it was `seen`, if that is far more than usual.
-pub(super) fn quiet_for(head: State, seen: Timestamp, horizon: Option<(Horizon, Instant)>) -> Option<Duration> {
+pub(super) fn quiet_for(head: StreamState, seen: Timestamp, horizon: Option<(Horizon, Instant)>) -> Option<Duration> {
     let age = seen.since(head.timestamp);
     let step = horizon.and_then(|(horizon, _)| horizon.step()).unwrap_or(LONGEST_STEP);
     (age > QUIET.0.max(step * QUIET.1)).then_some(age)

@@ -14,9 +14,9 @@ use std::time::Duration;
 pub(crate) use self::alert::{Alert, AlertKind};
 pub(crate) use self::facts::{Facts, Phase, Sizes, now};
 pub(crate) use self::failure::{Failure, label, without_credentials};
-pub(crate) use self::follower::{FollowerFacts, MetricType, OwnMetric, Place};
+pub(crate) use self::follower::{FollowerFacts, MetricType, OwnMetric, ReplicaState};
 pub(crate) use self::health::{Health, Problem};
-pub(crate) use self::series::{Measure, Series};
+pub(crate) use self::series::{Aggregation, Series};
 pub(crate) use self::source::SourceFacts;
 
 /// The facts behind a lock, which is never held during I/O.

@@ -11,7 +11,7 @@ const WIDTHS: [i64; 9] = [1, 5, 15, 30, 60, 300, 900, 1800, 3600];
 
 /// How values that fall into one point combine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Measure {
+pub(crate) enum Aggregation {
     /// A duration, of which a point keeps the highest.
     Seconds,
     /// A count, of which a point keeps the sum.
@@ -20,7 +20,7 @@ pub(crate) enum Measure {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Series {
-    pub(crate) measure: Measure,
+    pub(crate) measure: Aggregation,
     /// The seconds that each point covers.
     pub(crate) width: i64,
     /// The start of each point in Unix seconds, rising, and its value.
@@ -28,7 +28,7 @@ pub(crate) struct Series {
 }
 
 impl Series {
-    pub(crate) fn new(measure: Measure) -> Self {
+    pub(crate) fn new(measure: Aggregation) -> Self {
         Self { measure, width: WIDTHS[0], points: VecDeque::new() }
     }
 
@@ -50,7 +50,7 @@ impl Series {
         match self.points.back_mut() {
             // A clock that was set back lands here too.
             Some((last, held)) if *last >= start => {
-                *held = if self.measure == Measure::Count { *held + value } else { held.max(value) };
+                *held = if self.measure == Aggregation::Count { *held + value } else { held.max(value) };
             }
             _ => self.points.push_back((start, value)),
         }
@@ -63,7 +63,7 @@ mod tests {
 
     #[test]
     fn counts_survive_widening_and_a_year_takes_no_more_room_than_a_day() {
-        let mut series = Series::new(Measure::Count);
+        let mut series = Series::new(Aggregation::Count);
         for minute in 0..525_600 {
             series.add(Timestamp::from_seconds(minute * 60).unwrap(), 1.0);
             assert!(series.points.len() <= MOST_POINTS);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use osmtide_delta::{Content, Delta, Table, TagColumn};
+use osmtide_delta::{Delta, Table, TableContent, TagColumn};
 use osmtide_model::{Error, Progress, Result};
 use osmtide_store::Retention;
 
@@ -59,7 +59,7 @@ impl DeltaArguments {
         }
         self.filter.filter().map_err(Mistake::of("filter"))?;
         let region = self.region.region().map_err(Mistake::of(self.region.key()))?;
-        let content = Content::new(self.table, &self.filter.filter, region.as_ref(), self.metadata, &self.column);
+        let content = TableContent::new(self.table, &self.filter.filter, region.as_ref(), self.metadata, &self.column);
         Ok(Delta {
             folder: self.output.clone(),
             content: content.map_err(Mistake::of("column"))?,

@@ -3,6 +3,8 @@
 //! **To add a kind**, write a file here with a struct of options and a function that makes a task of them, and name
 //! that function in `KINDS` below. `reports` is the model. The keys of `Schedule` are read for you.
 
+#![warn(clippy::disallowed_methods)]
+
 use std::time::Duration;
 
 use osmtide_model::{Error, Result};

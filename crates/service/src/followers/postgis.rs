@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use osmtide_model::{Progress, Result};
-use osmtide_postgis::{Content, Database, Mapping, Name, Print, Retries, Srid, Style, Sync};
+use osmtide_postgis::{Database, Mapping, Name, Print, Retries, Srid, Style, Sync, TableRules};
 use osmtide_store::Holder;
 
 use crate::arguments::{Checked, Mistake, duration};
@@ -99,9 +99,9 @@ impl SyncArguments {
     /// The sync, with its mapping read. `print` is for a style.
     pub fn sync(&self, default: Patience, print: Print) -> Checked<Sync> {
         let content = match self.target.style(print)? {
-            Some(style) => Content::Style(style),
+            Some(style) => TableRules::Style(style),
             None => {
-                Content::Mapping(Mapping::load(self.mapping.as_deref(), self.srid).map_err(Mistake::of("mapping"))?)
+                TableRules::Mapping(Mapping::load(self.mapping.as_deref(), self.srid).map_err(Mistake::of("mapping"))?)
             }
         };
         Ok(Sync {

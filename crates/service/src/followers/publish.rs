@@ -90,16 +90,16 @@ pub(super) fn task(arguments: PublishArguments, folder: &Path) -> Checked<Task> 
         let error = Error::usage("it holds the config, and all that it holds is public");
         return Err(Mistake::new("output", error.with_hint("name a folder of its own")));
     }
-    let mut extracts = Extracts { targets: arguments.targets()?, options: arguments.options() };
+    let mut extracts = PublishFollower { targets: arguments.targets()?, options: arguments.options() };
     Ok(Task::new(move |turn| extracts.run(turn)).publishing(&arguments.output).like("osmtide publish"))
 }
 
-struct Extracts {
+struct PublishFollower {
     targets: Vec<Target>,
     options: Options,
 }
 
-impl Extracts {
+impl PublishFollower {
     fn run(&mut self, turn: &Turn) -> Result<Done> {
         self.options.name = turn.name().to_owned();
         self.options.until = turn.until();
@@ -116,7 +116,7 @@ impl Extracts {
         }
         errors.sort_by_key(|error| error.kind().needs_person());
         let gravest = errors.pop();
-        errors.iter().for_each(|error| tracing::warn!(follower = turn.name(), hint = error.command_hint(), "{error}"));
+        errors.iter().for_each(|error| turn.warn_of(error));
         gravest.map_or(Ok(revisions.into_iter().min().map(Done::at).unwrap_or_default()), Err)
     }
 }

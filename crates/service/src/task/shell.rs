@@ -8,7 +8,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use osmtide_model::{Error, ErrorKind, Result, format_duration};
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::error_output::ErrorOutput;
@@ -97,7 +97,7 @@ impl Shell {
         &self,
         turn: &Turn,
         exclusive: &Exclusive,
-        position: &Claim,
+        position: &ClaimedPosition,
         variables: impl IntoIterator<Item = (&'static str, OsString)>,
     ) -> Result<()> {
         let mut command = Command::new("/bin/sh");

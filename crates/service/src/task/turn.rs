@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use osmtide_formats::{RealDisk, StateFile, Stored};
 use osmtide_model::{Result, redact};
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 use osmtide_store::{AnyReplica, Holder, Revision, Store, SyncOptions};
 
-use crate::board::{Board, Measure, MetricType, OwnMetric, Phase, Place, Series, now};
+use crate::board::{Aggregation, Board, MetricType, OwnMetric, Phase, ReplicaState, Series, now};
 use crate::followers::watch::Entry;
 
 /// How a run ended.
@@ -56,14 +56,19 @@ pub(crate) struct Turn {
     replica: AnyReplica,
     folder: PathBuf,
     /// Where this run is to end. Without a revision, a store's follower goes to the newest.
-    pub(crate) goal: Place,
+    pub(crate) goal: ReplicaState,
 }
 
 impl Turn {
+    /// Logs a failure that is not the one with which the run ends.
+    pub(crate) fn warn_of(&self, error: &osmtide_model::Error) {
+        tracing::warn!(follower = self.name(), hint = error.command_hint(), "{error}");
+    }
+
     /// `folder` is where followers keep their own files.
     pub(crate) fn new(board: Arc<Board>, index: usize, name: &str, replica: &Path, folder: &Path) -> Self {
         let replica = AnyReplica::at(&std::path::absolute(replica).unwrap_or_else(|_| replica.to_owned()));
-        Self { board, index, name: name.to_owned(), replica, folder: folder.to_owned(), goal: Place::default() }
+        Self { board, index, name: name.to_owned(), replica, folder: folder.to_owned(), goal: ReplicaState::default() }
     }
 
     /// The follower's name.
@@ -94,7 +99,7 @@ impl Turn {
     }
 
     /// The position that this run is to reach, for a replica that has no revisions.
-    pub(crate) fn claim(&self) -> Claim {
+    pub(crate) fn claim(&self) -> ClaimedPosition {
         self.goal.claim.clone()
     }
 
@@ -136,7 +141,7 @@ impl Turn {
     /// Adds a count, as of now, to the status page's bar chart with this title.
     pub(crate) fn plot(&self, title: &'static str, count: u64) {
         let charts = &mut self.board.lock().followers[self.index].charts;
-        charts.entry(title).or_insert_with(|| Series::new(Measure::Count)).add(now(), count as f64);
+        charts.entry(title).or_insert_with(|| Series::new(Aggregation::Count)).add(now(), count as f64);
     }
 
     /// Sets the edits that the status page lists for this follower.

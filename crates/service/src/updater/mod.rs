@@ -9,10 +9,12 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use osmtide_formats::State;
+use osmtide_formats::StreamState;
 use osmtide_model::{Error, ErrorKind, Progress, Result, StreamUrl, format_duration};
 use osmtide_replication::ledger::Event;
-use osmtide_replication::{Claim, Ending, NodesOutside, Replica, SourceInfo, Status, Stream, StreamOptions, Update};
+use osmtide_replication::{
+    ClaimedPosition, Ending, NodesOutside, Replica, SourceInfo, Status, Stream, StreamOptions, Update,
+};
 use osmtide_store::{AnyReplica, Holder};
 
 use self::several::Several;
@@ -21,7 +23,7 @@ use crate::board::{Board, Failure, label, now};
 use crate::config::Config;
 use crate::mending::Mending;
 use crate::recorder::Recorder;
-use crate::remedy::{Remedies, Start};
+use crate::remedy::{Invocation, Remedies};
 use crate::replica::{self, Fingerprint};
 
 /// How often a waiting loop looks at the replica's files.
@@ -38,7 +40,7 @@ enum Streams {
 }
 
 /// A replica whose lock is held, with its streams.
-struct Held {
+struct LockedReplica {
     replica: Box<dyn Replica + Send>,
     streams: Streams,
     /// Whether the replica has passed the position check, so that an unchanged root state needs no more requests.
@@ -62,8 +64,8 @@ pub(crate) struct Updater {
     holders: Vec<Holder>,
     recorder: Arc<Recorder>,
     board: Arc<Board>,
-    start: Start,
-    held: Option<Held>,
+    start: Invocation,
+    held: Option<LockedReplica>,
     mending: Mending,
     /// The replica's files when the lock was let go.
     released: Option<Fingerprint>,
@@ -78,7 +80,7 @@ pub(crate) struct Updater {
 
 impl Updater {
     /// `holders` are the followers. `start` is how the process was started.
-    pub(crate) fn new(mut config: Config, start: Start, holders: Vec<Holder>, board: Arc<Board>) -> Self {
+    pub(crate) fn new(mut config: Config, start: Invocation, holders: Vec<Holder>, board: Arc<Board>) -> Self {
         // The replica is the output, which the command has made by now.
         config.arguments.update.output = None;
         let mut stream_options = config.arguments.update.stream.options();
@@ -131,7 +133,7 @@ impl Updater {
         self.hold_for_new_followers()?;
         self.recorder.opened(&*replica);
         let files = Fingerprint::of(&self.config.replica, None);
-        self.held = Some(Held { replica, streams, checked: false, files });
+        self.held = Some(LockedReplica { replica, streams, checked: false, files });
         self.released = None;
         Ok(())
     }
@@ -240,7 +242,7 @@ impl Updater {
                 }
                 has_begun
             }
-            (Ok(_), Some(Held { streams: Streams::Several(several), .. })) => {
+            (Ok(_), Some(LockedReplica { streams: Streams::Several(several), .. })) => {
                 let mut failed = several.reports().into_iter().filter_map(|report| Some((report.info, report.error?)));
                 // In a service the other sources go on meanwhile.
                 failed.any(|(source, error)| self.mending.begin(&source, &error)) && !self.start.is_service
@@ -268,7 +270,9 @@ impl Updater {
     }
 
     fn update(&mut self) -> Result<Ending> {
-        let Some(Held { replica, streams, checked, files }) = &mut self.held else { return Ok(Ending::Reached) };
+        let Some(LockedReplica { replica, streams, checked, files }) = &mut self.held else {
+            return Ok(Ending::Reached);
+        };
         let stream = match streams {
             Streams::One(stream) => stream,
             Streams::Several(several) => {
@@ -373,13 +377,13 @@ impl Updater {
         let mut status = Status::new(AnyReplica::at(&self.config.replica).claim()?, now());
         let compared = status.compare(&self.config.replica, &self.stream(status.claim.server.as_ref())?);
         if let (Some(sequence), Some(timestamp)) = (status.head_sequence, status.head_timestamp) {
-            note_head(&self.board, State { sequence, timestamp });
+            note_head(&self.board, StreamState { sequence, timestamp });
         }
         compared
     }
 
     fn release(&mut self) {
-        self.is_catching_up = self.held.take().is_some_and(|Held { replica, .. }| {
+        self.is_catching_up = self.held.take().is_some_and(|LockedReplica { replica, .. }| {
             replica.final_stream().is_ok_and(|stream| stream != replica.claim().server)
         });
         self.released = Some(self.fingerprint());
@@ -392,7 +396,7 @@ impl Updater {
 
     fn note_failure(&self, failure: Failure) {
         // A replica that could not be opened still has a position to show.
-        let is_unknown = self.board.lock().claim == Claim::default();
+        let is_unknown = self.board.lock().claim == ClaimedPosition::default();
         let claim = is_unknown.then(|| AnyReplica::at(&self.config.replica).claim().ok()).flatten();
         self.board.change(|facts| {
             claim.into_iter().for_each(|claim| facts.claim = claim);
@@ -436,7 +440,8 @@ impl Updater {
         let pause = if facts.horizon.is_some() { SURVEY_INTERVAL } else { self.config.arguments.max_back_off };
         drop(facts);
         let is_due = self.survey.as_ref().is_none_or(|(thread, began)| thread.is_finished() && began.elapsed() > pause);
-        let (true, Some(Held { streams: Streams::One(stream), .. }), Some(head)) = (is_due, &self.held, head) else {
+        let (true, Some(LockedReplica { streams: Streams::One(stream), .. }), Some(head)) = (is_due, &self.held, head)
+        else {
             return;
         };
         let stream = stream.clone();
@@ -466,6 +471,6 @@ fn follows(replica: &dyn Replica, stream: &Stream) -> Result<bool> {
     Ok(false)
 }
 
-fn note_head(board: &Board, head: State) {
+fn note_head(board: &Board, head: StreamState) {
     board.change(|facts| (facts.head, facts.last_poll) = (Some(head), Some(now())));
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use osmtide_model::{Timestamp, format_duration};
 
-use super::html::{Text, grouped};
-use crate::board::{Measure, Series};
+use super::html::{Escaped, grouped};
+use crate::board::{Aggregation, Series};
 
 /// The picture's own units. The style sheet stretches it to its place.
 const WIDTH: f64 = 500.0;
@@ -23,15 +23,15 @@ pub(super) struct Chart<'a> {
 impl Chart<'_> {
     fn label(&self, value: f64) -> String {
         match self.series.measure {
-            Measure::Seconds => duration(value as i64),
-            Measure::Count => grouped(value as u64),
+            Aggregation::Seconds => duration(value as i64),
+            Aggregation::Count => grouped(value as u64),
         }
     }
 
     /// The top of the value axis: twice a round number of the largest unit that fits.
     fn ceiling(&self) -> f64 {
         let half = self.series.points.iter().map(|(_, value)| value / 2.0).fold(1.0, f64::max);
-        let units = if self.series.measure == Measure::Seconds { &[86_400.0, 3600.0, 60.0][..] } else { &[] };
+        let units = if self.series.measure == Aggregation::Seconds { &[86_400.0, 3600.0, 60.0][..] } else { &[] };
         let unit = units.iter().copied().find(|unit| half >= *unit).unwrap_or(1.0);
         let power = unit * 10_f64.powf((half / unit).log10().floor());
         2.0 * power * (half / power).ceil()
@@ -41,14 +41,14 @@ impl Chart<'_> {
 impl fmt::Display for Chart<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Series { measure, width, points } = self.series;
-        let title = Text(self.title);
+        let title = Escaped(self.title);
         let end = points.back().map_or(0, |(last, _)| *last).max(self.now.seconds()) + width;
         let start = points.front().map_or(end, |(first, _)| *first).min(end - FEWEST_POINTS * width);
         let ceiling = self.ceiling();
         let x = |time: i64| WIDTH * (time - start) as f64 / (end - start) as f64;
         let y = |value: f64| HEIGHT - HEIGHT * value / ceiling;
 
-        let per = if *measure == Measure::Count { format!(" per {}", duration(*width)) } else { String::new() };
+        let per = if *measure == Aggregation::Count { format!(" per {}", duration(*width)) } else { String::new() };
         write!(f, "<figure><figcaption>{title}<small>{per}</small></figcaption>")?;
         let values = [ceiling, ceiling / 2.0, 0.0];
         f.write_str(r#"<div class="chart"><div class="values">"#)?;
@@ -57,7 +57,7 @@ impl fmt::Display for Chart<'_> {
         write!(f, r#" aria-label="{title} over time">"#)?;
         values.iter().try_for_each(|&value| write!(f, r#"<path class="grid" d="M0 {}H{WIDTH}"/>"#, y(value)))?;
 
-        if *measure == Measure::Seconds {
+        if *measure == Aggregation::Seconds {
             let corner = |&(time, value): &(i64, f64)| format!("{:.1},{:.1} ", x(time), y(value));
             let last = points.back().map(|&(time, value)| (time + width, value));
             write!(f, r#"<polyline points="{}"/>"#, String::from_iter(points.iter().chain(&last).map(corner)))?;

@@ -10,8 +10,8 @@ use osmtide_model::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tower_http::services::ServeFile;
 
-use super::html::{self, Text, UNKNOWN};
-use super::server::{Body, HTML, TEXT, boxed, respond};
+use super::html::{self, Escaped, UNKNOWN};
+use super::server::{HTML, ResponseBody, TEXT, boxed, respond};
 use crate::sizes::format_bytes;
 use crate::task::Public;
 
@@ -26,10 +26,10 @@ const IN_A_LINK: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(
 pub(super) struct Folders(pub(super) HashMap<String, Public>);
 
 /// What a path names.
-pub(super) enum Found {
+pub(super) enum FoundPath {
     File(PathBuf),
     /// A listing, or the way to one.
-    Answer(Response<Body>),
+    Answer(Response<ResponseBody>),
 }
 
 impl Folders {
@@ -38,13 +38,13 @@ impl Folders {
     }
 
     /// What this URL names, if it may be served. It waits for the disk.
-    pub(super) fn find(&self, path: &str, query: Option<&str>) -> Option<Found> {
+    pub(super) fn find(&self, path: &str, query: Option<&str>) -> Option<FoundPath> {
         let within = percent_decode_str(path.strip_prefix(PREFIX)?).decode_utf8().ok()?;
         let (name, rest) = within.split_once('/').unwrap_or((&within, ""));
         let public = self.0.get(name)?;
         let found = resolve(public, Path::new(rest));
         if found.as_ref().is_some_and(|found| found.is_file()) {
-            return found.map(Found::File);
+            return found.map(FoundPath::File);
         }
         // A follower that has not run yet has no folder, and its link must work all the same.
         if !public.is_listed || (found.is_none() && !rest.is_empty()) {
@@ -54,11 +54,11 @@ impl Folders {
             let mut response = respond(StatusCode::PERMANENT_REDIRECT, TEXT, "");
             let location = HeaderValue::try_from(format!("./{}/", path.rsplit('/').next()?)).ok()?;
             response.headers_mut().insert(header::LOCATION, location);
-            return Some(Found::Answer(response));
+            return Some(FoundPath::Answer(response));
         }
         let after = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).find(|(key, _)| key == "after");
         let page = listing(public, &within, Path::new(rest), &after.unwrap_or_default().1);
-        Some(Found::Answer(respond(StatusCode::OK, HTML, page)))
+        Some(FoundPath::Answer(respond(StatusCode::OK, HTML, page)))
     }
 }
 
@@ -97,13 +97,13 @@ fn listing(public: &Public, title: &str, within: &Path, after: &str) -> String {
         let file = resolve(public, &within.join(name))?.metadata().ok()?;
         let slash = if file.is_dir() { "/" } else { "" };
         Some([
-            format!(r#"<a href="{}{slash}">{}{slash}</a>"#, utf8_percent_encode(name, IN_A_LINK), Text(name)),
+            format!(r#"<a href="{}{slash}">{}{slash}</a>"#, utf8_percent_encode(name, IN_A_LINK), Escaped(name)),
             if file.is_dir() { UNKNOWN.to_owned() } else { format_bytes(file.len()) },
             Timestamp::from(file.modified().ok()?).to_string(),
         ])
     };
     let up = if within.as_os_str().is_empty() { r#"<a href="../../">status</a>"# } else { r#"<a href="../">up</a>"# };
-    let mut page = html::start(title, "") + &format!("<header><h1>{}</h1><p>{up}</p></header><main>", Text(title));
+    let mut page = html::start(title, "") + &format!("<header><h1>{}</h1><p>{up}</p></header><main>", Escaped(title));
     let rows = Vec::from_iter(names.iter().filter_map(row));
     html::table(&mut page, "Files", ["Name", "Size", "Written"], rows.into_iter()).expect("a string takes any text");
     if let Some(last) = names.last().filter(|_| has_more) {
@@ -114,7 +114,7 @@ fn listing(public: &Public, title: &str, within: &Path, after: &str) -> String {
 
 /// The file, or the part of it that is asked for. Its length and validators are those of the open file, which a rename
 /// cannot change under the client.
-pub(super) async fn send(path: &Path, mut request: Request<()>) -> Option<Response<Body>> {
+pub(super) async fn send(path: &Path, mut request: Request<()>) -> Option<Response<ResponseBody>> {
     let mut file = ServeFile::new(path).with_buf_chunk_size(CHUNK).ignore_multi_range_requests(true);
     let mut response = file.try_call(request.clone()).await.ok()?;
     if response.status() == StatusCode::RANGE_NOT_SATISFIABLE && widen_range(request.headers_mut()) {

@@ -1,5 +1,5 @@
 //! The pieces that the page and the listings share. Whatever came from a file, a server or an error goes through
-//! [`Text`] or [`Prose`].
+//! [`Escaped`] or [`Prose`].
 
 use std::fmt::{self, Display, Write};
 
@@ -7,9 +7,9 @@ const STYLE: &str = include_str!("page.css");
 pub(super) const UNKNOWN: &str = "–";
 
 /// Shows a value as text, in an element or in a quoted attribute.
-pub(crate) struct Text<T>(pub(crate) T);
+pub(crate) struct Escaped<T>(pub(crate) T);
 
-impl<T: Display> Display for Text<T> {
+impl<T: Display> Display for Escaped<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.to_string().chars().try_for_each(|character| match character {
             '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", u32::from(character)),
@@ -27,10 +27,10 @@ impl Display for Prose<'_> {
         while let Some((before, after)) = rest.split_once('`')
             && let Some((code, after)) = after.split_once('`')
         {
-            write!(f, "{}<code>{}</code>", Text(before), Text(code))?;
+            write!(f, "{}<code>{}</code>", Escaped(before), Escaped(code))?;
             rest = after;
         }
-        Text(rest).fmt(f)
+        Escaped(rest).fmt(f)
     }
 }
 
@@ -40,7 +40,7 @@ pub(super) fn start(title: impl Display, more: &str) -> String {
         r#"<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 {more}<link rel="icon" href="data:,"><title>{} – osmtide</title><style>{STYLE}</style></head><body>"#,
-        Text(title)
+        Escaped(title)
     )
 }
 
@@ -75,5 +75,5 @@ pub(super) fn counted(count: u64, noun: &str) -> String {
 
 /// The value as text, or a dash.
 pub(super) fn known(value: Option<impl Display>) -> String {
-    value.map_or_else(|| UNKNOWN.to_owned(), |value| Text(value).to_string())
+    value.map_or_else(|| UNKNOWN.to_owned(), |value| Escaped(value).to_string())
 }

@@ -19,11 +19,11 @@ use osmtide_model::{Error, ErrorKind, Result};
 use osmtide_store::AnyReplica;
 use serde_json::{Value, json};
 
-use self::files::{Folders, Found};
-use self::page::Page;
+use self::files::{Folders, FoundPath};
+use self::page::StatusPage;
 use self::query::Endpoint;
 pub use self::query::serve_queries;
-use self::server::{Body, HTML, Routes, Server, TEXT, respond};
+use self::server::{HTML, ResponseBody, Routes, Server, TEXT, respond};
 use crate::board::{Alert, AlertKind, Board, Facts, Health, Problem, SourceFacts, now};
 use crate::config::Config;
 
@@ -79,7 +79,7 @@ impl Routes for Site {
         self.endpoint.is_some()
     }
 
-    async fn answer(self: Arc<Self>, request: Request<Bytes>) -> Response<Body> {
+    async fn answer(self: Arc<Self>, request: Request<Bytes>) -> Response<ResponseBody> {
         if let Some(endpoint) = self.endpoint.clone().filter(|_| Endpoint::owns(request.uri().path())) {
             return endpoint.answer(request).await;
         }
@@ -107,19 +107,19 @@ impl Site {
 
     fn page(&self, reloads: bool) -> String {
         let Self { title, is_store, folders, .. } = self;
-        Page { title, is_store: *is_store, folders, facts: &self.facts(), now: now(), reloads }.to_string()
+        StatusPage { title, is_store: *is_store, folders, facts: &self.facts(), now: now(), reloads }.to_string()
     }
 
-    async fn file(self: Arc<Self>, request: Request<()>) -> Option<Response<Body>> {
+    async fn file(self: Arc<Self>, request: Request<()>) -> Option<Response<ResponseBody>> {
         let uri = request.uri().clone();
         match tokio::task::spawn_blocking(move || self.folders.find(uri.path(), uri.query())).await.ok()?? {
-            Found::File(path) => files::send(&path, request).await,
-            Found::Answer(response) => Some(response),
+            FoundPath::File(path) => files::send(&path, request).await,
+            FoundPath::Answer(response) => Some(response),
         }
     }
 }
 
-fn health(facts: &Facts) -> Response<Body> {
+fn health(facts: &Facts) -> Response<ResponseBody> {
     let health = facts.health();
     let mut document = json!({
         "healthy": health != Health::Unhealthy,

@@ -7,12 +7,12 @@ use osmtide_replication::ledger::{Base, Entry, Event};
 
 use super::chart::Chart;
 use super::files::Folders;
-use super::html::{self, Prose, Text, UNKNOWN, counted, grouped, known, table};
+use super::html::{self, Escaped, Prose, UNKNOWN, counted, grouped, known, table};
 use crate::board::{AlertKind, Facts, FollowerFacts, Health, Problem, SourceFacts};
 use crate::sizes::format_bytes;
 use crate::task::SAID;
 
-pub(super) struct Page<'a> {
+pub(super) struct StatusPage<'a> {
     pub(super) title: &'a str,
     pub(super) is_store: bool,
     pub(super) folders: &'a Folders,
@@ -22,7 +22,7 @@ pub(super) struct Page<'a> {
     pub(super) reloads: bool,
 }
 
-impl Display for Page<'_> {
+impl Display for StatusPage<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (_, health) = self.verdict();
         let (refresh, switch) = match self.reloads {
@@ -36,7 +36,7 @@ impl Display for Page<'_> {
         } else {
             counted(sources.len() as u64, "source")
         };
-        write!(f, "<header><h1>{}</h1><p>follows {followed}</p>", Text(self.title))?;
+        write!(f, "<header><h1>{}</h1><p>follows {followed}</p>", Escaped(self.title))?;
         write!(f, "<p>as of {} · {switch}</p></header>", self.now)?;
         f.write_str(r#"<p id="stale">This page is over a minute old. <a href="">Load it again</a></p><main>"#)?;
         self.health(f)?;
@@ -59,7 +59,7 @@ impl Display for Page<'_> {
     }
 }
 
-impl Page<'_> {
+impl StatusPage<'_> {
     /// The style and the words for the service's health.
     fn verdict(&self) -> (&'static str, &'static str) {
         match self.facts.health() {
@@ -102,9 +102,9 @@ impl Page<'_> {
     fn problem(&self, f: &mut fmt::Formatter<'_>, problem: &Problem) -> fmt::Result {
         f.write_str(r#"<div class="problem"><p>"#)?;
         problem.alert.iter().try_for_each(|alert| write!(f, "<code>{}</code> ", alert.name()))?;
-        problem.follower.iter().try_for_each(|name| write!(f, "<b>Follower {}:</b> ", Text(name)))?;
+        problem.follower.iter().try_for_each(|name| write!(f, "<b>Follower {}:</b> ", Escaped(name)))?;
         let (ours, quoted) = problem.reason.split_at(problem.reason.find(SAID).unwrap_or(problem.reason.len()));
-        write!(f, "{}{}</p>", Prose(ours), Text(quoted))?;
+        write!(f, "{}{}</p>", Prose(ours), Escaped(quoted))?;
         problem.hint.iter().try_for_each(|hint| write!(f, "<p><b>Hint:</b> {}</p>", Prose(hint)))?;
         write!(f, "<small>Began {}.", self.ago(Some(problem.since)))?;
         match problem.next_attempt {
@@ -173,16 +173,16 @@ impl Page<'_> {
             _ if follower.is_running => "Running".to_owned(),
             _ if follower.waiting > 0 => format!("Waiting, {}", counted(follower.waiting, "change")),
             _ if follower.waiting_since.is_none() => "Current".to_owned(),
-            Some(leader) => format!("Waiting for {}", Text(&leader.name)),
+            Some(leader) => format!("Waiting for {}", Escaped(&leader.name)),
             None => "Waiting for its turn".to_owned(),
         };
         // Changes that wait are past its cursor, which then says nothing of its output.
         let is_told = follower.waiting == 0;
         let is_listed = self.folders.is_listed(&follower.name);
-        let name = Text(&follower.name);
+        let name = Escaped(&follower.name);
         [
             name.to_string(),
-            Text(&follower.kind).to_string(),
+            Escaped(&follower.kind).to_string(),
             state,
             known(follower.behind(self.facts.revision).filter(|_| is_told)),
             known(is_told.then(|| format_duration(follower.lag()))),
@@ -207,7 +207,7 @@ fn source(source: &SourceFacts) -> [String; 7] {
         Some(_) => "Catching up",
     };
     [
-        Text(source.name()).to_string(),
+        Escaped(source.name()).to_string(),
         state.to_owned(),
         known(claim.sequence),
         known(source.behind()),
@@ -248,7 +248,7 @@ fn entry(entry: &Entry) -> [String; 5] {
         entry.applied_at.to_string(),
         known(fields["kind"].as_str()),
         known(fields["sequence"].as_u64()),
-        Text(entry.source.as_ref().map_or_else(|| details.clone(), |source| format!("{source}: {details}")))
+        Escaped(entry.source.as_ref().map_or_else(|| details.clone(), |source| format!("{source}: {details}")))
             .to_string(),
         entry.hash.to_string().chars().take(12).collect(),
     ]

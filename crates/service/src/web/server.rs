@@ -59,7 +59,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 pub(super) const TEXT: &str = "text/plain; charset=utf-8";
 pub(super) const HTML: &str = "text/html; charset=utf-8";
 
-pub(super) type Body = UnsyncBoxBody<Bytes, BoxError>;
+pub(super) type ResponseBody = UnsyncBoxBody<Bytes, BoxError>;
 
 /// What a server serves.
 pub(super) trait Routes: Send + Sync + 'static {
@@ -70,7 +70,7 @@ pub(super) trait Routes: Send + Sync + 'static {
     fn answers_queries(&self) -> bool;
 
     /// The answer to a request that has arrived whole. Work that blocks belongs in `spawn_blocking`.
-    fn answer(self: Arc<Self>, request: Request<Bytes>) -> impl Future<Output = Response<Body>> + Send;
+    fn answer(self: Arc<Self>, request: Request<Bytes>) -> impl Future<Output = Response<ResponseBody>> + Send;
 }
 
 /// The other end of a connection.
@@ -194,7 +194,7 @@ async fn converse(socket: TcpStream, shared: Arc<Shared<impl Routes>>) -> Result
 }
 
 impl<R: Routes> Shared<R> {
-    async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
+    async fn handle(self: Arc<Self>, request: Request<Incoming>) -> Response<ResponseBody> {
         let (head, body) = request.into_parts();
         let body = match self.read_body(body).await {
             Ok(body) => body,
@@ -211,7 +211,11 @@ impl<R: Routes> Shared<R> {
     }
 
     /// Makes the answer, and then its body piece by piece, as fast as the client takes it.
-    async fn work_on(self: Arc<Self>, request: Request<Bytes>, answer: tokio::sync::oneshot::Sender<Response<Body>>) {
+    async fn work_on(
+        self: Arc<Self>,
+        request: Request<Bytes>,
+        answer: tokio::sync::oneshot::Sender<Response<ResponseBody>>,
+    ) {
         let accepted = accepted_encodings(&request);
         let response = Arc::clone(&self.routes).answer(request).await;
         let compressor = self.compressors.try_acquire().ok();
@@ -256,7 +260,7 @@ fn accepted_encodings(request: &Request<Bytes>) -> Option<HeaderValue> {
 }
 
 /// The answer in an encoding that the client accepts, if it is text.
-async fn compressed(response: Response<Body>, accepted: Option<HeaderValue>) -> Response<Body> {
+async fn compressed(response: Response<ResponseBody>, accepted: Option<HeaderValue>) -> Response<ResponseBody> {
     let is_text = |status: StatusCode, _: Version, headers: &HeaderMap, _: &Extensions| {
         let kind = headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
         status == StatusCode::OK && (kind.starts_with("text/") || kind.ends_with("json") || kind.ends_with("xml"))
@@ -264,7 +268,7 @@ async fn compressed(response: Response<Body>, accepted: Option<HeaderValue>) -> 
     let mut request = Request::new(());
     request.headers_mut().extend(accepted.map(|accepted| (header::ACCEPT_ENCODING, accepted)));
     let mut service =
-        Compression::new(Made(Some(response))).quality(CompressionLevel::Precise(2)).compress_when(is_text);
+        Compression::new(ReadyAnswer(Some(response))).quality(CompressionLevel::Precise(2)).compress_when(is_text);
     let Ok(mut response) = service.call(request).await;
     // These are other bytes than the file's, so a range of the file cannot continue them.
     let headers = response.headers_mut();
@@ -278,12 +282,12 @@ async fn compressed(response: Response<Body>, accepted: Option<HeaderValue>) -> 
 }
 
 /// An answer that is made already, as the service that [`Compression`] wraps.
-struct Made(Option<Response<Body>>);
+struct ReadyAnswer(Option<Response<ResponseBody>>);
 
-impl Service<Request<()>> for Made {
-    type Response = Response<Body>;
+impl Service<Request<()>> for ReadyAnswer {
+    type Response = Response<ResponseBody>;
     type Error = Infallible;
-    type Future = Ready<Result<Response<Body>, Infallible>>;
+    type Future = Ready<Result<Response<ResponseBody>, Infallible>>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
         Poll::Ready(Ok(()))
@@ -294,7 +298,7 @@ impl Service<Request<()>> for Made {
     }
 }
 
-fn with_guards(mut response: Response<Body>) -> Response<Body> {
+fn with_guards(mut response: Response<ResponseBody>) -> Response<ResponseBody> {
     for (name, value) in [
         (header::CACHE_CONTROL, "no-cache"),
         (header::CONTENT_SECURITY_POLICY, POLICY),
@@ -305,7 +309,11 @@ fn with_guards(mut response: Response<Body>) -> Response<Body> {
     response
 }
 
-pub(super) fn respond(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response<Body> {
+pub(super) fn respond(
+    status: StatusCode,
+    content_type: &'static str,
+    body: impl Into<Bytes>,
+) -> Response<ResponseBody> {
     let body = body.into();
     let length = body.len();
     let mut response = Response::new(boxed(Full::new(body)));
@@ -315,6 +323,8 @@ pub(super) fn respond(status: StatusCode, content_type: &'static str, body: impl
     response
 }
 
-pub(super) fn boxed(body: impl hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static) -> Body {
+pub(super) fn boxed(
+    body: impl hyper::body::Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+) -> ResponseBody {
     body.map_err(Into::into).boxed_unsync()
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::html::{Text, table};
+use super::html::{Escaped, table};
 use crate::board::FollowerFacts;
 use crate::followers::watch::Entry;
 
@@ -19,15 +19,22 @@ pub(super) fn latest_edits(f: &mut fmt::Formatter<'_>, followers: &[FollowerFact
     let rows = entries.into_iter().take(MOST_ROWS).map(|(watch, entry)| {
         let object = linked(&entry.subject, &entry.link);
         let who = linked(&entry.who, &entry.changeset_link);
-        [entry.time.to_string(), Text(watch).to_string(), object, Text(&entry.text).to_string(), who, drawing(entry)]
+        [
+            entry.time.to_string(),
+            Escaped(watch).to_string(),
+            object,
+            Escaped(&entry.text).to_string(),
+            who,
+            drawing(entry),
+        ]
     });
     table(f, "Edits", ["When", "Watch", "Object", "Change", "By", "Shape"], rows)
 }
 
 fn linked(text: &str, link: &Option<String>) -> String {
     match link {
-        Some(link) => format!(r#"<a href="{}" rel="noreferrer">{}</a>"#, Text(link), Text(text)),
-        None => Text(text).to_string(),
+        Some(link) => format!(r#"<a href="{}" rel="noreferrer">{}</a>"#, Escaped(link), Escaped(text)),
+        None => Escaped(text).to_string(),
     }
 }
 
@@ -38,7 +45,7 @@ fn drawing(Entry { sketch: [old, new], .. }: &Entry) -> String {
     format!(
         r#"<svg class="sketch" viewBox="0 0 64 64" role="img"><title>The old shape in red, the new in green</title>
 <path class="old" d="{}"/><path class="new" d="{}"/></svg>"#,
-        Text(old),
-        Text(new)
+        Escaped(old),
+        Escaped(new)
     )
 }

@@ -27,7 +27,7 @@ pub(crate) enum WebhookFormat {
 }
 
 /// An alert that has fired or ended.
-pub(crate) struct Notice<'a> {
+pub(crate) struct AlertMessage<'a> {
     pub(crate) alert: &'a Alert,
     pub(crate) is_firing: bool,
     pub(crate) replica: &'a str,
@@ -41,7 +41,7 @@ pub(super) struct Message {
 }
 
 impl WebhookFormat {
-    pub(super) fn message(self, notice: &Notice<'_>) -> Message {
+    pub(super) fn message(self, notice: &AlertMessage<'_>) -> Message {
         let (priority, tag) = match (notice.is_firing, notice.alert.kind.is_critical()) {
             (true, true) => ("high", "rotating_light"),
             (true, false) => ("default", "warning"),
@@ -76,7 +76,7 @@ impl WebhookFormat {
     }
 }
 
-impl Notice<'_> {
+impl AlertMessage<'_> {
     /// It has only the letters of an alert's and a follower's name, so it is safe in a header.
     fn title(&self) -> String {
         let name = self.alert.kind.name();

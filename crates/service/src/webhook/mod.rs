@@ -12,7 +12,7 @@ use serde_json::Value;
 use url::Url;
 
 use self::format::Message;
-pub(crate) use self::format::{Notice, WebhookFormat};
+pub(crate) use self::format::{AlertMessage, WebhookFormat};
 use crate::back_off::BackOff;
 
 const QUEUE: usize = 256;
@@ -39,7 +39,7 @@ impl Webhook {
         Self { format, queue }
     }
 
-    pub(crate) fn send(&self, notice: &Notice<'_>) {
+    pub(crate) fn send(&self, notice: &AlertMessage<'_>) {
         if self.queue.try_send(self.format.message(notice)).is_err() {
             tracing::warn!("a message for the webhook is dropped: {QUEUE} are waiting");
         }
@@ -47,7 +47,7 @@ impl Webhook {
 }
 
 /// Sends a notice on this thread, with few attempts, for a process that may be about to end.
-pub(crate) fn post_now(url: &Url, format: WebhookFormat, notice: &Notice<'_>) {
+pub(crate) fn post_now(url: &Url, format: WebhookFormat, notice: &AlertMessage<'_>) {
     deliver(url, &format.message(notice), 4);
 }
 

@@ -76,13 +76,13 @@ impl Files {
 
 /// What changes when a file is written or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Stamp {
+struct FileStamp {
     file: (u64, u64),
     length: u64,
     modified: (i64, i64),
 }
 
-impl From<Metadata> for Stamp {
+impl From<Metadata> for FileStamp {
     fn from(file: Metadata) -> Self {
         Self { file: (file.dev(), file.ino()), length: file.len(), modified: (file.mtime(), file.mtime_nsec()) }
     }
@@ -104,7 +104,7 @@ pub(super) struct Link {
     pub connection: Connection,
     mode: Mode,
     /// The file just before the connection was made.
-    stamp: Stamp,
+    stamp: FileStamp,
 }
 
 impl Link {
@@ -161,7 +161,7 @@ impl Link {
         link
     }
 
-    fn connect(files: &Files, mode: Mode, stamp: Stamp) -> Result<Self> {
+    fn connect(files: &Files, mode: Mode, stamp: FileStamp) -> Result<Self> {
         let (flags, query) = match mode {
             Mode::Ordinary => (OpenFlags::SQLITE_OPEN_READ_WRITE, ""),
             Mode::Joined => (OpenFlags::SQLITE_OPEN_READ_ONLY, "?readonly_shm=1"),
@@ -192,7 +192,7 @@ impl Link {
             // A writer that has reset the index of the log is about to build it again.
             Mode::Joined => error.and_then(rusqlite::Error::sqlite_error_code) == Some(ErrorCode::ReadOnly),
             // In this order: a writer that has already taken its files away has left its mark on the store.
-            Mode::AtRest => !files.are_at_rest() || files.metadata().ok().map(Stamp::from) != Some(self.stamp),
+            Mode::AtRest => !files.are_at_rest() || files.metadata().ok().map(FileStamp::from) != Some(self.stamp),
         }
     }
 

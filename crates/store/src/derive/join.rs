@@ -3,7 +3,7 @@
 use osmtide_formats::external::{Sorted, Sorter};
 use osmtide_model::{Bounds, Location, ObjectList, ObjectType, Result};
 
-use super::{Index, Indexes, Places, References, Scratch};
+use super::{GatheredReferences, Index, Indexes, Places, Scratch};
 use crate::page::{BUCKET_BITS, Key, Pages, Table, key_of};
 use crate::place::{Place, cell_of};
 
@@ -14,18 +14,18 @@ const BUCKET_SIZE: usize = 1 << BUCKET_BITS;
 /// It leaves out what member relations add to a relation's place.
 pub(crate) fn derive(
     pages: &Pages,
-    references: References,
+    references: GatheredReferences,
     indexes: &dyn Indexes,
     scratch: Scratch<'_>,
     progress: &dyn Fn(u64) -> Result<()>,
 ) -> Result<()> {
     write_sorted(indexes.open(Table::Tags), references.tags.finish()?)?;
     let [of_nodes, of_ways, of_relations] = references.members;
-    let mut relation_parts = Parts(scratch.sorter());
+    let mut relation_parts = PartBoxes(scratch.sorter());
     let mut join = NodeJoin {
         buckets: references.buckets.finish()?,
         node_ways: indexes.open(Table::NodeWays),
-        way_parts: Parts(scratch.sorter()),
+        way_parts: PartBoxes(scratch.sorter()),
         cells: scratch.sorter(),
         bucket: Bucket::new(Key::MIN),
     };
@@ -61,7 +61,7 @@ pub(crate) fn derive(
 fn file_places(
     indexes: &dyn Indexes,
     kind: ObjectType,
-    parts: Parts,
+    parts: PartBoxes,
     scratch: Scratch<'_>,
     mut placed: impl FnMut(Key, Place) -> Result<()>,
 ) -> Result<()> {
@@ -105,7 +105,7 @@ impl Bucket {
 struct NodeJoin<'a> {
     buckets: Sorted<3>,
     node_ways: Box<dyn Index + 'a>,
-    way_parts: Parts,
+    way_parts: PartBoxes,
     cells: Sorter<2>,
     bucket: Bucket,
 }
@@ -142,7 +142,7 @@ impl NodeJoin<'_> {
         filed.try_for_each(|(key, location)| self.cells.push([cell_of(location), key]))
     }
 
-    fn finish(mut self, indexes: &dyn Indexes) -> Result<Parts> {
+    fn finish(mut self, indexes: &dyn Indexes) -> Result<PartBoxes> {
         self.close_bucket(Key::MAX)?;
         self.node_ways.finish()?;
         write_sorted(indexes.open(Table::Cells(ObjectType::Node)), self.cells.finish()?)?;
@@ -162,7 +162,7 @@ impl<'a> Members<'a> {
     }
 
     #[inline]
-    fn pass(&mut self, key: Key, bounds: Bounds, relation_parts: &mut Parts) -> Result<()> {
+    fn pass(&mut self, key: Key, bounds: Bounds, relation_parts: &mut PartBoxes) -> Result<()> {
         while let Some([member, relation]) = self.pairs.next_up_to(key)? {
             self.index.push((member, relation))?;
             if member == key {
@@ -178,9 +178,9 @@ impl<'a> Members<'a> {
 }
 
 /// Boxes around parts of ways or of relations: a key, and two corners.
-struct Parts(Sorter<3>);
+struct PartBoxes(Sorter<3>);
 
-impl Parts {
+impl PartBoxes {
     fn push(&mut self, key: Key, Bounds { min, max }: Bounds) -> Result<()> {
         let [min, max] = [min, max].map(|Location { x, y }| i64::from(x) << 32 | i64::from(y as u32));
         self.0.push([key, min, max])

@@ -11,7 +11,7 @@ use osmtide_formats::external::Sorter;
 use osmtide_model::{ObjectType, Result};
 
 pub(crate) use self::join::{derive, write_sorted};
-pub(crate) use self::references::{ListReferences, References};
+pub(crate) use self::references::{GatheredReferences, ListReferences};
 use crate::page::{Key, Pair, Table};
 use crate::place::Place;
 

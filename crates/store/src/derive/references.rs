@@ -8,7 +8,7 @@ use crate::page::{BUCKET_BITS, Pair, key_of, sorted};
 use crate::tags;
 
 /// The references of all objects.
-pub(crate) struct References {
+pub(crate) struct GatheredReferences {
     /// A bucket of nodes, a way, and a bit for each node of the bucket that the way has.
     pub(super) buckets: Sorter<3>,
     /// For each type, a member and its relation.
@@ -17,7 +17,7 @@ pub(crate) struct References {
     pub(super) tags: Sorter<2>,
 }
 
-impl References {
+impl GatheredReferences {
     pub fn new(scratch: Scratch<'_>) -> Self {
         Self { buckets: scratch.sorter(), members: [(); 3].map(|()| scratch.sorter()), tags: scratch.sorter() }
     }

@@ -10,7 +10,7 @@ use std::fmt;
 use osmtide_model::{Object, ObjectId};
 use serde::Serialize;
 
-pub use self::past::{Arrival, Origin, Trace, TraceKind, Traces};
+pub use self::past::{Arrival, Occasion, Trace, TraceKind, Traces};
 pub use self::step::Step;
 pub(crate) use self::step::size_of_entries;
 

@@ -31,12 +31,12 @@ pub struct Arrival {
     /// The time of the data before it.
     pub earlier: Option<Timestamp>,
     /// What made it.
-    pub origin: Origin,
+    pub origin: Occasion,
 }
 
 /// What made a revision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum Occasion {
     /// The next diff.
     Diff,
     /// Diffs from a new start, of which the store may have had a part.
@@ -61,7 +61,7 @@ pub enum TraceKind {
 /// The traces that a step left, to be taken in the order of their objects. What outgrows some megabytes goes to the
 /// system's temporary folder.
 pub struct Traces<'a> {
-    span: Span<'a>,
+    span: RevisionRange<'a>,
     /// For each type, an object's key and a record of the feed that has it.
     entries: Vec<Sorted<2>>,
     /// The objects that have traces.
@@ -69,7 +69,7 @@ pub struct Traces<'a> {
 }
 
 /// The revisions after one, up to a view.
-struct Span<'a> {
+struct RevisionRange<'a> {
     view: &'a View,
     from: RevisionInfo,
     /// Each with the number of its last record.
@@ -87,7 +87,7 @@ impl Store {
         revisions.retain(|info| info.revision <= view.revision());
         let start = revisions.iter().rposition(|info| Some(info.applied_at) < since).unwrap_or(0);
         let Some(from) = revisions.get(start) else { return Ok(Vec::new()) };
-        let span = Span::new(view, from, &revisions[start + 1..])?;
+        let span = RevisionRange::new(view, from, &revisions[start + 1..])?;
         span.traces(from.feed_end + 1..=view.info().feed_end, ids)
     }
 
@@ -99,7 +99,7 @@ impl Store {
         let new = step.new;
         let mut revisions = self.revisions_after(old.revision())?;
         revisions.retain(|info| info.revision <= new.revision());
-        let span = Span::new(new, old.info(), &revisions)?;
+        let span = RevisionRange::new(new, old.info(), &revisions)?;
 
         let mut sorters = ObjectType::ALL.map(|_| Sorter::new(&std::env::temp_dir(), new.buffer_size()));
         let mut touched = IdSet::default();
@@ -129,16 +129,16 @@ impl Traces<'_> {
     }
 }
 
-impl<'a> Span<'a> {
+impl<'a> RevisionRange<'a> {
     fn new(view: &'a View, from: &RevisionInfo, revisions: &[RevisionInfo]) -> Result<Self> {
         let mut arrivals = Vec::new();
         for (old, new) in std::iter::once(from).chain(revisions).zip(revisions) {
-            let mut origin = Origin::Diff;
+            let mut origin = Occasion::Diff;
             for number in old.chain.entries + 1..=new.chain.entries {
                 origin = match ledger::entry(&view.pages.database, number)?.event {
-                    Event::Start(_) => Origin::Overlap,
-                    Event::Repair(_) => Origin::Repair,
-                    Event::SourceAdded(_) | Event::SourceRemoved(_) => Origin::Source,
+                    Event::Start(_) => Occasion::Overlap,
+                    Event::Repair(_) => Occasion::Repair,
+                    Event::SourceAdded(_) | Event::SourceRemoved(_) => Occasion::Source,
                     _ => origin,
                 };
             }

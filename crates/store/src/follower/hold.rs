@@ -61,7 +61,7 @@ pub struct Hold {
 
 /// A hold's file. Later formats keep these fields.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) struct Saved {
+pub(crate) struct SavedHold {
     format: u32,
     #[serde(flatten)]
     holder: Holder,
@@ -75,7 +75,7 @@ impl Store {
     pub fn hold(&self, holder: &Holder, cursor: Cursor) {
         let name = &blake3::hash(holder.output.as_bytes()).to_hex()[..16];
         let path = folder_of(self.path()).join(name).with_extension(ENDING);
-        let Err(error) = save(&path, &Saved { format: FORMAT, holder: holder.clone(), cursor }) else { return };
+        let Err(error) = save(&path, &SavedHold { format: FORMAT, holder: holder.clone(), cursor }) else { return };
         if UNSAVED.lock().unwrap_or_else(PoisonError::into_inner).insert(path) {
             let name = &holder.name;
             tracing::warn!("{name} runs without a hold, so updates keep the feed only for the retention: {error}");
@@ -85,7 +85,7 @@ impl Store {
     /// The followers that the store knows, by name.
     pub fn holds(&self) -> Result<Vec<Hold>> {
         let mut holds = Vec::new();
-        for (_, Saved { holder, cursor, .. }) in read_all(self.path())? {
+        for (_, SavedHold { holder, cursor, .. }) in read_all(self.path())? {
             let (behind, lost) = match self.standing(Some(cursor))? {
                 Standing::Current => (Some(0), None),
                 Standing::Behind(revisions) => (Some(revisions), None),
@@ -102,7 +102,7 @@ impl Store {
         let (named, others): (Vec<_>, Vec<_>) =
             read_all(self.path())?.into_iter().partition(|(_, saved)| saved.holder.name == wanted);
         let names = Vec::from_iter(others.iter().map(|(_, saved)| saved.holder.name.clone()));
-        let writes_there = |(_, saved): &(PathBuf, Saved)| [wanted, &as_folder].contains(&&*saved.holder.output);
+        let writes_there = |(_, saved): &(PathBuf, SavedHold)| [wanted, &as_folder].contains(&&*saved.holder.output);
         let found = if named.is_empty() { others.into_iter().filter(writes_there).collect() } else { named };
         match &found[..] {
             [(path, saved)] => {
@@ -124,7 +124,7 @@ impl Store {
 }
 
 /// The holds of the store at `store` with their files, by name.
-pub(crate) fn read_all(store: &Path) -> Result<Vec<(PathBuf, Saved)>> {
+pub(crate) fn read_all(store: &Path) -> Result<Vec<(PathBuf, SavedHold)>> {
     let folder = folder_of(store);
     let entries = match fs::read_dir(&folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -143,7 +143,7 @@ pub(crate) fn read_all(store: &Path) -> Result<Vec<(PathBuf, Saved)>> {
     Ok(holds)
 }
 
-fn read(path: &Path) -> Result<Option<Saved>> {
+fn read(path: &Path) -> Result<Option<SavedHold>> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         bytes => bytes.map_err(|error| Error::io("read", path, error))?,
@@ -154,7 +154,7 @@ fn read(path: &Path) -> Result<Option<Saved>> {
     })
 }
 
-fn save(path: &Path, hold: &Saved) -> Result<()> {
+fn save(path: &Path, hold: &SavedHold) -> Result<()> {
     if read(path).is_ok_and(|saved| saved.as_ref() == Some(hold)) {
         return Ok(());
     }

@@ -10,7 +10,7 @@ use osmtide_formats::{
     refuse_unwritable, rewound,
 };
 use osmtide_model::{Error, ObjectList, Progress, Result, warn_once};
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 
 /// The bytes of objects that a sort holds in memory.
 const SORT_MEMORY: usize = 96 << 20;
@@ -22,12 +22,12 @@ pub(crate) struct SnapshotFile {
     pub digest: Digest,
     format: Format,
     /// The file itself, or the copy of what came through a pipe.
-    file: Place,
+    file: GivenOrCopied,
     store: PathBuf,
     progress: Progress,
 }
 
-enum Place {
+enum GivenOrCopied {
     Given(PathBuf),
     Copy(File),
 }
@@ -55,13 +55,13 @@ impl SnapshotFile {
                     Input::format_of(rewound(&copy)?).map_err(|error| error.at(name.display()))?.ok_or(unknown)?
                 }
             };
-            (Place::Copy(copy), format)
+            (GivenOrCopied::Copy(copy), format)
         } else {
-            (Place::Given(path.to_owned()), named?)
+            (GivenOrCopied::Given(path.to_owned()), named?)
         };
         let digest = match &file {
-            Place::Given(path) => File::open(path).and_then(|file| Digest::of_file(&file)),
-            Place::Copy(copy) => Digest::of_file(copy),
+            GivenOrCopied::Given(path) => File::open(path).and_then(|file| Digest::of_file(&file)),
+            GivenOrCopied::Copy(copy) => Digest::of_file(copy),
         };
         let digest = digest.map_err(unreadable)?;
         Ok(Self { name: name.to_owned(), digest, format, file, store: store.to_owned(), progress: progress.clone() })
@@ -71,8 +71,8 @@ impl SnapshotFile {
     pub fn read(&self) -> Result<Reader> {
         let name = self.name.display().to_string();
         let reader = match &self.file {
-            Place::Given(path) => Reader::open(&Input { path: Some(path.clone()), format: self.format })?,
-            Place::Copy(copy) => Reader::new(rewound(copy)?, self.format, name.clone())?,
+            GivenOrCopied::Given(path) => Reader::open(&Input { path: Some(path.clone()), format: self.format })?,
+            GivenOrCopied::Copy(copy) => Reader::new(rewound(copy)?, self.format, name.clone())?,
         };
         match reader.header().content {
             Content::Snapshot => Ok(reader.with_progress(&self.progress).checking(check_storable)),
@@ -86,15 +86,15 @@ impl SnapshotFile {
     }
 
     /// The position in its header. Without a time or a sequence there, the time is that of its newest object.
-    pub fn claim(&self) -> Result<Claim> {
+    pub fn claim(&self) -> Result<ClaimedPosition> {
         let mut reader = self.read()?;
-        let claim = Claim::from(reader.header());
+        let claim = ClaimedPosition::from(reader.header());
         if claim.timestamp.is_some() || claim.sequence.is_some() {
             return Ok(claim);
         }
         let newest =
             |newest, list: Result<ObjectList>| Ok(list?.iter().map(|it| it.meta().timestamp).fold(newest, Ord::max));
-        reader.try_fold(None, newest).map(|timestamp| Claim { timestamp, ..claim })
+        reader.try_fold(None, newest).map(|timestamp| ClaimedPosition { timestamp, ..claim })
     }
 
     /// Whether an object comes too early or twice, before any other fault. It reads the file up to there.

@@ -4,7 +4,7 @@ use osmtide_model::Result;
 use rayon::prelude::*;
 
 use crate::derive::{Index, Indexes};
-use crate::page::{Content, Frame, Key, Packed, Pages, Pair, Pairs, Table};
+use crate::page::{Frame, Key, Packed, PageContent, Pages, Pair, Pairs, Table};
 
 /// The pairs that are packed at a time.
 const PAIRS_AT_ONCE: usize = 1 << 17;
@@ -31,7 +31,7 @@ impl<'a> Filler<'a> {
         Ok(())
     }
 
-    pub fn finish<C: Content>(mut self) -> Result<()> {
+    pub fn finish<C: PageContent>(mut self) -> Result<()> {
         let (start, packed) = self.waiting.take().unwrap_or_else(|| (Key::MIN, Packed::new::<C>(&[])));
         self.put(start, Key::MAX, packed)
     }

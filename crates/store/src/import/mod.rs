@@ -13,18 +13,18 @@ use std::sync::Arc;
 use osmtide_formats::{Disk, Draft, Reader, RealDisk, refuse_existing};
 use osmtide_model::{Bounds, ByType, Error, ErrorKind, Progress, Result};
 use osmtide_replication::ledger::{Base, BaseReason, Chain, Event};
-use osmtide_replication::{Claim, Clock, SystemClock, lock};
+use osmtide_replication::{ClaimedPosition, Clock, SystemClock, lock};
 use serde::Serialize;
 
 pub(crate) use self::file::SnapshotFile;
 pub(crate) use self::fill::NewIndexes;
 use crate::budget::Budget;
 use crate::database::Database;
-use crate::derive::{References, SORT_MEMORY, Scratch, derive};
+use crate::derive::{GatheredReferences, SORT_MEMORY, Scratch, derive};
 use crate::page::Pages;
 use crate::sources::Roster;
 use crate::view::BOUNDS_SETTING;
-use crate::write::Writer;
+use crate::write::PageWriter;
 use crate::{NewSource, Retention, Revision, RevisionInfo, StoreId, ledger, revision};
 
 /// The choices for an import.
@@ -66,7 +66,7 @@ impl Default for ImportOptions {
 pub struct Imported {
     /// The position in the file's header, or the time of the oldest of several.
     #[serde(flatten)]
-    pub claim: Claim,
+    pub claim: ClaimedPosition,
     /// The objects.
     #[serde(flatten)]
     pub counts: ByType,
@@ -125,7 +125,7 @@ fn import_sorted(
     let pages = Pages::new(Database::create(draft.path(), store)?, None, Budget::default());
 
     let scratch = Scratch { folder: draft.path().parent().unwrap_or(Path::new(".")), memory: options.sort_memory };
-    let mut references = References::new(scratch);
+    let mut references = GatheredReferences::new(scratch);
     let name = Vec::from_iter(readers.iter().map(Reader::name)).join(", ");
     let counts = match readers.pop_if(|_| !roster.has_several()) {
         Some(only) => objects::write(&pages, only, &name, &mut references),
@@ -136,7 +136,7 @@ fn import_sorted(
         options.progress.cancellation().check()
     };
     derive(&pages, references, &NewIndexes(&pages), scratch, &progress)?;
-    Writer::new(&pages, None).widen_all_relations()?;
+    PageWriter::new(&pages, None).widen_all_relations()?;
 
     let database = pages.database;
     write_first_revision(&database, files, roster, options)?;

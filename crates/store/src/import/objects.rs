@@ -5,12 +5,12 @@ use osmtide_model::merge::Keep;
 use osmtide_model::{ByType, ObjectList, ObjectType, Result};
 
 use super::fill::Filler;
-use crate::derive::{ListReferences, References};
-use crate::page::{Content, Key, Packed, Pages, Table};
+use crate::derive::{GatheredReferences, ListReferences};
+use crate::page::{Key, Packed, PageContent, Pages, Table};
 
 /// What becomes of one list of the file.
 #[derive(Default)]
-struct Part {
+struct PackedList {
     survey: Survey,
     counts: ByType,
     pages: Vec<(ObjectType, Key, Packed)>,
@@ -22,12 +22,12 @@ pub(super) fn write(
     pages: &Pages,
     lists: impl Iterator<Item = Result<ObjectList>>,
     name: &str,
-    references: &mut References,
+    references: &mut GatheredReferences,
 ) -> Result<ByType> {
     let mut fillers = ObjectType::ALL.map(|kind| Filler::new(pages, Table::Objects(kind)));
     let mut order = OrderCheck::new(Keep::Current);
     let mut counts = ByType::default();
-    let mut jobs = lists.map(|list| move || list.map(|list| Part::of(&list)));
+    let mut jobs = lists.map(|list| move || list.map(|list| PackedList::of(&list)));
     let mut pipeline = Pipeline::new(2);
     while let Some(part) = pipeline.next_from(&mut jobs) {
         let part = part?.and_then(|part| order.append(part.survey).map(|()| part)).map_err(|error| error.at(name))?;
@@ -39,7 +39,7 @@ pub(super) fn write(
     Ok(counts)
 }
 
-impl Part {
+impl PackedList {
     fn of(list: &ObjectList) -> Result<Self> {
         let mut order = OrderCheck::new(Keep::Current);
         order.check(list)?;

@@ -6,8 +6,8 @@ use osmtide_model::{Doubts, ObjectList, Result};
 
 use crate::page::Pages;
 use crate::sources::holding::HoldingWriter;
-use crate::sources::{SourceSet, Walk};
-use crate::write::Writer;
+use crate::sources::{IdUnion, SourceSet};
+use crate::write::PageWriter;
 
 const LIST_LENGTH: usize = 8000;
 
@@ -17,8 +17,8 @@ pub(super) fn merged<'a>(
     readers: Vec<Reader>,
 ) -> Result<impl Iterator<Item = Result<ObjectList>> + 'a> {
     let slots = 0..readers.len() as u8;
-    let mut walk = Walk::new(readers.into_iter().map(|reader| Box::new(reader.checking_order(Keep::Current)) as _));
-    let mut writer = Writer::new(pages, None);
+    let mut walk = IdUnion::new(readers.into_iter().map(|reader| Box::new(reader.checking_order(Keep::Current)) as _));
+    let mut writer = PageWriter::new(pages, None);
     writer.begin_sharing()?;
     let mut holding = HoldingWriter::default();
     let mut conflicts = Doubts::default();

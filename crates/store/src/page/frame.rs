@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use osmtide_model::varint;
 use zstd::bulk::{Compressor, Decompressor};
 
-use super::{Content, Key, Table};
+use super::{Key, PageContent, Table};
 
 const ZSTD_LEVEL: i32 = 1;
 /// Below this, compression costs more time than it saves space. Most records of the feed are that short.
@@ -26,7 +26,7 @@ thread_local! {
 pub(crate) struct Packed(Vec<u8>);
 
 impl Packed {
-    pub fn new<C: Content>(items: &[C::Item<'_>]) -> Self {
+    pub fn new<C: PageContent>(items: &[C::Item<'_>]) -> Self {
         let mut plain = vec![0];
         C::encode(items, &mut plain);
         let content = &plain[1..];
@@ -87,7 +87,7 @@ impl Frame {
         Some(Self { table, keys, undo, was_split: code & WAS_SPLIT != 0, packed: Packed(rest.to_vec()) })
     }
 
-    pub fn unpack<C: Content>(&self) -> Option<C> {
+    pub fn unpack<C: PageContent>(&self) -> Option<C> {
         let mut bytes = &self.packed.0[..];
         match varint::read(&mut bytes).filter(|&length| length <= LONGEST_CONTENT)? {
             0 => C::decode(self.table, bytes),

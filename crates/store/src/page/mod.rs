@@ -46,7 +46,7 @@ pub(crate) fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
 
 /// The way in for a fuzzer, past the checksum: decodes a table's code and a page's content, and encodes them again.
 pub fn recode_page(bytes: &[u8]) -> Option<Vec<u8>> {
-    fn recode<C: Content>(table: Table, bytes: &[u8]) -> Option<Vec<u8>> {
+    fn recode<C: PageContent>(table: Table, bytes: &[u8]) -> Option<Vec<u8>> {
         let content = C::decode(table, bytes)?;
         let mut out = vec![table.code()];
         C::encode(&content.items(0..content.len()), &mut out);
@@ -135,7 +135,7 @@ impl Table {
 }
 
 /// A run of items in the order of their keys: what a page holds, a change to it, or the undoing of that change.
-pub(crate) trait Content: Sized + Send + Sync + 'static {
+pub(crate) trait PageContent: Sized + Send + Sync + 'static {
     type Item<'a>: Copy;
 
     /// The weight of a page when it is made. It splits at half as much again.

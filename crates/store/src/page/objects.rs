@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt};
 use osmtide_model::varint::{self, unzigzag, zigzag};
 use osmtide_model::{Location, Meta, ObjectId, ObjectList, ObjectRef, ObjectType, StringId, Timestamp};
 
-use super::{Content, Key, Table, key_of};
+use super::{Key, PageContent, Table, key_of};
 
 // Each object has a head: its version, above these flags.
 const NEW_CHANGESET: u64 = 1;
@@ -45,7 +45,7 @@ struct Previous {
     references: [i64; 3],
 }
 
-impl Content for ObjectList {
+impl PageContent for ObjectList {
     type Item<'a> = ObjectRef<'a>;
 
     const PAGE_WEIGHT: usize = 1800;

@@ -2,7 +2,7 @@
 
 use osmtide_model::varint;
 
-use super::{Content, Key, Table};
+use super::{Key, PageContent, Table};
 
 /// A key and one of its values.
 pub(crate) type Pair = (Key, i64);
@@ -11,7 +11,7 @@ pub(crate) type Pair = (Key, i64);
 #[derive(Debug, Default)]
 pub(crate) struct Pairs(pub Vec<Pair>);
 
-impl Content for Pairs {
+impl PageContent for Pairs {
     type Item<'a> = Pair;
 
     const PAGE_WEIGHT: usize = 200;

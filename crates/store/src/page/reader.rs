@@ -12,7 +12,7 @@ use std::sync::Arc;
 use osmtide_model::{Error, Result};
 use rayon::prelude::*;
 
-use super::{Content, Frame, Key, Table};
+use super::{Frame, Key, PageContent, Table};
 use crate::budget::Budget;
 use crate::database::Database;
 use crate::revision::{self, Revision};
@@ -30,13 +30,13 @@ pub(crate) struct Page<C> {
 }
 
 /// A page as stored, with the records that take it back to the revision, newest first.
-struct Stored {
+struct StoredPage {
     frame: Frame,
     undos: Vec<Frame>,
 }
 
-impl Stored {
-    fn unpack<C: Content>(&self) -> Option<Page<C>> {
+impl StoredPage {
+    fn unpack<C: PageContent>(&self) -> Option<Page<C>> {
         let keys = self.frame.keys.clone();
         let mut content = self.frame.unpack::<C>()?;
         if !self.undos.is_empty() {
@@ -50,9 +50,9 @@ impl Stored {
     }
 }
 
-enum Found<C> {
+enum FoundPage<C> {
     Cached(Arc<Page<C>>),
-    Stored(Stored),
+    Stored(StoredPage),
 }
 
 /// Pages of either content by table and first key, each with its last key.
@@ -88,7 +88,7 @@ impl Pages {
     }
 
     /// The page that answers for `key`.
-    pub fn page<C: Content>(&self, table: Table, key: Key) -> Result<Arc<Page<C>>> {
+    pub fn page<C: PageContent>(&self, table: Table, key: Key) -> Result<Arc<Page<C>>> {
         if let Some(page) = self.cached(table, key) {
             return Ok(page);
         }
@@ -98,7 +98,7 @@ impl Pages {
     }
 
     /// Gives `visit` each page that answers for any of `count` rising keys, with the indexes of those keys.
-    pub fn visit<C: Content>(
+    pub fn visit<C: PageContent>(
         &self,
         table: Table,
         count: usize,
@@ -111,11 +111,11 @@ impl Pages {
             let mut shares = Vec::new();
             self.database.snapshot(|| {
                 while next < count && found.len() < self.budget.batch() {
-                    let page = self.cached::<C>(table, key_at(next)).map(Found::Cached);
-                    let page = page.map_or_else(|| self.stored(table, key_at(next)).map(Found::Stored), Ok)?;
+                    let page = self.cached::<C>(table, key_at(next)).map(FoundPage::Cached);
+                    let page = page.map_or_else(|| self.stored(table, key_at(next)).map(FoundPage::Stored), Ok)?;
                     let last = match &page {
-                        Found::Cached(page) => *page.keys.end(),
-                        Found::Stored(stored) => *stored.frame.keys.end(),
+                        FoundPage::Cached(page) => *page.keys.end(),
+                        FoundPage::Stored(stored) => *stored.frame.keys.end(),
                     };
                     let end = (next + 1..count).find(|&at| key_at(at) > last).unwrap_or(count);
                     found.push(page);
@@ -123,17 +123,17 @@ impl Pages {
                 }
                 Ok(())
             })?;
-            let unpack = |found: &Found<C>| match found {
-                Found::Cached(page) => Some(Arc::clone(page)),
-                Found::Stored(stored) => stored.unpack().map(Arc::new),
+            let unpack = |found: &FoundPage<C>| match found {
+                FoundPage::Cached(page) => Some(Arc::clone(page)),
+                FoundPage::Stored(stored) => stored.unpack().map(Arc::new),
             };
-            let pages: Vec<_> = match found.iter().filter(|found| matches!(found, Found::Stored(_))).count() {
+            let pages: Vec<_> = match found.iter().filter(|found| matches!(found, FoundPage::Stored(_))).count() {
                 ..PAGES_PER_JOB => found.iter().map(unpack).collect(),
                 _ => found.par_iter().with_min_len(PAGES_PER_JOB / 2).map(unpack).collect(),
             };
             for ((page, found), share) in pages.into_iter().zip(found).zip(shares) {
                 let page = page.ok_or_else(|| self.unreadable(table, key_at(share.start)))?;
-                if matches!(found, Found::Stored(_)) {
+                if matches!(found, FoundPage::Stored(_)) {
                     self.remember(table, &page);
                 }
                 visit(&page, share);
@@ -143,7 +143,7 @@ impl Pages {
     }
 
     /// The pages that answer for any of `keys`, in order. It ends after its first error.
-    pub fn covering<'a, C: Content>(
+    pub fn covering<'a, C: PageContent>(
         &'a self,
         table: Table,
         keys: &'a RangeInclusive<Key>,
@@ -157,12 +157,12 @@ impl Pages {
     }
 
     /// The content of every page in order, past the cache. It ends after its first error.
-    pub fn scan<C: Content>(&self, table: Table) -> impl Iterator<Item = Result<C>> + '_ {
+    pub fn scan<C: PageContent>(&self, table: Table) -> impl Iterator<Item = Result<C>> + '_ {
         self.scan_some(table, Some)
     }
 
     /// The same for some pages. Given a key, `wanted_from` gives the first key from there on whose page is wanted.
-    pub fn scan_some<'a, C: Content>(
+    pub fn scan_some<'a, C: PageContent>(
         &'a self,
         table: Table,
         wanted_from: impl Fn(Key) -> Option<Key> + 'a,
@@ -181,7 +181,7 @@ impl Pages {
     }
 
     /// Some wanted pages, none of which starts before `first`, and the key after them.
-    fn batch_from<C: Content>(
+    fn batch_from<C: PageContent>(
         &self,
         table: Table,
         first: Key,
@@ -204,17 +204,17 @@ impl Pages {
             }
             Ok(())
         })?;
-        let unpack = |stored: &Stored| stored.unpack().map(|page| page.content).ok_or(*stored.frame.keys.start());
+        let unpack = |stored: &StoredPage| stored.unpack().map(|page| page.content).ok_or(*stored.frame.keys.start());
         let contents: Result<_, Key> = batch.par_iter().with_min_len(PAGES_PER_JOB).map(unpack).collect();
         Ok((contents.map_err(|key| self.unreadable(table, key))?, next))
     }
 
-    fn stored(&self, table: Table, key: Key) -> Result<Stored> {
+    fn stored(&self, table: Table, key: Key) -> Result<StoredPage> {
         self.budget.count_page();
         let read = |row: &rusqlite::Row<'_>| Ok(Frame::open(row.get(0)?, row.get_ref(1)?.as_blob()?));
         let page = self.database.row(&self.selects[usize::from(table.code())], [key], read)?.flatten();
         let page = page.filter(|page| page.table == table && page.keys.contains(&key) && !page.was_split);
-        let mut stored = Stored { frame: page.ok_or_else(|| self.unreadable(table, key))?, undos: Vec::new() };
+        let mut stored = StoredPage { frame: page.ok_or_else(|| self.unreadable(table, key))?, undos: Vec::new() };
         let Some((revision, feed_end)) = self.as_of else { return Ok(stored) };
 
         let mut number = stored.frame.undo;
@@ -225,7 +225,7 @@ impl Pages {
             }
             number = record.undo;
             if record.was_split {
-                stored = Stored { frame: record, undos: Vec::new() };
+                stored = StoredPage { frame: record, undos: Vec::new() };
             } else {
                 stored.undos.push(record);
             }
@@ -253,7 +253,7 @@ impl Pages {
         self.database.damage(format_args!("in the table {}, the {page} is missing or changed", table.name()))
     }
 
-    fn cached<C: Content>(&self, table: Table, key: Key) -> Option<Arc<Page<C>>> {
+    fn cached<C: PageContent>(&self, table: Table, key: Key) -> Option<Arc<Page<C>>> {
         let cache = self.cache.borrow();
         [&cache.young, &cache.old].into_iter().find_map(|generation| {
             let (_, (last, page)) = generation[usize::from(table.code())].range(..=key).next_back()?;
@@ -261,7 +261,7 @@ impl Pages {
         })
     }
 
-    fn remember<C: Content>(&self, table: Table, page: &Arc<Page<C>>) {
+    fn remember<C: PageContent>(&self, table: Table, page: &Arc<Page<C>>) {
         let cache = &mut *self.cache.borrow_mut();
         if cache.young_memory > self.budget.generation() {
             cache.old = std::mem::take(&mut cache.young);

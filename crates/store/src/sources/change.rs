@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use osmtide_model::{Bounds, ByType, Difference, Error, ObjectList, ObjectRef, Progress, Result, StreamUrl, merge};
-use osmtide_replication::ledger::{Event, Removal, Repair, Source};
-use osmtide_replication::{Claim, EachDifference, Replica, SourceInfo, find_source, push_replacement, source_name};
+use osmtide_replication::ledger::{Event, Provenance, Removal, Repair};
+use osmtide_replication::{
+    ClaimedPosition, EachDifference, Replica, SourceInfo, find_source, push_replacement, source_name,
+};
 
 use super::holding::{HoldingReader, HoldingWriter};
-use super::{Roster, SourceSet, Walk};
+use super::{IdUnion, Roster, SourceSet};
 use crate::import::SnapshotFile;
 use crate::page::Table;
 use crate::{StoreReplica, View};
@@ -26,10 +28,10 @@ pub struct NewSource {
 }
 
 impl NewSource {
-    pub(crate) fn info(&self, claim: Claim) -> SourceInfo {
+    pub(crate) fn info(&self, claim: ClaimedPosition) -> SourceInfo {
         SourceInfo {
             name: self.name.clone().unwrap_or_else(|| source_name(&self.file)),
-            claim: Claim { server: self.server.clone().or(claim.server), ..claim },
+            claim: ClaimedPosition { server: self.server.clone().or(claim.server), ..claim },
             snapshot: self.snapshot.clone(),
         }
     }
@@ -87,7 +89,7 @@ impl StoreReplica {
 
         let lists = reader.checking_order(merge::Keep::Current);
         let Counts { created, modified, deleted } = self.stage_source(&roster, index, Box::new(lists))?;
-        let source = Source::new(&file.name, file.digest, info.claim);
+        let source = Provenance::new(&file.name, file.digest, info.claim);
         let entry = Repair { source, forced: false, automatic: false, created, modified, deleted };
         self.commit_roster(roster, vec![(Some(info.name), Event::SourceAdded(entry.clone()))])?;
         Ok(entry)
@@ -196,7 +198,7 @@ fn each_outcome(
     snapshot: Lists<'_>,
     mut each: impl FnMut(Outcome<'_>) -> Result<()>,
 ) -> Result<()> {
-    let mut walk = Walk::new([Box::new(view.scan()) as Lists<'_>, snapshot]);
+    let mut walk = IdUnion::new([Box::new(view.scan()) as Lists<'_>, snapshot]);
     let mut holding = HoldingReader::new(&view.pages);
     while let Some(id) = walk.advance()? {
         let old = walk.object_in(0);
@@ -206,7 +208,7 @@ fn each_outcome(
     Ok(())
 }
 
-impl crate::write::Writer<'_> {
+impl crate::write::PageWriter<'_> {
     /// Puts the gathered pairs in place of those that their buckets have.
     pub(crate) fn set_holding(&mut self, gathered: HoldingWriter) -> Result<()> {
         let mut toggled = self.pages.pairs(Table::Holding, &gathered.buckets)?;

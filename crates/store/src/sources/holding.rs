@@ -6,7 +6,7 @@
 
 use osmtide_model::{ObjectId, ObjectType, Result};
 
-use crate::page::{Content, Key, Pages, Pair, Pairs, Table};
+use crate::page::{Key, PageContent, Pages, Pair, Pairs, Table};
 
 const OFFSET_BITS: u32 = 10;
 const LAST_OFFSET: i64 = (1 << OFFSET_BITS) - 1;

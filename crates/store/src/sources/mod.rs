@@ -12,12 +12,12 @@ use std::path::Path;
 
 use osmtide_model::{Bounds, Error, ErrorKind, Result, Timestamp};
 use osmtide_replication::ledger::Event;
-use osmtide_replication::{Claim, SourceInfo, source_name};
+use osmtide_replication::{ClaimedPosition, SourceInfo, source_name};
 use serde::{Deserialize, Serialize};
 
 pub use self::change::NewSource;
 pub(crate) use self::holding::SourceSet;
-pub(crate) use self::walk::Walk;
+pub(crate) use self::walk::IdUnion;
 use crate::database::Database;
 use crate::view::{BOUNDS_SETTING, parse_bounds};
 use crate::{RevisionInfo, ledger};
@@ -31,11 +31,11 @@ pub(crate) struct Roster {
     pub is_shared: bool,
     /// Whether it has ever been. From then on the ledger's entries name their source.
     pub was_shared: bool,
-    pub members: Vec<Member>,
+    pub members: Vec<RosterEntry>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Member {
+pub(crate) struct RosterEntry {
     /// Its bit in a [`SourceSet`].
     pub slot: u8,
     #[serde(flatten)]
@@ -44,7 +44,7 @@ pub(crate) struct Member {
     pub bounds: Option<String>,
 }
 
-impl Member {
+impl RosterEntry {
     pub fn alone(&self) -> SourceSet {
         SourceSet::of(self.slot)
     }
@@ -67,7 +67,7 @@ impl Roster {
             return Err(database.damage("its ledger does not begin with a base"));
         };
         let info = SourceInfo { name: source_name(Path::new(&base.source.file)), ..SourceInfo::default() };
-        Ok(Self { members: vec![Member { info, ..Member::default() }], ..Self::default() })
+        Ok(Self { members: vec![RosterEntry { info, ..RosterEntry::default() }], ..Self::default() })
     }
 
     pub fn save(&self, database: &Database) -> Result<()> {
@@ -92,10 +92,10 @@ impl Roster {
     }
 
     /// The store's position. With several sources it has no stream and no sequence, and the time of the oldest.
-    pub fn claim(&self) -> Claim {
+    pub fn claim(&self) -> ClaimedPosition {
         match &self.members[..] {
             [only] => only.info.claim.clone(),
-            _ => Claim { timestamp: self.times().min().flatten(), ..Claim::default() },
+            _ => ClaimedPosition { timestamp: self.times().min().flatten(), ..ClaimedPosition::default() },
         }
     }
 
@@ -124,7 +124,8 @@ impl Roster {
 
     /// Adds a source in the first free slot, and gives its index.
     pub fn admit(&mut self, info: SourceInfo, bounds: Option<Bounds>) -> Result<usize> {
-        let same_stream = |other: &Member| info.claim.server.is_some() && other.info.claim.server == info.claim.server;
+        let same_stream =
+            |other: &RosterEntry| info.claim.server.is_some() && other.info.claim.server == info.claim.server;
         self.refuse_taken_name(&info.name)?;
         if let Some(other) = self.members.iter().find(|other| same_stream(other)) {
             tracing::warn!("the sources {} and {} name the same stream", other.info.name, info.name);
@@ -133,7 +134,7 @@ impl Roster {
         let too_many =
             || Error::new(ErrorKind::Limit, format_args!("a store has at most {} sources", SourceSet::SLOTS));
         let bounds = bounds.map(|bounds| bounds.to_string());
-        self.members.push(Member { slot: free.ok_or_else(too_many)?, info, bounds });
+        self.members.push(RosterEntry { slot: free.ok_or_else(too_many)?, info, bounds });
         self.is_shared |= self.has_several();
         self.was_shared |= self.is_shared;
         Ok(self.members.len() - 1)

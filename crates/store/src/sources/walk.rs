@@ -26,12 +26,12 @@ impl Strand<'_> {
 }
 
 /// Visits each id that any of the sets has, in order.
-pub(crate) struct Walk<'a> {
+pub(crate) struct IdUnion<'a> {
     strands: Vec<Strand<'a>>,
     id: Option<ObjectId>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> IdUnion<'a> {
     pub fn new(sets: impl IntoIterator<Item = Lists<'a>>) -> Self {
         let strand = |lists: Lists<'a>| Strand { lists: Box::new(lists.fuse()), list: ObjectList::default(), at: 0 };
         Self { strands: sets.into_iter().map(strand).collect(), id: None }

@@ -4,7 +4,7 @@ use osmtide_model::{Error, ObjectList, ObjectType, Result};
 
 use crate::View;
 use crate::derive::{Index, Indexes, Places};
-use crate::page::{Content, Key, Pages, Pair, Pairs, Table, id_of, sorted};
+use crate::page::{Key, PageContent, Pages, Pair, Pairs, Table, id_of, sorted};
 use crate::place::Place;
 
 pub(super) struct Checker<'a>(pub &'a View);
@@ -14,12 +14,12 @@ impl Indexes for Checker<'_> {
         if table == Table::Tags && !self.0.has_tag_index() {
             return Box::new(Absent);
         }
-        Box::new(Stored::new(&self.0.pages, table))
+        Box::new(StoredIndex::new(&self.0.pages, table))
     }
 
     /// The stored places, which may be larger than need be. Each must be of an object that exists.
     fn places<'a>(&'a self, kind: ObjectType, smallest: Places<'a>) -> Places<'a> {
-        let mut stored = Stored::new(&self.0.pages, Table::Places(kind));
+        let mut stored = StoredIndex::new(&self.0.pages, Table::Places(kind));
         let mut existing = each_of::<ObjectList, _>(&self.0.pages, Table::Objects(kind), ObjectList::key);
         let mut smallest = smallest.peekable();
         let mut next = move || {
@@ -71,13 +71,13 @@ impl Index for Absent {
 }
 
 /// An index as the store has it.
-struct Stored<'a> {
+struct StoredIndex<'a> {
     pages: &'a Pages,
     table: Table,
     pairs: Box<dyn Iterator<Item = Result<Pair>> + 'a>,
 }
 
-impl<'a> Stored<'a> {
+impl<'a> StoredIndex<'a> {
     fn new(pages: &'a Pages, table: Table) -> Self {
         Self { pages, table, pairs: Box::new(each_of::<Pairs, _>(pages, table, |pair| pair)) }
     }
@@ -87,7 +87,7 @@ impl<'a> Stored<'a> {
     }
 }
 
-impl Index for Stored<'_> {
+impl Index for StoredIndex<'_> {
     fn push(&mut self, pair: Pair) -> Result<()> {
         match self.pairs.next().transpose()? {
             Some(stored) if stored == pair => Ok(()),
@@ -101,7 +101,11 @@ impl Index for Stored<'_> {
 }
 
 /// What `read` makes of each item of a table.
-fn each_of<C: Content, T>(pages: &Pages, table: Table, read: fn(C::Item<'_>) -> T) -> impl Iterator<Item = Result<T>> {
+fn each_of<C: PageContent, T>(
+    pages: &Pages,
+    table: Table,
+    read: fn(C::Item<'_>) -> T,
+) -> impl Iterator<Item = Result<T>> {
     pages.scan::<C>(table).flat_map(move |content| match content {
         Ok(content) => (0..content.len()).map(|at| Ok(read(content.item(at)))).collect(),
         Err(error) => vec![Err(error)],

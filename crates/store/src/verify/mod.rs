@@ -9,7 +9,7 @@ use osmtide_model::{ErrorKind, ObjectList, Progress, Result};
 use osmtide_replication::Verified;
 use osmtide_replication::ledger::Chain;
 
-use crate::derive::{ListReferences, References, SORT_MEMORY, Scratch, derive};
+use crate::derive::{GatheredReferences, ListReferences, SORT_MEMORY, Scratch, derive};
 use crate::page::Pairs;
 use crate::sources::holding::HoldingReader;
 use crate::{Retention, Store, View, ledger, revision};
@@ -41,7 +41,7 @@ impl Store {
         let folder = if files.can_write_folder() { files.folder().to_owned() } else { std::env::temp_dir() };
         let scratch = Scratch { folder: &folder, memory: SORT_MEMORY };
         let mut order = OrderCheck::new(Keep::Current);
-        let mut references = References::new(scratch);
+        let mut references = GatheredReferences::new(scratch);
         let mut holding = HoldingReader::new(&view.pages);
         for list in view.scan() {
             let list = list?;

@@ -2,13 +2,13 @@
 
 use osmtide_changes::{SortOptions, sort_into_parts};
 use osmtide_model::{Progress, Result, Tally};
-use osmtide_replication::Published;
+use osmtide_replication::FetchedDiff;
 
-use super::Writer;
+use super::PageWriter;
 
-impl Writer<'_> {
+impl PageWriter<'_> {
     /// Applies one diff by the merge rule, and gives what it did.
-    pub fn merge_diff(&mut self, published: &Published, progress: &Progress) -> Result<Tally> {
+    pub fn merge_diff(&mut self, published: &FetchedDiff, progress: &Progress) -> Result<Tally> {
         let mut tally = Tally::default();
         let part_memory = self.pages.budget.buffer() / 2;
         if published.overflow.is_none() && published.diff.memory() <= part_memory {

@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 use osmtide_model::{ObjectId, ObjectRef, ObjectType, Result};
 
-use super::Writer;
-use super::objects::{Edit, Edits};
+use super::PageWriter;
+use super::objects::{Transition, Transitions};
 use crate::page::{BUCKET_BITS, Pair, Table, key_of, sorted};
 use crate::place::cell_of;
 use crate::query::{Reference, members_of};
@@ -17,9 +17,9 @@ struct Relinked {
 }
 
 impl Relinked {
-    fn of(edits: &Edits) -> Self {
+    fn of(edits: &Transitions) -> Self {
         let mut relinked = Self::default();
-        for Edit { id: parent, old, new } in edits.all().filter(|edit| edit.id.kind != ObjectType::Node) {
+        for Transition { id: parent, old, new } in edits.all().filter(|edit| edit.id.kind != ObjectType::Node) {
             let [old, new] = [old, new].map(|state| sorted(state.into_iter().flat_map(members_of)));
             for (references, these, those) in [(&mut relinked.gained, &new, &old), (&mut relinked.lost, &old, &new)] {
                 let only_here = these.iter().filter(|member| those.binary_search(member).is_err());
@@ -34,8 +34,8 @@ impl Relinked {
     }
 }
 
-impl Writer<'_> {
-    pub(super) fn update_indexes(&mut self, edits: &Edits) -> Result<()> {
+impl PageWriter<'_> {
+    pub(super) fn update_indexes(&mut self, edits: &Transitions) -> Result<()> {
         let relinked = Relinked::of(edits);
         self.update_parents(edits, &relinked)?;
 
@@ -50,9 +50,9 @@ impl Writer<'_> {
         self.note_dangling(edits, relinked, &references)
     }
 
-    fn update_parents(&mut self, edits: &Edits, relinked: &Relinked) -> Result<()> {
+    fn update_parents(&mut self, edits: &Transitions, relinked: &Relinked) -> Result<()> {
         let mut buckets = Vec::new();
-        for Edit { id, old, new } in edits.of(ObjectType::Way) {
+        for Transition { id, old, new } in edits.of(ObjectType::Way) {
             for way in [old, new].into_iter().flatten() {
                 let own = sorted(way.way_nodes().map(|node| key_of(node) >> BUCKET_BITS));
                 buckets.extend(own.into_iter().map(|bucket| (bucket, key_of(id.id))));
@@ -72,7 +72,7 @@ impl Writer<'_> {
     /// A node is filed if it has tags or is in no way. `references` are those to `nodes`.
     fn file_nodes(
         &mut self,
-        edits: &Edits,
+        edits: &Transitions,
         relinked: &Relinked,
         nodes: &[ObjectId],
         references: &[Reference],
@@ -102,7 +102,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn note_dangling(&mut self, edits: &Edits, relinked: Relinked, to_nodes: &[Reference]) -> Result<()> {
+    fn note_dangling(&mut self, edits: &Transitions, relinked: Relinked, to_nodes: &[Reference]) -> Result<()> {
         // An earlier part's reference is mended by this one if it loses the reference or creates the member.
         for reference in &relinked.lost {
             self.dangling.remove(reference);

@@ -13,12 +13,12 @@ use std::ops::Range;
 use osmtide_model::{IdSet, Result};
 use rayon::prelude::*;
 
-use crate::page::{Content, Frame, Packed, Page, Pages, Pair, Pairs, Table, sorted};
+use crate::page::{Frame, Packed, Page, PageContent, Pages, Pair, Pairs, Table, sorted};
 use crate::query::Reference;
 use crate::sources::SourceSet;
 
 /// Writes one diff, or part of a repair, in the transaction that the connection of `pages` has open.
-pub(crate) struct Writer<'a> {
+pub(crate) struct PageWriter<'a> {
     pub pages: &'a Pages,
     /// The source whose diff it writes, if the store has to know who holds what.
     pub source: Option<SourceSet>,
@@ -39,13 +39,13 @@ struct Rewritten {
     pieces: Vec<Frame>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> PageWriter<'a> {
     pub fn new(pages: &'a Pages, feed_end: Option<i64>) -> Self {
         Self { pages, source: None, feed_end, loose_nodes: IdSet::default(), dangling: BTreeSet::new() }
     }
 
     /// Applies `change` to a table. `undo` has the same keys, and takes the table back.
-    fn write<C: Content>(&mut self, table: Table, change: &C, undo: &C) -> Result<()> {
+    fn write<C: PageContent>(&mut self, table: Table, change: &C, undo: &C) -> Result<()> {
         let mut next = 0;
         let mut touched = Vec::new();
         while next < change.len() {
@@ -101,7 +101,7 @@ impl<'a> Writer<'a> {
 }
 
 /// Applies a page's `share` of the change, and splits the page if it has grown too much.
-fn rewrite<C: Content>(table: Table, page: &Page<C>, change: &C, undo: &C, share: Range<usize>) -> Rewritten {
+fn rewrite<C: PageContent>(table: Table, page: &Page<C>, change: &C, undo: &C, share: Range<usize>) -> Rewritten {
     let before = page.content.items(0..page.content.len());
     let after = C::apply(&before, &change.items(share.clone()));
     let cuts = C::cut(&after);

@@ -4,7 +4,7 @@ use osmtide_model::{
     ChangeSet, Diff, Meta, ObjectChanges, ObjectId, ObjectList, ObjectRef, ObjectType, Result, StringId, Tally, merge,
 };
 
-use super::{Writer, shared};
+use super::{PageWriter, shared};
 use crate::page::{Frame, Packed, Table};
 use crate::sources::holding::toggles;
 
@@ -13,7 +13,7 @@ const RECORDS_IN_A_FRAME: usize = 4096;
 
 /// One object before and after. The two differ.
 #[derive(Clone, Copy)]
-pub(super) struct Edit<'a> {
+pub(super) struct Transition<'a> {
     pub id: ObjectId,
     pub old: Option<ObjectRef<'a>>,
     pub new: Option<ObjectRef<'a>>,
@@ -21,12 +21,12 @@ pub(super) struct Edit<'a> {
 
 /// For each type, sorted lists of the same objects before and after. One that does not exist is not visible.
 #[derive(Default)]
-pub(super) struct Edits {
+pub(super) struct Transitions {
     old: [ObjectList; 3],
     new: [ObjectList; 3],
 }
 
-impl Edits {
+impl Transitions {
     fn push(&mut self, id: ObjectId, old: Option<ObjectRef<'_>>, new: Option<ObjectRef<'_>>) {
         if old == new {
             return;
@@ -40,12 +40,12 @@ impl Edits {
         }
     }
 
-    pub fn of(&self, kind: ObjectType) -> impl Iterator<Item = Edit<'_>> {
+    pub fn of(&self, kind: ObjectType) -> impl Iterator<Item = Transition<'_>> {
         let states = self.old[kind as usize].iter().zip(self.new[kind as usize].iter());
-        states.map(|(old, new)| Edit { id: old.id(), old: existing(old), new: existing(new) })
+        states.map(|(old, new)| Transition { id: old.id(), old: existing(old), new: existing(new) })
     }
 
-    pub fn all(&self) -> impl Iterator<Item = Edit<'_>> {
+    pub fn all(&self) -> impl Iterator<Item = Transition<'_>> {
         ObjectType::ALL.into_iter().flat_map(|kind| self.of(kind))
     }
 }
@@ -54,12 +54,12 @@ fn existing(object: ObjectRef<'_>) -> Option<ObjectRef<'_>> {
     object.meta().visible.then_some(object)
 }
 
-impl Writer<'_> {
+impl PageWriter<'_> {
     /// Applies a diff, or a part of one that has all its records for each of its objects, by the merge rule.
     pub fn merge(&mut self, part: &Diff, tally: &mut Tally) -> Result<()> {
         let changes = ChangeSet::new([part]);
         let ids: Vec<ObjectId> = changes.objects().map(ObjectChanges::id).collect();
-        let mut edits = Edits::default();
+        let mut edits = Transitions::default();
         let mut deletes = [const { Vec::new() }; 3];
         let mut replaced = [const { Vec::new() }; 3];
         let mut objects = changes.objects();
@@ -97,7 +97,7 @@ impl Writer<'_> {
         objects.dedup_by_key(|object| object.id());
         for objects in objects.chunks(self.pages.budget.chunk()) {
             let ids: Vec<ObjectId> = objects.iter().map(|object| object.id()).collect();
-            let mut edits = Edits::default();
+            let mut edits = Transitions::default();
             let mut objects = objects.iter().copied();
             self.pages.each_object(&ids, |id, old| edits.push(id, old, objects.next().and_then(existing)))?;
             self.apply(&edits)?;
@@ -119,7 +119,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn apply(&mut self, edits: &Edits) -> Result<()> {
+    fn apply(&mut self, edits: &Transitions) -> Result<()> {
         self.update_tags(edits)?;
         for kind in ObjectType::ALL {
             self.write(Table::Objects(kind), &edits.new[kind as usize], &edits.old[kind as usize])?;

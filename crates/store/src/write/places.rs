@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use osmtide_model::{Bounds, Location, ObjectId, ObjectRef, ObjectType, Result};
 
-use super::Writer;
-use super::objects::{Edit, Edits};
+use super::PageWriter;
+use super::objects::{Transition, Transitions};
 use crate::page::{Pairs, Table, id_of, key_of, sorted};
 use crate::place::Place;
 use crate::query::{Reference, members_of};
@@ -17,16 +17,16 @@ use crate::query::{Reference, members_of};
 const JUMP: u32 = 1 << 14;
 
 /// The box of a member before and after.
-type Move = (Option<Bounds>, Option<Bounds>);
+type BoxChange = (Option<Bounds>, Option<Bounds>);
 /// The place of a way or relation before and after.
 type Refit = (Option<Place>, Option<Place>);
 
-impl Writer<'_> {
+impl PageWriter<'_> {
     /// `references` has at least those to the edited nodes.
-    pub(super) fn update_places(&mut self, edits: &Edits, references: &[Reference]) -> Result<()> {
+    pub(super) fn update_places(&mut self, edits: &Transitions, references: &[Reference]) -> Result<()> {
         let point = |node: Option<ObjectRef<'_>>| node.and_then(ObjectRef::location).map(Bounds::of);
         let node_moves = edits.of(ObjectType::Node).map(|edit| (edit.id, (point(edit.old), point(edit.new))));
-        let mut moves: BTreeMap<ObjectId, Move> = node_moves.filter(|(_, (old, new))| old != new).collect();
+        let mut moves: BTreeMap<ObjectId, BoxChange> = node_moves.filter(|(_, (old, new))| old != new).collect();
 
         let ways = self.measure(&self.outgrown(ObjectType::Way, edits, references, &moves)?)?;
         self.set_places(ObjectType::Way, &ways)?;
@@ -72,11 +72,11 @@ impl Writer<'_> {
     fn outgrown(
         &self,
         kind: ObjectType,
-        edits: &Edits,
+        edits: &Transitions,
         references: &[Reference],
-        moves: &BTreeMap<ObjectId, Move>,
+        moves: &BTreeMap<ObjectId, BoxChange>,
     ) -> Result<Vec<ObjectId>> {
-        let has_other_members = |&Edit { old, new, .. }: &Edit<'_>| {
+        let has_other_members = |&Transition { old, new, .. }: &Transition<'_>| {
             old.zip(new).is_none_or(|(old, new)| members_of(old).ne(members_of(new)))
         };
         let mut outgrown: Vec<ObjectId> = edits.of(kind).filter(has_other_members).map(|edit| edit.id).collect();
@@ -116,7 +116,7 @@ impl Writer<'_> {
 }
 
 /// Whether a place is still good after one of its members moved.
-fn stays(place: Option<Place>, member: Move) -> bool {
+fn stays(place: Option<Place>, member: BoxChange) -> bool {
     let is_near = |a: Location, b: Location| a.x.abs_diff(b.x) < JUMP && a.y.abs_diff(b.y) < JUMP;
     match (place, member) {
         (Some(place), (old, Some(new))) => {

@@ -1,9 +1,9 @@
 //! Applying one source's diff to a store that has several.
 
-use osmtide_model::merge::{self, Effect, Step};
+use osmtide_model::merge::{self, Effect, RuleApplied};
 use osmtide_model::{ObjectChanges, ObjectRef, Result, Tally};
 
-use super::Writer;
+use super::PageWriter;
 use crate::page::{Frame, Key, Packed, Pairs, Table};
 use crate::sources::SourceSet;
 
@@ -24,11 +24,11 @@ pub(super) fn after<'a>(
     }
     let new = old.filter(|_| others != SourceSet::NONE);
     let effect = if old.is_some() && new.is_none() { Effect::Deleted } else { Effect::Unchanged };
-    tally.count(Step { diff: 0, id: changes.id(), records: changes.records().len(), effect, jump: None });
+    tally.count(RuleApplied { diff: 0, id: changes.id(), records: changes.records().len(), effect, jump: None });
     (new, others)
 }
 
-impl Writer<'_> {
+impl PageWriter<'_> {
     /// Adds what only a store of several sources has. Until it is written, the first source holds everything.
     pub fn begin_sharing(&mut self) -> Result<()> {
         let database = &self.pages.database;

@@ -2,14 +2,14 @@
 
 use osmtide_model::{ObjectList, ObjectRef, ObjectType, Result};
 
-use super::Writer;
-use super::objects::{Edit, Edits};
-use crate::page::{Content, Pair, Table, sorted};
+use super::PageWriter;
+use super::objects::{Transition, Transitions};
+use crate::page::{PageContent, Pair, Table, sorted};
 use crate::tags::{Term, bucket_of, keys_of};
 
-impl Writer<'_> {
+impl PageWriter<'_> {
     /// Call it before the objects are written, while their pages are in the cache.
-    pub(super) fn update_tags(&mut self, edits: &Edits) -> Result<()> {
+    pub(super) fn update_tags(&mut self, edits: &Transitions) -> Result<()> {
         let mut toggled = Vec::new();
         for kind in ObjectType::ALL {
             let retagged = Vec::from_iter(edits.of(kind).filter(|edit| tags_of(edit.old).ne(tags_of(edit.new))));
@@ -21,7 +21,7 @@ impl Writer<'_> {
     }
 
     /// The pairs that come or go with the edits of one bucket: those that no other object in it has.
-    fn changed_pairs(&self, edits: &[Edit<'_>]) -> Result<Vec<Pair>> {
+    fn changed_pairs(&self, edits: &[Transition<'_>]) -> Result<Vec<Pair>> {
         let before = sorted(edits.iter().filter_map(|edit| edit.old).flat_map(Term::all_of));
         let after = sorted(edits.iter().filter_map(|edit| edit.new).flat_map(Term::all_of));
         let mut changed = sorted(before.iter().chain(&after).copied());

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use osmtide_model::{ErrorKind, Timestamp};
 use osmtide_replication::Clock;
-use osmtide_store::{Holder, RebuildReason, Revision, StoreReplica, SyncOptions, WriteOptions};
+use osmtide_store::{Holder, RebuildReason, ReplicaOptions, Revision, StoreReplica, SyncOptions};
 
 use crate::town::{Diary, Town, node};
 
@@ -32,10 +32,10 @@ struct Held {
 impl Held {
     fn new() -> Self {
         let mut held = Self { town: Town::new(&[]), clock: Arc::default(), diary: Diary::default() };
-        let limits = WriteOptions {
+        let limits = ReplicaOptions {
             retention: Some("0s".parse().unwrap()),
             follower_limit: Some("3d".parse().unwrap()),
-            ..WriteOptions::default()
+            ..ReplicaOptions::default()
         };
         held.town.update_with(&mut StoreReplica::open(held.town.path(), limits).unwrap());
         held.follow();
@@ -51,7 +51,7 @@ impl Held {
     fn next_day(&mut self) -> u64 {
         self.clock.0.fetch_add(1, Ordering::Relaxed);
         self.town.publish(&[node(1, self.town.head, &[])]);
-        let options = WriteOptions { clock: self.clock.clone(), ..WriteOptions::default() };
+        let options = ReplicaOptions { clock: self.clock.clone(), ..ReplicaOptions::default() };
         self.town.update_with(&mut StoreReplica::open(self.town.path(), options).unwrap());
         self.town.store().oldest().unwrap().revision.0
     }

@@ -14,15 +14,15 @@ mod upkeep;
 use std::path::Path;
 
 use osmtide_model::{Object, ObjectRef, Result, Sequence};
-use osmtide_replication::{Mark, Stream, StreamOptions, Update, UpdateOptions};
+use osmtide_replication::{Stream, StreamOptions, StreamPoint, Update, UpdateOptions};
 use osmtide_store::{StoreReplica, View};
 
 /// Runs the update loop from a stream's folder.
 fn update(replica: &mut StoreReplica, stream: &Path, from: Option<u32>, until: u32) {
     let stream = Stream::open(stream.to_str().unwrap(), &StreamOptions::default()).unwrap();
     let mut options = UpdateOptions::default();
-    options.from = from.map(|from| Mark::Sequence(Sequence(from)));
-    options.until = Some(Mark::Sequence(Sequence(until)));
+    options.from = from.map(|from| StreamPoint::Sequence(Sequence(from)));
+    options.until = Some(StreamPoint::Sequence(Sequence(until)));
     Update::new(replica, &stream, &options).run().unwrap();
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use osmtide_model::{ErrorKind, ObjectType, Progress};
-use osmtide_store::{Holder, Retention, Revision, Standing, Step, Store, StoreReplica, WriteOptions};
+use osmtide_store::{Holder, ReplicaOptions, Retention, Revision, Standing, Step, Store, StoreReplica};
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::stream::diff_path;
 use osmtide_testkit::{Program, assert_same_lines, osmium_opl, print};
@@ -53,7 +53,7 @@ fn reading_it_and_taking_a_hold_change_no_byte() {
     assert_revisions(&store, 2);
     store.hold(&Holder::of_folder("tiles", folder.path()), store.latest().unwrap().cursor());
     assert_eq!(store.holds().unwrap().len(), 1);
-    drop(StoreReplica::open(&path, WriteOptions { read_only: true, ..WriteOptions::default() }).unwrap());
+    drop(StoreReplica::open(&path, ReplicaOptions { read_only: true, ..ReplicaOptions::default() }).unwrap());
     assert_eq!(store.format().unwrap(), 1);
     drop(store);
     assert!(fs::read(&path).unwrap() == bytes);
@@ -69,7 +69,7 @@ fn its_first_writer_migrates_it_and_every_cursor_still_stands() {
 
     let (steps, seen) = std::sync::mpsc::channel();
     let progress = Progress::new(move |step, done, total| steps.send((step, done == total)).unwrap());
-    let options = WriteOptions { retention: Some(Retention::Forever), progress, ..WriteOptions::default() };
+    let options = ReplicaOptions { retention: Some(Retention::Forever), progress, ..ReplicaOptions::default() };
     let mut writer = StoreReplica::open(&path, options).unwrap();
     assert_eq!(seen.try_iter().last(), Some(("migrating", true)));
     assert_eq!(store.format().unwrap(), 2);

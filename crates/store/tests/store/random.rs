@@ -7,7 +7,7 @@ use fastrand::Rng;
 use osmtide_model::{Body, Location, Member, Meta, Object, ObjectId, ObjectType, Progress, Timestamp};
 use osmtide_replication::Replica;
 use osmtide_replication::ledger::Event;
-use osmtide_store::{Action, ImportOptions, Revision, Store, StoreReplica, WriteOptions, import};
+use osmtide_store::{Action, ImportOptions, ReplicaOptions, Revision, Store, StoreReplica, import};
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::{Quirks, Stream, World};
 use tempfile::TempDir;
@@ -38,7 +38,7 @@ impl Run {
         // Every other run has so little that diffs are applied in parts, and changes worked out in chunks.
         let memory = if seed % 2 == 1 { 32 << 10 } else { 48 << 20 };
         let mut run = Self {
-            replica: StoreReplica::open(store, WriteOptions::default()).unwrap().with_memory(memory),
+            replica: StoreReplica::open(store, ReplicaOptions::default()).unwrap().with_memory(memory),
             memory,
             stream: Stream::new(folder.path().join("stream")),
             sequence: 1,

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use osmtide_model::{ErrorKind, Object, ObjectId, Progress, Sequence, Timestamp};
 use osmtide_replication::{RepairOptions, SourcesUpdate, StreamOptions, UpdateOptions, repair};
 use osmtide_store::{
-    ImportOptions, NewSource, Point, Store, StoreReplica, WriteOptions, import_sources, open_to_repair,
+    ImportOptions, NewSource, Point, ReplicaOptions, Store, StoreReplica, import_sources, open_to_repair,
 };
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::stream::diff_path;
@@ -103,7 +103,7 @@ impl Run {
     }
 
     fn writer(&self) -> StoreReplica {
-        StoreReplica::open(&self.store, WriteOptions::default()).unwrap().with_memory(64 << 10)
+        StoreReplica::open(&self.store, ReplicaOptions::default()).unwrap().with_memory(64 << 10)
     }
 
     fn sources(&self) -> usize {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use osmtide_model::{Body, Location, Meta, Object, Timestamp};
 use osmtide_store::{Change, Cursor, Follower, ImportOptions, RebuildReason, Store, StoreReplica, View};
-use osmtide_store::{WriteOptions, import};
+use osmtide_store::{ReplicaOptions, import};
 use osmtide_testkit::{Stream, print};
 use tempfile::TempDir;
 
@@ -44,7 +44,7 @@ impl Town {
     }
 
     pub fn writer(&self) -> StoreReplica {
-        StoreReplica::open(self.path(), WriteOptions::default()).unwrap()
+        StoreReplica::open(self.path(), ReplicaOptions::default()).unwrap()
     }
 
     pub fn publish(&mut self, records: &[Object]) {

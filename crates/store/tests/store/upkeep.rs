@@ -1,7 +1,7 @@
 //! A ledger that has grown long, and the space that a store gives back.
 
 use osmtide_model::Progress;
-use osmtide_store::{Revision, StoreReplica, WriteOptions};
+use osmtide_store::{ReplicaOptions, Revision, StoreReplica};
 
 use crate::town::{Town, deleted, node, roads};
 
@@ -32,7 +32,7 @@ fn compacting_gives_back_the_space_of_a_feed_that_has_run_out_under_an_open_view
     let mut town = Town::new(&roads(0..3000));
     town.apply(&Vec::from_iter(roads(100..3000).into_iter().map(deleted)));
     let view = town.store().latest().unwrap();
-    let options = WriteOptions { retention: Some("0s".parse().unwrap()), ..WriteOptions::default() };
+    let options = ReplicaOptions { retention: Some("0s".parse().unwrap()), ..ReplicaOptions::default() };
     let (before, after) = StoreReplica::open(town.path(), options).unwrap().compact().unwrap();
     assert!(after * 3 < before * 2, "{before} to {after}");
     assert_eq!(crate::objects_of(&view).unwrap().len(), 900);

@@ -3,7 +3,7 @@
 use roaring::RoaringTreemap;
 
 use super::{HIGHEST_ZOOM, Tile};
-use crate::geometry::{HALF_WORLD, Point, Shape, segments};
+use crate::geometry::{HALF_WORLD, Shape, Xy, segments};
 
 /// The geometry touches more tiles than it may.
 pub(super) struct TooMany;
@@ -58,7 +58,7 @@ impl Drawing {
     }
 
     /// Draws a segment, widened by the buffer.
-    pub(super) fn stroke(&mut self, segment: [Point; 2]) -> Result<(), TooMany> {
+    pub(super) fn stroke(&mut self, segment: [Xy; 2]) -> Result<(), TooMany> {
         let [top, bottom] = self.downwards(segment);
         for row in self.index(top[1] - self.buffer)..=self.index(bottom[1] + self.buffer) {
             let band = [f64::from(row) - self.buffer, f64::from(row + 1) + self.buffer];
@@ -71,7 +71,7 @@ impl Drawing {
 
     /// Draws the tiles whose middle line runs inside the rings that these edges form. The edges were stroked before,
     /// so their heights are within the limit.
-    pub(super) fn fill(&mut self, edges: impl IntoIterator<Item = [Point; 2]>) -> Result<(), TooMany> {
+    pub(super) fn fill(&mut self, edges: impl IntoIterator<Item = [Xy; 2]>) -> Result<(), TooMany> {
         let mut crossings = Vec::new();
         for edge in edges {
             let edge = self.downwards(edge);
@@ -83,7 +83,7 @@ impl Drawing {
     }
 
     /// The ends in tiles from the north-west corner, the northern one first. What is beyond the map lands on its edge.
-    fn downwards(&self, segment: [Point; 2]) -> [Point; 2] {
+    fn downwards(&self, segment: [Xy; 2]) -> [Xy; 2] {
         let scale = |metres: f64| ((0.5 + metres / (2.0 * HALF_WORLD)) * self.side).clamp(0.0, self.side);
         let [a, b] = segment.map(|[x, y]| [scale(x), scale(-y)]);
         if a[1] <= b[1] { [a, b] } else { [b, a] }
@@ -106,6 +106,6 @@ impl Drawing {
 }
 
 /// Where a segment that runs downwards is at `y`, or at its nearer end.
-fn x_at([top, bottom]: [Point; 2], y: f64) -> f64 {
+fn x_at([top, bottom]: [Xy; 2], y: f64) -> f64 {
     top[0] + (bottom[0] - top[0]) * ((y - top[1]) / (bottom[1] - top[1])).clamp(0.0, 1.0)
 }

@@ -9,7 +9,7 @@ use osmtide_model::{Error, IdSet, ObjectId, Result};
 use roaring::RoaringTreemap;
 
 use self::drawing::{Drawing, TooMany};
-use crate::geometry::{Point, Shape, segments};
+use crate::geometry::{Shape, Xy, segments};
 use crate::{Definition, Form, Row};
 
 pub(crate) const HIGHEST_ZOOM: u8 = 20;
@@ -186,7 +186,7 @@ fn draw_difference(drawing: &mut Drawing, shapes: &[Shape], fill_limit: f64) -> 
     Ok(())
 }
 
-fn unpaired(segments: impl Iterator<Item = [Point; 2]>) -> Vec<[Point; 2]> {
+fn unpaired(segments: impl Iterator<Item = [Xy; 2]>) -> Vec<[Xy; 2]> {
     let mut segments = Vec::from_iter(segments.map(|[a, b]| if a <= b { [a, b] } else { [b, a] }));
     segments.sort_unstable_by_key(|segment| segment.map(|point| point.map(f64::to_bits)));
     segments.chunk_by(|a, b| a == b).filter(|equal| equal.len() % 2 == 1).map(|equal| equal[0]).collect()

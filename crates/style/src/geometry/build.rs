@@ -4,32 +4,32 @@ use osmtide_export::{Parts, PartsLookup};
 use osmtide_geometry::{Broken, Geometry, Lookup, Outcome, Polygon, build_area};
 use osmtide_model::{Location, ObjectRef, ObjectType, Result};
 
-use super::{Kind, Point, Shape};
+use super::{Kind, Shape, Xy};
 
 /// A shape that is not null, or why there is none.
-pub(crate) type Built = Result<Shape, Broken>;
+pub(crate) type ShapeOrFault = Result<Shape, Broken>;
 
-fn degrees(location: Location) -> Point {
+fn degrees(location: Location) -> Xy {
     [location.lon(), location.lat()]
 }
 
-fn point(node: i64, location: Option<Location>) -> Built {
+fn point(node: i64, location: Option<Location>) -> ShapeOrFault {
     let location = location.ok_or(Broken::MissingNode(node))?;
     if location.is_valid() { Ok(Shape::Point(degrees(location))) } else { Err(Broken::OffGlobe(node)) }
 }
 
-pub(crate) fn node(node: ObjectRef<'_>) -> Built {
+pub(crate) fn node(node: ObjectRef<'_>) -> ShapeOrFault {
     point(node.id().id, node.location())
 }
 
 /// A way's node, counted from 1 at the front or from -1 at the back.
-pub(crate) fn way_node(way: ObjectRef<'_>, parts: &Parts, number: i64) -> Built {
+pub(crate) fn way_node(way: ObjectRef<'_>, parts: &Parts, number: i64) -> ShapeOrFault {
     let index = if number < 0 { way.way_nodes().count() as i64 + number } else { number - 1 };
     let node = usize::try_from(index).ok().and_then(|index| way.way_nodes().nth(index)).ok_or(Broken::TooFewPoints)?;
     point(node, parts.lookup().locate(node))
 }
 
-pub(crate) fn line(way: ObjectRef<'_>, parts: &Parts) -> Built {
+pub(crate) fn line(way: ObjectRef<'_>, parts: &Parts) -> ShapeOrFault {
     let mut lookup = parts.lookup();
     let located = way.way_nodes().filter_map(|node| lookup.locate(node)).filter(|location| location.is_valid());
     let mut points = Vec::from_iter(located.map(degrees));
@@ -38,7 +38,7 @@ pub(crate) fn line(way: ObjectRef<'_>, parts: &Parts) -> Built {
 }
 
 /// The outline of a closed way. Of one that touches itself only the first outer ring is kept.
-pub(crate) fn polygon(way: ObjectRef<'_>, parts: &Parts) -> Built {
+pub(crate) fn polygon(way: ObjectRef<'_>, parts: &Parts) -> ShapeOrFault {
     let mut present = Present { lookup: parts.lookup(), ways: Vec::new(), last: None };
     if way.way_nodes().next().is_some_and(|first| present.locate(first).is_none()) {
         // The way begins where the first node that exists is.
@@ -48,7 +48,7 @@ pub(crate) fn polygon(way: ObjectRef<'_>, parts: &Parts) -> Built {
     Ok(Shape::Polygon(vec![ring(&polygons[0].outer)]))
 }
 
-pub(crate) fn multipolygon(relation: ObjectRef<'_>, parts: &Parts) -> Built {
+pub(crate) fn multipolygon(relation: ObjectRef<'_>, parts: &Parts) -> ShapeOrFault {
     let mut ways = Vec::from_iter(members(relation, ObjectType::Way));
     ways.sort_unstable();
     let polygons = assemble(relation, Present { lookup: parts.lookup(), ways, last: None })?;
@@ -57,7 +57,7 @@ pub(crate) fn multipolygon(relation: ObjectRef<'_>, parts: &Parts) -> Built {
 }
 
 /// The shapes of a relation's member nodes, member ways or both, in order.
-pub(crate) fn of_members(relation: ObjectRef<'_>, parts: &Parts, kind: Kind) -> Built {
+pub(crate) fn of_members(relation: ObjectRef<'_>, parts: &Parts, kind: Kind) -> ShapeOrFault {
     let mut lookup = parts.lookup();
     let shapes = relation.members().filter_map(|(member, _)| match member.kind {
         ObjectType::Node if kind != Kind::MultiLine => point(member.id, lookup.locate(member.id)).ok(),
@@ -75,7 +75,7 @@ fn members(relation: ObjectRef<'_>, kind: ObjectType) -> impl Iterator<Item = i6
     relation.members().filter(move |(member, _)| member.kind == kind).map(|(member, _)| member.id)
 }
 
-fn ring(locations: &[Location]) -> Vec<Point> {
+fn ring(locations: &[Location]) -> Vec<Xy> {
     locations.iter().copied().map(degrees).collect()
 }
 

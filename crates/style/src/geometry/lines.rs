@@ -1,6 +1,6 @@
 //! Joining, cutting and simplifying lines. Any other shape gives null.
 
-use super::{Kind, Point, Shape, distance, segments, squared_gap};
+use super::{Kind, Shape, Xy, distance, segments, squared_gap};
 
 /// One end of a line: twice the line's index, plus one for its back.
 type End = usize;
@@ -39,7 +39,7 @@ impl Shape {
     }
 }
 
-fn merge(lines: &[&[Point]]) -> Vec<Shape> {
+fn merge(lines: &[&[Xy]]) -> Vec<Shape> {
     let partners = pair_ends(lines);
     let mut is_used = vec![false; lines.len()];
     let mut merged = Vec::new();
@@ -50,7 +50,7 @@ fn merge(lines: &[&[Point]]) -> Vec<Shape> {
         _ => front + 1,
     });
     for start in free_ends.chain(ring_starts) {
-        let mut points: Vec<Point> = Vec::new();
+        let mut points: Vec<Xy> = Vec::new();
         let mut next = Some(start);
         while let Some(end) = next.filter(|end| !is_used[end / 2]) {
             is_used[end / 2] = true;
@@ -70,7 +70,7 @@ fn merge(lines: &[&[Point]]) -> Vec<Shape> {
 }
 
 /// For each end, the one that it is joined to.
-fn pair_ends(lines: &[&[Point]]) -> Vec<Option<End>> {
+fn pair_ends(lines: &[&[Xy]]) -> Vec<Option<End>> {
     let place = |end: End| {
         let line = lines[end / 2];
         line[(end % 2) * (line.len() - 1)].map(f64::to_bits)
@@ -87,7 +87,7 @@ fn pair_ends(lines: &[&[Point]]) -> Vec<Option<End>> {
     partners
 }
 
-fn cut(line: &[Point], longest: f64, pieces: &mut Vec<Shape>) {
+fn cut(line: &[Xy], longest: f64, pieces: &mut Vec<Shape>) {
     let mut piece = Vec::with_capacity(line.len());
     piece.push(line[0]);
     let mut covered = 0.0;
@@ -114,7 +114,7 @@ fn cut(line: &[Point], longest: f64, pieces: &mut Vec<Shape>) {
     pieces.extend((piece.len() > 1).then_some(Shape::Line(piece)));
 }
 
-fn simplify(line: &[Point], tolerance: f64) -> Option<Shape> {
+fn simplify(line: &[Xy], tolerance: f64) -> Option<Shape> {
     let mut kept = vec![line[0]];
     let mut stretches = vec![(0, line.len() - 1)];
     while let Some((first, last)) = stretches.pop() {

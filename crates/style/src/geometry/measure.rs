@@ -2,17 +2,17 @@
 
 use geographiclib_rs::{Geodesic, InverseGeodesic, PolygonArea, Winding};
 
-use super::{HALF_WORLD, Kind, Point, Shape, Srid, distance, segments};
+use super::{HALF_WORLD, Kind, Shape, Srid, Xy, distance, segments};
 
 /// A box.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Envelope {
-    pub(crate) min: Point,
-    pub(crate) max: Point,
+    pub(crate) min: Xy,
+    pub(crate) max: Xy,
 }
 
 impl Envelope {
-    pub(crate) fn around(points: impl IntoIterator<Item = Point>) -> Option<Self> {
+    pub(crate) fn around(points: impl IntoIterator<Item = Xy>) -> Option<Self> {
         let boxes = points.into_iter().map(|point| Self { min: point, max: point });
         boxes.reduce(|a, b| Self {
             min: [a.min[0].min(b.min[0]), a.min[1].min(b.min[1])],
@@ -24,11 +24,11 @@ impl Envelope {
         [self.max[0] - self.min[0], self.max[1] - self.min[1]]
     }
 
-    pub(crate) fn centre(self) -> Point {
+    pub(crate) fn centre(self) -> Xy {
         [0, 1].map(|axis| (self.min[axis] + self.max[axis]) / 2.0)
     }
 
-    pub(crate) fn meets_segment(self, [a, b]: [Point; 2]) -> bool {
+    pub(crate) fn meets_segment(self, [a, b]: [Xy; 2]) -> bool {
         (0..2).all(|axis| a[axis].min(b[axis]) <= self.max[axis] && a[axis].max(b[axis]) >= self.min[axis])
     }
 }
@@ -40,8 +40,7 @@ impl Shape {
 
     pub(crate) fn area(&self) -> f64 {
         // The order of the sum decides the last bits, and this one gives osm2pgsql's.
-        let ring_area =
-            |ring: &Vec<Point>| total(segments(ring).rev().map(|[b, a]| (a[0] + b[0]) * (a[1] - b[1]))) / 2.0;
+        let ring_area = |ring: &Vec<Xy>| total(segments(ring).rev().map(|[b, a]| (a[0] + b[0]) * (a[1] - b[1]))) / 2.0;
         total(self.polygons().map(|rings| total(rings.iter().map(ring_area)))).abs()
     }
 
@@ -52,7 +51,7 @@ impl Shape {
     /// In square metres on the ellipsoid, of a shape in degrees.
     pub(crate) fn spherical_area(&self) -> f64 {
         let earth = Geodesic::wgs84();
-        let ring_area = |ring: &Vec<Point>| {
+        let ring_area = |ring: &Vec<Xy>| {
             let mut area = PolygonArea::new(&earth, Winding::CounterClockwise);
             ring[1..].iter().for_each(|&[longitude, latitude]| area.add_point(latitude, longitude));
             area.compute(true).1
@@ -96,7 +95,7 @@ fn total(values: impl Iterator<Item = f64>) -> f64 {
     values.fold(0.0, |sum, value| sum + value)
 }
 
-fn mean(weighted: impl Iterator<Item = (Point, f64)>) -> Option<Point> {
+fn mean(weighted: impl Iterator<Item = (Xy, f64)>) -> Option<Xy> {
     let [x, y, weight] = weighted
         .fold([0.0; 3], |[x, y, sum], (point, weight)| [x + point[0] * weight, y + point[1] * weight, sum + weight]);
     (weight != 0.0).then(|| [x / weight, y / weight])

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_4, PI};
 
-use super::{Point, Shape};
+use super::{Shape, Xy};
 
 const EARTH_RADIUS: f64 = 6_378_137.0;
 /// The map reaches this far from its centre.
@@ -47,7 +47,7 @@ impl Shape {
     }
 }
 
-fn project([longitude, latitude]: Point) -> Point {
+fn project([longitude, latitude]: Xy) -> Xy {
     let y = if latitude.abs() <= APPROXIMATED {
         let value = |coefficients: [f64; 11]| coefficients.iter().fold(0.0, |sum, next| sum * latitude + next);
         EARTH_RADIUS * value(NUMERATOR) / value(DENOMINATOR)

@@ -16,7 +16,7 @@ pub(crate) use self::mercator::HALF_WORLD;
 pub(crate) use self::validity::{encloses, segments_meet};
 
 /// x and y.
-pub(crate) type Point = [f64; 2];
+pub(crate) type Xy = [f64; 2];
 
 /// A coordinate system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,10 +43,10 @@ pub enum Kind {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Shape {
     Null,
-    Point(Point),
-    Line(Vec<Point>),
+    Point(Xy),
+    Line(Vec<Xy>),
     /// The outer ring, then the holes.
-    Polygon(Vec<Vec<Point>>),
+    Polygon(Vec<Vec<Xy>>),
     /// One of the last four kinds, and its members.
     Multi(Kind, Vec<Shape>),
 }
@@ -148,21 +148,21 @@ impl Shape {
     }
 
     /// The members that are lines.
-    pub(crate) fn lines(&self) -> impl Iterator<Item = &[Point]> {
+    pub(crate) fn lines(&self) -> impl Iterator<Item = &[Xy]> {
         self.members()
             .iter()
             .filter_map(|member| if let Self::Line(points) = member { Some(&points[..]) } else { None })
     }
 
     /// The rings of each member that is a polygon.
-    pub(crate) fn polygons(&self) -> impl Iterator<Item = &[Vec<Point>]> {
+    pub(crate) fn polygons(&self) -> impl Iterator<Item = &[Vec<Xy>]> {
         self.members()
             .iter()
             .filter_map(|member| if let Self::Polygon(rings) = member { Some(&rings[..]) } else { None })
     }
 
     /// Each ring and line, and each point as a path of its own.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &[Point]> {
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &[Xy]> {
         self.members().iter().flat_map(|member| {
             let (path, rings) = match member {
                 Self::Point(point) => (Some(slice::from_ref(point)), &[][..]),
@@ -175,11 +175,11 @@ impl Shape {
     }
 
     pub(crate) fn point_count(&self) -> usize {
-        self.paths().map(<[Point]>::len).sum()
+        self.paths().map(<[Xy]>::len).sum()
     }
 
-    pub(crate) fn map(&self, convert: &impl Fn(Point) -> Point) -> Self {
-        let path = |points: &Vec<Point>| points.iter().map(|&point| convert(point)).collect();
+    pub(crate) fn map(&self, convert: &impl Fn(Xy) -> Xy) -> Self {
+        let path = |points: &Vec<Xy>| points.iter().map(|&point| convert(point)).collect();
         match self {
             Self::Null => Self::Null,
             Self::Point(point) => Self::Point(convert(*point)),
@@ -193,16 +193,16 @@ impl Shape {
 }
 
 /// Each pair of neighbours in a path.
-pub(crate) fn segments(path: &[Point]) -> impl DoubleEndedIterator<Item = [Point; 2]> + Clone + '_ {
+pub(crate) fn segments(path: &[Xy]) -> impl DoubleEndedIterator<Item = [Xy; 2]> + Clone + '_ {
     path.array_windows().copied()
 }
 
-fn distance(a: Point, b: Point) -> f64 {
+fn distance(a: Xy, b: Xy) -> f64 {
     ((a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2)).sqrt()
 }
 
 /// The square of the distance from a point to a segment.
-fn squared_gap(point: Point, [a, b]: [Point; 2]) -> f64 {
+fn squared_gap(point: Xy, [a, b]: [Xy; 2]) -> f64 {
     let along = [b[0] - a[0], b[1] - a[1]];
     let ahead = (point[0] - a[0]) * along[0] + (point[1] - a[1]) * along[1];
     let length = along[0].powi(2) + along[1].powi(2);

@@ -6,21 +6,21 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::f64::consts::SQRT_2;
 
-use super::{Point, Shape, encloses, segments, squared_gap};
+use super::{Shape, Xy, encloses, segments, squared_gap};
 
 /// What is noticeably better, as a share of the polygon's longer side.
 const PRECISION: f64 = 0.001;
 
 #[derive(Clone, Copy)]
 struct Cell {
-    centre: Point,
+    centre: Xy,
     half_side: f64,
     /// From the centre to the nearest edge. It is negative outside.
     clearance: f64,
 }
 
 impl Cell {
-    fn new(centre: Point, half_side: f64, rings: &[Vec<Point>]) -> Self {
+    fn new(centre: Xy, half_side: f64, rings: &[Vec<Xy>]) -> Self {
         let gaps = rings.iter().flat_map(|ring| segments(ring)).map(|segment| squared_gap(centre, segment));
         let gap = gaps.fold(f64::INFINITY, f64::min).sqrt();
         Self { centre, half_side, clearance: if encloses(rings, centre) { gap } else { -gap } }

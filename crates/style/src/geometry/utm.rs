@@ -5,7 +5,7 @@
 use libm::{atan2, atanh, cos, cosh, hypot, sin, sinh};
 use osmtide_geometry::{EQUATOR_RADIUS, FLATTENING};
 
-use super::{Point, Shape};
+use super::{Shape, Xy};
 
 const SCALE: f64 = 0.9996;
 const FALSE_EASTING: f64 = 500_000.0;
@@ -34,7 +34,7 @@ impl Zone {
         if is_whole { projected } else { Shape::Null }
     }
 
-    fn place(self, [longitude, latitude]: Point) -> Option<Point> {
+    fn place(self, [longitude, latitude]: Xy) -> Option<Xy> {
         let meridian = f64::from(self.0 % 100) * 6.0 - 183.0;
         let turn = (longitude - meridian).to_radians();
         let eccentricity = (FLATTENING * (2.0 - FLATTENING)).sqrt();

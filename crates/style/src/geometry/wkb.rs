@@ -1,6 +1,6 @@
 //! Shapes as PostGIS sends and receives them: WKB with an SRID.
 
-use super::{Kind, Point, Shape, Srid};
+use super::{Kind, Shape, Srid, Xy};
 
 const LITTLE_ENDIAN: u8 = 1;
 /// The bit of the type which says that an SRID follows.
@@ -30,15 +30,15 @@ impl Shape {
 
     /// Reads two dimensions in little-endian order, with the SRID or 0. Nested members come out side by side.
     pub(crate) fn read_ewkb(bytes: &[u8]) -> Option<(Self, u32)> {
-        let mut reader = Reader { bytes, srid: 0 };
+        let mut reader = WkbReader { bytes, srid: 0 };
         let kind = reader.kind()?;
         let mut members = Vec::new();
         let mut next = Some(kind);
         while let Some(kind) = next {
             match kind {
                 Kind::Point => members.push(Self::Point(reader.point()?)),
-                Kind::Line => members.push(Self::Line(reader.list(Reader::point)?)),
-                Kind::Polygon => members.push(Self::Polygon(reader.list(|reader| reader.list(Reader::point))?)),
+                Kind::Line => members.push(Self::Line(reader.list(WkbReader::point)?)),
+                Kind::Polygon => members.push(Self::Polygon(reader.list(|reader| reader.list(WkbReader::point))?)),
                 _ => drop(reader.number()?),
             }
             next = if reader.bytes.is_empty() { None } else { Some(reader.kind()?) };
@@ -56,21 +56,21 @@ fn write_members(members: &[Shape], out: &mut Vec<u8>) {
     }
 }
 
-fn write_path(points: &[Point], out: &mut Vec<u8>) {
+fn write_path(points: &[Xy], out: &mut Vec<u8>) {
     out.extend((points.len() as u32).to_le_bytes());
     points.iter().for_each(|&point| write_point(point, out));
 }
 
-fn write_point(point: Point, out: &mut Vec<u8>) {
+fn write_point(point: Xy, out: &mut Vec<u8>) {
     out.extend_from_slice(point.map(f64::to_le_bytes).as_flattened());
 }
 
-struct Reader<'a> {
+struct WkbReader<'a> {
     bytes: &'a [u8],
     srid: u32,
 }
 
-impl Reader<'_> {
+impl WkbReader<'_> {
     fn take<const N: usize>(&mut self) -> Option<[u8; N]> {
         self.bytes.split_off(..N)?.try_into().ok()
     }
@@ -88,7 +88,7 @@ impl Reader<'_> {
         Kind::ALL.into_iter().find(|&kind| kind as u32 == code & !HAS_SRID)
     }
 
-    fn point(&mut self) -> Option<Point> {
+    fn point(&mut self) -> Option<Xy> {
         Some([f64::from_le_bytes(self.take()?), f64::from_le_bytes(self.take()?)])
     }
 

@@ -8,7 +8,7 @@ use super::options::{Options, number};
 use super::{Shared, insert, refuse};
 use crate::expiry::{Expiry, HIGHEST_ZOOM};
 use crate::geometry::{Kind, Srid};
-use crate::{Column, ColumnKind, ExpireOutput, IdIndex, IdKind, Ids, Index, IndexKey, Table};
+use crate::{Column, ColumnKind, ExpireOutput, IdColumns, IdIndex, IdKind, Index, IndexKey, Table};
 
 const COLUMN_KINDS: [(&str, ColumnKind); 18] = [
     ("text", ColumnKind::Text),
@@ -213,7 +213,7 @@ fn add_ids(table: &mut Table, options: Options, shared: &Shared) -> mlua::Result
     let type_column = if kind == IdKind::Any { options.name("type_column")? } else { None };
     table.columns.extend(type_column.iter().map(|name| required(name, ColumnKind::ObjectType)));
     table.columns.push(required(&column, ColumnKind::ObjectId));
-    table.ids = Some(Ids { kind, column, type_column, index, is_cached });
+    table.ids = Some(IdColumns { kind, column, type_column, index, is_cached });
     options.finish(shared)
 }
 

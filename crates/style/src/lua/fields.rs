@@ -7,7 +7,7 @@ use std::io::Write;
 use mlua::{Lua, LuaString, Table, Value};
 use osmtide_model::Timestamp;
 
-use super::geometry::{Geometry, out_of_memory};
+use super::geometry::{LuaGeometry, out_of_memory};
 use super::options::number;
 use super::refuse;
 use crate::geometry::{Kind, Srid};
@@ -123,7 +123,9 @@ impl Tuple {
                     Json { lua, out, limit }.write(value, 0)
                 })?)
             }
-            (ColumnKind::Geometry(kind, srid), _) => Some(self.geometry(&*Geometry::of(value, "it")?, kind, srid)?),
+            (ColumnKind::Geometry(kind, srid), _) => {
+                Some(self.geometry(&*LuaGeometry::of(value, "it")?, kind, srid)?)
+            }
             _ => return unfit(value),
         };
         Ok(written.unwrap_or_else(|| self.null(Field::Unparsed)))
@@ -158,7 +160,7 @@ impl Tuple {
         })
     }
 
-    fn geometry(&mut self, geometry: &Geometry, wanted: Option<Kind>, srid: Srid) -> mlua::Result<Field> {
+    fn geometry(&mut self, geometry: &LuaGeometry, wanted: Option<Kind>, srid: Srid) -> mlua::Result<Field> {
         let Some(kind) = geometry.shape.kind() else { return Ok(self.null(Field::NullGeometry)) };
         let wanted = wanted.unwrap_or(kind);
         if wanted != kind && wanted != kind.multi() {

@@ -7,7 +7,7 @@ use mlua::{AnyUserData, FromLuaMulti, IntoLuaMulti, Lua, MetaMethod, MultiValue,
 use mlua::{UserDataMethods, UserDataRef, Value};
 
 use super::refuse;
-use crate::geometry::{Envelope, Point, Shape, Srid};
+use crate::geometry::{Envelope, Shape, Srid, Xy};
 
 /// The bytes of geometries that are never worth a collection.
 const SMALL_HEAP: usize = 16 << 20;
@@ -21,7 +21,7 @@ pub(super) struct Heap {
     limit: usize,
 }
 
-pub(super) struct Geometry {
+pub(super) struct LuaGeometry {
     pub(super) shape: Shape,
     pub(super) srid: Srid,
     size: usize,
@@ -34,7 +34,7 @@ pub(super) fn out_of_memory<T>() -> mlua::Result<T> {
 
 impl Heap {
     pub(super) fn make(self: &Rc<Self>, lua: &Lua, shape: Shape, srid: Srid) -> mlua::Result<AnyUserData> {
-        let size = shape.point_count() * size_of::<Point>() + shape.members().len() * MEMBER_SIZE;
+        let size = shape.point_count() * size_of::<Xy>() + shape.members().len() * MEMBER_SIZE;
         if self.used.get() + size > self.next_collection.get() {
             lua.gc_collect()?;
             let needed = self.used.get() + size;
@@ -44,17 +44,17 @@ impl Heap {
             self.next_collection.set((2 * needed + lua.used_memory() + SMALL_HEAP).min(self.limit + SMALL_HEAP));
         }
         self.used.set(self.used.get() + size);
-        lua.create_any_userdata(Geometry { shape, srid, size, heap: self.clone() })
+        lua.create_any_userdata(LuaGeometry { shape, srid, size, heap: self.clone() })
     }
 }
 
-impl Drop for Geometry {
+impl Drop for LuaGeometry {
     fn drop(&mut self) {
         self.heap.used.set(self.heap.used.get() - self.size);
     }
 }
 
-impl Geometry {
+impl LuaGeometry {
     /// The geometry that a function was given.
     pub(super) fn of(value: &Value, function: &str) -> mlua::Result<UserDataRef<Self>> {
         match value.as_userdata().and_then(|data| data.borrow().ok()) {
@@ -117,9 +117,10 @@ impl Methods<'_> {
     fn add<A: FromLuaMulti, R: IntoLuaMulti>(
         &self,
         name: &'static str,
-        method: impl Fn(&Geometry, &Lua, A) -> mlua::Result<R> + 'static,
+        method: impl Fn(&LuaGeometry, &Lua, A) -> mlua::Result<R> + 'static,
     ) -> mlua::Result<()> {
-        let call = move |lua: &Lua, (this, arguments): (Value, A)| method(&*Geometry::of(&this, name)?, lua, arguments);
+        let call =
+            move |lua: &Lua, (this, arguments): (Value, A)| method(&*LuaGeometry::of(&this, name)?, lua, arguments);
         self.table.set(name, self.lua.create_function(call)?)
     }
 }
@@ -140,19 +141,19 @@ pub(super) fn install(lua: &Lua, api: &Table, limit: usize) -> mlua::Result<Rc<H
     methods.add("line_merge", |this, lua, ()| this.with(lua, this.shape.line_merge()))?;
     methods.add("n_points", |this, _, ()| Ok(this.shape.point_count()))?;
     methods.add("num_geometries", |this, _, ()| Ok(this.shape.members().len()))?;
-    methods.add("pole_of_inaccessibility", Geometry::pole)?;
-    methods.add("segmentize", Geometry::segmentize)?;
+    methods.add("pole_of_inaccessibility", LuaGeometry::pole)?;
+    methods.add("segmentize", LuaGeometry::segmentize)?;
     methods.add("simplify", |this, lua, tolerance: f64| this.with(lua, this.shape.simplify(tolerance)))?;
     methods.add("spherical_area", |this, _, ()| Ok(this.in_degrees("spherical_area")?.spherical_area()))?;
     methods.add("spherical_length", |this, _, ()| Ok(this.in_degrees("spherical_length")?.spherical_length()))?;
     methods.add("srid", |this, _, ()| Ok(this.srid.code()))?;
-    methods.add("transform", Geometry::transform)?;
-    lua.register_userdata_type::<Geometry>(|registry| {
+    methods.add("transform", LuaGeometry::transform)?;
+    lua.register_userdata_type::<LuaGeometry>(|registry| {
         registry.add_meta_field(MetaMethod::Index, methods.table.clone());
         registry.add_meta_method(MetaMethod::Len, |_, this, ()| Ok(this.shape.members().len()));
         registry.add_meta_method(MetaMethod::ToString, |_, this, ()| Ok(this.shape.name()));
         registry.add_meta_function(MetaMethod::Eq, |_, (a, b): (Value, Value)| {
-            let (Ok(a), Ok(b)) = (Geometry::of(&a, "=="), Geometry::of(&b, "==")) else { return Ok(false) };
+            let (Ok(a), Ok(b)) = (LuaGeometry::of(&a, "=="), LuaGeometry::of(&b, "==")) else { return Ok(false) };
             Ok(a.srid == b.srid && a.shape == b.shape)
         });
     })?;

@@ -13,13 +13,13 @@ use super::fields::{Field, Tuple};
 use super::geometry::out_of_memory;
 use super::object::Current;
 use super::{Shared, refuse};
-use crate::run::Made;
-use crate::{Column, ColumnKind, Definition, Form, Ids, LeftOut, Row, Rows, Table};
+use crate::run::StyleOutput;
+use crate::{Column, ColumnKind, Definition, Form, IdColumns, LeftOut, Row, Rows, Table};
 
 /// The rows since they were last taken.
 pub(super) struct Inserts {
     pub(super) form: Form,
-    targets: Vec<Target>,
+    targets: Vec<InsertTable>,
     /// The bytes of all their rows.
     memory: usize,
     broken: BTreeMap<&'static str, u64>,
@@ -29,7 +29,7 @@ pub(super) struct Inserts {
     tuple: Tuple,
 }
 
-struct Target {
+struct InsertTable {
     rows: Rows,
     /// The index of each column that a style fills.
     columns: HashMap<Vec<u8>, usize>,
@@ -46,7 +46,7 @@ impl Inserts {
     pub(super) fn new(definition: &Definition) -> Self {
         let targets = definition.tables.iter().map(|table| {
             let columns = table.columns.iter().enumerate().filter(|(_, column)| is_given(column));
-            Target {
+            InsertTable {
                 rows: Rows::default(),
                 columns: columns.map(|(index, column)| (column.name.clone().into_bytes(), index)).collect(),
                 needs_text: table.form(Form::Binary) == Form::Text,
@@ -62,13 +62,13 @@ impl Inserts {
         }
     }
 
-    pub(super) fn take(&mut self, definition: &Definition) -> Made {
+    pub(super) fn take(&mut self, definition: &Definition) -> StyleOutput {
         let unparsed = mem::take(&mut self.unparsed).into_iter().map(|((table, column), count)| {
             let table = &definition.tables[table];
             (format!("{}.{}", table.name, table.columns[column].name), count)
         });
         self.memory = 0;
-        Made {
+        StyleOutput {
             tables: self.targets.iter_mut().map(|target| mem::take(&mut target.rows)).collect(),
             left_out: LeftOut { broken: mem::take(&mut self.broken), unparsed: unparsed.collect() },
         }
@@ -108,7 +108,7 @@ impl Inserts {
         for (at, column) in table.columns.iter().enumerate().filter(|(_, column)| !column.create_only) {
             let field = match (column.kind, &table.ids) {
                 (ColumnKind::ObjectType, Some(_)) => {
-                    self.tuple.text(Ids::letter(named(table, object)?.kind).as_bytes())?
+                    self.tuple.text(IdColumns::letter(named(table, object)?.kind).as_bytes())?
                 }
                 (ColumnKind::ObjectId, Some(ids)) => {
                     self.tuple.integer::<8>(number(table, ids, named(table, object)?)?)
@@ -158,7 +158,7 @@ fn named(table: &Table, object: Option<ObjectId>) -> mlua::Result<ObjectId> {
     object.map_or_else(|| refuse(format_args!("the table {} has ids, so each row needs an object", table.name)), Ok)
 }
 
-fn number(table: &Table, ids: &Ids, object: ObjectId) -> mlua::Result<i64> {
+fn number(table: &Table, ids: &IdColumns, object: ObjectId) -> mlua::Result<i64> {
     match ids.number(object) {
         Some(number) => Ok(number),
         None if ids.takes(object.kind) => refuse(format_args!(

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use mlua::{AnyUserData, Lua, Table, Value};
 
 use super::define::{class, receiver};
-use super::geometry::Geometry;
+use super::geometry::LuaGeometry;
 use super::options::Options;
 use super::{Shared, refuse};
 use crate::geometry::Envelope;
-use crate::locator::Source;
+use crate::locator::RegionOrigin;
 
 #[derive(Clone, Copy)]
 struct Handle(usize);
@@ -24,13 +24,13 @@ pub(super) fn install(lua: &Lua, api: &Table, shared: &Rc<Shared>) -> mlua::Resu
         if !(west <= east && south <= north) {
             return refuse("add_bbox needs a name, and then west, south, east and north");
         }
-        add(&own, &this, "add_bbox", Source::Box(name, Envelope { min: [west, south], max: [east, north] }))
+        add(&own, &this, "add_bbox", RegionOrigin::Box(name, Envelope { min: [west, south], max: [east, north] }))
     };
     methods.set("add_bbox", lua.create_function(add_box)?)?;
 
     let own = shared.clone();
     let add_query =
-        move |_: &Lua, (this, query): (Value, String)| add(&own, &this, "add_from_db", Source::Query(query));
+        move |_: &Lua, (this, query): (Value, String)| add(&own, &this, "add_from_db", RegionOrigin::Query(query));
     methods.set("add_from_db", lua.create_function(add_query)?)?;
 
     type Answer = fn(&Lua, &mut dyn Iterator<Item = &str>) -> mlua::Result<Value>;
@@ -38,7 +38,7 @@ pub(super) fn install(lua: &Lua, api: &Table, shared: &Rc<Shared>) -> mlua::Resu
         let shared = shared.clone();
         let ask = move |lua: &Lua, (this, geometry): (Value, Value)| {
             let Handle(index) = receiver(&this, name)?;
-            let geometry = Geometry::of(&geometry, name)?;
+            let geometry = LuaGeometry::of(&geometry, name)?;
             let Some(locators) = shared.locators.get() else { return refuse(format_args!("{name} is for callbacks")) };
             answer(lua, &mut locators[index].intersecting(geometry.in_degrees(name)?))
         };
@@ -59,7 +59,7 @@ pub(super) fn install(lua: &Lua, api: &Table, shared: &Rc<Shared>) -> mlua::Resu
     api.set("define_locator", lua.create_function(define)?)
 }
 
-fn add(shared: &Shared, this: &Value, method: &str, source: Source) -> mlua::Result<()> {
+fn add(shared: &Shared, this: &Value, method: &str, source: RegionOrigin) -> mlua::Result<()> {
     shared.require_loading(method)?;
     let Handle(index) = receiver(this, method)?;
     shared.locator_sources.borrow_mut()[index].push(source);

@@ -20,11 +20,11 @@ use osmtide_model::spelling::nearest;
 use osmtide_model::{Error, ErrorKind, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 
 use self::insert::Inserts;
-use self::object::{Current, Objects};
+use self::object::{Current, ObjectTables};
 pub use self::sources::Sources;
-use self::standard::Budget;
-use crate::locator::{Locator, Source};
-use crate::run::{Batch, Made, Stage};
+use self::standard::InstructionLimit;
+use crate::locator::{Locator, RegionOrigin};
+use crate::run::{Stage, StyleChunk, StyleOutput};
 use crate::{Definition, Form, Mode, Style};
 
 /// The release of osm2pgsql whose API this is.
@@ -67,9 +67,9 @@ impl<T> Callbacks<T> {
 }
 
 /// What a style's file has left behind.
-pub(crate) struct Loaded {
+pub(crate) struct LoadedStyle {
     pub(crate) definition: Definition,
-    pub(crate) locators: Vec<Vec<Source>>,
+    pub(crate) locators: Vec<Vec<RegionOrigin>>,
     pub(crate) callbacks: Callbacks<bool>,
     /// What it asks for that has no effect.
     pub(crate) remarks: Vec<String>,
@@ -85,7 +85,7 @@ struct Shared {
     is_loaded: Cell<bool>,
     definition: RefCell<Definition>,
     remarks: RefCell<Vec<String>>,
-    locator_sources: RefCell<Vec<Vec<Source>>>,
+    locator_sources: RefCell<Vec<Vec<RegionOrigin>>>,
     locators: OnceCell<Arc<[Locator]>>,
     sources: RefCell<Sources>,
     current: RefCell<Current>,
@@ -107,10 +107,10 @@ fn refuse<T>(message: impl std::fmt::Display) -> mlua::Result<T> {
 pub(crate) struct Interpreter {
     lua: Lua,
     shared: Rc<Shared>,
-    budget: Rc<Budget>,
+    budget: Rc<InstructionLimit>,
     /// The global `osm2pgsql`.
     api: Table,
-    objects: Objects,
+    objects: ObjectTables,
     callbacks: Callbacks<Option<Function>>,
     style: Style,
 }
@@ -119,11 +119,11 @@ impl Interpreter {
     /// Runs the style's file.
     pub(crate) fn new(style: Style, mode: Mode, schema: String) -> Result<Self> {
         let shared = Rc::new(Shared { schema, memory_limit: style.limits.memory, ..Shared::default() });
-        let budget = Rc::new(Budget::new(style.limits.instructions));
+        let budget = Rc::new(InstructionLimit::new(style.limits.instructions));
         Self::load(&style, mode, shared, budget.clone()).map_err(|error| explain(&error, &style, &budget, None))
     }
 
-    fn load(style: &Style, mode: Mode, shared: Rc<Shared>, budget: Rc<Budget>) -> mlua::Result<Self> {
+    fn load(style: &Style, mode: Mode, shared: Rc<Shared>, budget: Rc<InstructionLimit>) -> mlua::Result<Self> {
         let lua = Lua::new();
         standard::install(&lua, style, &shared, &budget)?;
         let api = lua.create_table()?;
@@ -134,7 +134,7 @@ impl Interpreter {
         api.set("stage", 1)?;
         api.set("properties", properties(&lua, &style.path)?)?;
         let heap = geometry::install(&lua, &api, style.limits.memory)?;
-        let objects = Objects::install(&lua, &api, &shared, &heap)?;
+        let objects = ObjectTables::install(&lua, &api, &shared, &heap)?;
         define::install(&lua, &api, &shared)?;
         locators::install(&lua, &api, &shared)?;
         lua.load(include_str!("library.lua")).set_name(OWN_CHUNK).exec()?;
@@ -151,8 +151,8 @@ impl Interpreter {
         Ok(Self { lua, shared, budget, api, objects, callbacks, style: style.clone() })
     }
 
-    pub(crate) fn loaded(&self) -> Loaded {
-        Loaded {
+    pub(crate) fn loaded(&self) -> LoadedStyle {
+        LoadedStyle {
             definition: self.shared.definition.borrow().clone(),
             locators: self.shared.locator_sources.borrow().clone(),
             callbacks: self.callbacks.map(Option::is_some),
@@ -169,7 +169,7 @@ impl Interpreter {
     }
 
     /// Calls back for each object of a batch.
-    pub(crate) fn process(&self, batch: Batch, stage: Stage, form: Form) -> Result<Made> {
+    pub(crate) fn process(&self, batch: StyleChunk, stage: Stage, form: Form) -> Result<StyleOutput> {
         let batch = Rc::new(batch);
         self.collect(stage, form, || {
             for (index, object) in batch.objects.iter().enumerate() {
@@ -184,7 +184,7 @@ impl Interpreter {
     }
 
     /// Calls back for each of these deletes.
-    pub(crate) fn process_deleted(&self, deletes: &ObjectList, form: Form) -> Result<Made> {
+    pub(crate) fn process_deleted(&self, deletes: &ObjectList, form: Form) -> Result<StyleOutput> {
         self.collect(Stage::First, form, || {
             for object in deletes.iter() {
                 let Some(callback) = &self.callbacks.deleted[object.id().kind as usize] else { continue };
@@ -198,7 +198,7 @@ impl Interpreter {
     }
 
     /// Says that the objects of a type are through.
-    pub(crate) fn after(&self, kind: ObjectType, form: Form) -> Result<Made> {
+    pub(crate) fn after(&self, kind: ObjectType, form: Form) -> Result<StyleOutput> {
         self.collect(Stage::First, form, || match &self.callbacks.after[kind as usize] {
             Some(callback) => self.call(callback, None, || Ok((Current::Nothing, ()))).map(drop),
             None => Ok(()),
@@ -217,7 +217,7 @@ impl Interpreter {
         relations.iter().map(select).collect()
     }
 
-    fn collect(&self, stage: Stage, form: Form, work: impl FnOnce() -> Result<()>) -> Result<Made> {
+    fn collect(&self, stage: Stage, form: Form, work: impl FnOnce() -> Result<()>) -> Result<StyleOutput> {
         self.api.raw_set("stage", stage as u8).map_err(Error::input)?;
         self.shared.inserts.borrow_mut().form = form;
         work()?;
@@ -325,7 +325,7 @@ fn selected(answer: Value) -> mlua::Result<Vec<ObjectId>> {
 }
 
 /// The error with the style's file and line: where it happened, or else where the callback begins.
-fn explain(error: &mlua::Error, style: &Style, budget: &Budget, callback: Option<&Function>) -> Error {
+fn explain(error: &mlua::Error, style: &Style, budget: &InstructionLimit, callback: Option<&Function>) -> Error {
     let mut cause = error;
     let mut trace = "";
     while let mlua::Error::CallbackError { traceback, cause: inner } = cause {

@@ -8,9 +8,9 @@ use osmtide_model::{ObjectId, ObjectRef, ObjectType};
 
 use super::geometry::{Heap, corners};
 use super::{Shared, refuse};
-use crate::geometry::build::{self, Built};
+use crate::geometry::build::{self, ShapeOrFault};
 use crate::geometry::{Envelope, Kind, Shape, Srid};
-use crate::run::Batch;
+use crate::run::StyleChunk;
 
 /// What the style has been called for.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) enum Current {
     #[default]
     Nothing,
     Object {
-        batch: Rc<Batch>,
+        batch: Rc<StyleChunk>,
         index: usize,
         table: Table,
     },
@@ -31,7 +31,7 @@ pub(super) enum Current {
 }
 
 /// A geometry of an object with its parts, or nothing for a type that has no such geometry.
-type Constructor = fn(ObjectRef<'_>, &Parts) -> Option<Built>;
+type Constructor = fn(ObjectRef<'_>, &Parts) -> Option<ShapeOrFault>;
 
 const CONSTRUCTORS: [(&str, Constructor); 6] = [
     ("as_linestring", |object, parts| (object.id().kind == ObjectType::Way).then(|| build::line(object, parts))),
@@ -57,12 +57,12 @@ const CONSTRUCTORS: [(&str, Constructor); 6] = [
 ];
 
 /// Makes the Lua tables of objects.
-pub(super) struct Objects {
+pub(super) struct ObjectTables {
     metatable: Table,
     types: [LuaString; 3],
 }
 
-impl Objects {
+impl ObjectTables {
     pub(super) fn install(lua: &Lua, api: &Table, shared: &Rc<Shared>, heap: &Rc<Heap>) -> mlua::Result<Self> {
         let methods = lua.create_table()?;
         api.set("OSMObject", &methods)?;
@@ -155,7 +155,7 @@ fn shape(
     shared: &Shared,
     this: &Value,
     method: &str,
-    construct: impl FnOnce(ObjectRef<'_>, &Parts) -> Option<Built>,
+    construct: impl FnOnce(ObjectRef<'_>, &Parts) -> Option<ShapeOrFault>,
 ) -> mlua::Result<Shape> {
     let built = with_current(shared, this, method, construct)?;
     Ok(built.inspect_err(|fault| shared.fault.set(Some(fault.name()))).unwrap_or(Shape::Null))

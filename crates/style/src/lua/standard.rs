@@ -14,12 +14,12 @@ use crate::{Print, Style};
 const STRIDE: u32 = 50_000;
 
 /// The instructions that one call may take.
-pub(super) struct Budget {
+pub(super) struct InstructionLimit {
     limit: u64,
     used: Cell<u64>,
 }
 
-impl Budget {
+impl InstructionLimit {
     pub(super) fn new(limit: u64) -> Self {
         Self { limit, used: Cell::new(0) }
     }
@@ -43,7 +43,12 @@ impl Budget {
     }
 }
 
-pub(super) fn install(lua: &Lua, style: &Style, shared: &Rc<Shared>, budget: &Rc<Budget>) -> mlua::Result<()> {
+pub(super) fn install(
+    lua: &Lua,
+    style: &Style,
+    shared: &Rc<Shared>,
+    budget: &Rc<InstructionLimit>,
+) -> mlua::Result<()> {
     lua.set_memory_limit(style.limits.memory)?;
     // Nearly all that a callback makes is garbage when it returns.
     lua.gc_set_mode(GcMode::Generational(GcGenParams::default()));

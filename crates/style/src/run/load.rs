@@ -5,12 +5,12 @@ use osmtide_store::View;
 
 use super::pass::Pass;
 use super::worker::Worker;
-use super::{Print, Run, Sink, Stage, Style};
+use super::{Print, RowSink, Stage, Style, StyleRun};
 use crate::{Form, LeftOut};
 
-impl Run {
+impl StyleRun {
     /// Gives `sink` the rows of every object.
-    pub fn load(&mut self, view: &View, form: Form, sink: &mut dyn Sink, progress: &Progress) -> Result<LeftOut> {
+    pub fn load(&mut self, view: &View, form: Form, sink: &mut dyn RowSink, progress: &Progress) -> Result<LeftOut> {
         while self.workers.len() < self.style.threads.get() && !self.callbacks.select {
             let style = Style { print: Print::Nowhere, ..self.style.clone() };
             let worker = Worker::start(style, self.mode, self.schema.clone())?;

@@ -14,8 +14,8 @@ use osmtide_export::Parts;
 use osmtide_model::{Error, IdSet, ObjectId, ObjectList, ObjectRef, Result};
 
 use self::worker::Worker;
-use crate::locator::{Database, Locator, Source};
-use crate::lua::{Callbacks, Loaded};
+use crate::locator::{Locator, RegionOrigin, RegionQuery};
+use crate::lua::{Callbacks, LoadedStyle};
 use crate::{Definition, LeftOut, Rows, Sources};
 
 /// A style's file, and how to run it.
@@ -60,14 +60,14 @@ pub enum Print {
 /// What a style is told that it runs for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    /// For [`Run::load`].
+    /// For [`StyleRun::load`].
     Create,
-    /// For [`Run::advance`].
+    /// For [`StyleRun::advance`].
     Append,
 }
 
 /// The tables, as a run sees them. A load only adds, and needs none of the other methods.
-pub trait Sink {
+pub trait RowSink {
     /// Takes rows for each table. In a table with ids, all rows of an object come together.
     fn add(&mut self, tables: Vec<Rows>) -> Result<()>;
 
@@ -94,7 +94,7 @@ pub(crate) enum Stage {
 }
 
 /// Objects of one type, with all that a style can ask about them.
-pub(crate) struct Batch {
+pub(crate) struct StyleChunk {
     pub(crate) objects: ObjectList,
     pub(crate) parts: Parts,
     /// For each table with a cache, the nodes of these ways that have a row in it.
@@ -102,20 +102,20 @@ pub(crate) struct Batch {
 }
 
 /// What a style made of some objects.
-pub(crate) struct Made {
+pub(crate) struct StyleOutput {
     pub(crate) tables: Vec<Rows>,
     pub(crate) left_out: LeftOut,
 }
 
 /// A style that was just loaded. It is good for one load or one step, since that leaves its state behind.
-pub struct Run {
+pub struct StyleRun {
     style: Style,
     mode: Mode,
     schema: String,
     definition: Arc<Definition>,
     remarks: Vec<String>,
     callbacks: Callbacks<bool>,
-    locator_sources: Vec<Vec<Source>>,
+    locator_sources: Vec<Vec<RegionOrigin>>,
     locators: Arc<[Locator]>,
     /// The first gets whatever is not shared out.
     workers: Vec<Worker>,
@@ -147,13 +147,13 @@ impl Style {
 
     /// Runs the file in a fresh state. `schema` is that of tables which name none, and `database` answers the queries
     /// of locators with each row's name and its geometry as EWKB.
-    pub fn start(&self, mode: Mode, schema: &str, database: &mut Database<'_>) -> Result<Run> {
+    pub fn start(&self, mode: Mode, schema: &str, database: &mut RegionQuery<'_>) -> Result<StyleRun> {
         let worker = Worker::start(self.clone(), mode, schema.to_owned())?;
-        let Loaded { definition, locators, callbacks, mut remarks } = worker.ask(|lua| Ok(lua.loaded())).wait()?;
+        let LoadedStyle { definition, locators, callbacks, mut remarks } = worker.ask(|lua| Ok(lua.loaded())).wait()?;
         if definition.tables.is_empty() {
             remarks.push("it defines no table".to_owned());
         }
-        let mut run = Run {
+        let mut run = StyleRun {
             style: self.clone(),
             mode,
             schema: schema.to_owned(),
@@ -169,7 +169,7 @@ impl Style {
     }
 }
 
-impl Run {
+impl StyleRun {
     /// Its tables.
     pub fn definition(&self) -> Arc<Definition> {
         self.definition.clone()

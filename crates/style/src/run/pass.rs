@@ -8,7 +8,7 @@ use osmtide_model::{IdSet, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
 use super::worker::Promise;
-use super::{Batch, Made, Run, Sink, Stage};
+use super::{RowSink, Stage, StyleChunk, StyleOutput, StyleRun};
 use crate::{Form, LeftOut};
 
 /// The nodes behind a batch, for each object that a view suggests working on at a time.
@@ -20,23 +20,23 @@ const MEMBER_COST: usize = 30;
 const QUEUE_LENGTH: usize = 2;
 
 /// What will have been made of some objects.
-struct Pending {
+struct PendingOutput {
     stage: Stage,
-    made: Promise<Made>,
+    made: Promise<StyleOutput>,
 }
 
 pub(super) struct Pass<'a> {
-    run: &'a Run,
+    run: &'a StyleRun,
     view: &'a View,
     form: Form,
-    sink: &'a mut dyn Sink,
+    sink: &'a mut dyn RowSink,
     /// The objects whose rows come from the second stage, in the tables with ids.
     pub(super) selected: IdSet,
     /// The objects that go through the first stage only for the state that they leave.
     pub(super) context: IdSet,
     /// For each table with a cache, the nodes that got a row in this pass.
     caches: Vec<Option<IdSet>>,
-    pending: VecDeque<Pending>,
+    pending: VecDeque<PendingOutput>,
     /// The batches so far.
     batches: usize,
     left_out: LeftOut,
@@ -56,7 +56,7 @@ pub(super) fn fetch<'a>(
 }
 
 impl<'a> Pass<'a> {
-    pub(super) fn new(run: &'a Run, view: &'a View, form: Form, sink: &'a mut dyn Sink) -> Self {
+    pub(super) fn new(run: &'a StyleRun, view: &'a View, form: Form, sink: &'a mut dyn RowSink) -> Self {
         let ids = run.definition.tables.iter().map(|table| table.ids.as_ref());
         Self {
             run,
@@ -92,7 +92,7 @@ impl<'a> Pass<'a> {
     pub(super) fn process_deleted(&mut self, deletes: ObjectList) -> Result<()> {
         let form = self.form;
         let made = self.run.workers[0].ask(move |lua| lua.process_deleted(&deletes, form));
-        self.queue(Pending { stage: Stage::First, made })
+        self.queue(PendingOutput { stage: Stage::First, made })
     }
 
     /// Tells the style that the objects of a type are through.
@@ -103,7 +103,7 @@ impl<'a> Pass<'a> {
         }
         let form = self.form;
         let made = self.run.workers[0].ask(move |lua| lua.after(kind, form));
-        self.queue(Pending { stage: Stage::First, made })
+        self.queue(PendingOutput { stage: Stage::First, made })
     }
 
     /// Runs the second stage, and waits for all rows.
@@ -117,11 +117,12 @@ impl<'a> Pass<'a> {
     }
 
     fn submit(&mut self, list: ObjectList, stage: Stage) -> Result<()> {
-        let batch = Batch { parts: Parts::of(self.view, list.iter())?, cached: self.cached(&list)?, objects: list };
+        let batch =
+            StyleChunk { parts: Parts::of(self.view, list.iter())?, cached: self.cached(&list)?, objects: list };
         let form = self.form;
         let worker = &self.run.workers[self.batches % self.run.workers.len()];
         self.batches += 1;
-        self.queue(Pending { stage, made: worker.ask(move |lua| lua.process(batch, stage, form)) })
+        self.queue(PendingOutput { stage, made: worker.ask(move |lua| lua.process(batch, stage, form)) })
     }
 
     fn cached(&mut self, ways: &ObjectList) -> Result<Vec<Option<IdSet>>> {
@@ -142,16 +143,16 @@ impl<'a> Pass<'a> {
         Ok(cached)
     }
 
-    fn queue(&mut self, pending: Pending) -> Result<()> {
+    fn queue(&mut self, pending: PendingOutput) -> Result<()> {
         self.pending.push_back(pending);
         self.deliver_until(QUEUE_LENGTH * self.run.workers.len())
     }
 
     fn deliver_until(&mut self, length: usize) -> Result<()> {
         while self.pending.len() > length
-            && let Some(Pending { stage, made }) = self.pending.pop_front()
+            && let Some(PendingOutput { stage, made }) = self.pending.pop_front()
         {
-            let Made { mut tables, left_out } = made.wait()?;
+            let StyleOutput { mut tables, left_out } = made.wait()?;
             self.left_out.add(left_out);
             if stage == Stage::First {
                 for ((rows, table), cache) in tables.iter_mut().zip(&self.run.definition.tables).zip(&mut self.caches) {

@@ -6,7 +6,7 @@ use osmtide_model::{Body, ErrorKind, IdSet, Meta, Object, ObjectId, ObjectList, 
 use osmtide_store::{Action, Change, Step};
 
 use super::pass::{Pass, fetch};
-use super::{Run, Sink, Stage};
+use super::{RowSink, Stage, StyleRun};
 use crate::{Form, LeftOut};
 
 /// What a step has to do to the rows.
@@ -28,9 +28,9 @@ struct Plan {
     context: IdSet,
 }
 
-impl Run {
+impl StyleRun {
     /// Tells `sink` which rows go over a step, and gives it those that come. It also counts the step's changes.
-    pub fn advance(&mut self, step: &Step<'_>, sink: &mut dyn Sink) -> Result<(u64, LeftOut)> {
+    pub fn advance(&mut self, step: &Step<'_>, sink: &mut dyn RowSink) -> Result<(u64, LeftOut)> {
         let (mut plan, changes) = self.plan(step)?;
         if self.callbacks.select {
             self.plan_members(step, &mut plan)?;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::raster::Raster;
 use self::set::TileSet;
-use super::{Filtered, Pair, each_pairs, with_parts};
+use super::{BothStates, Filtered, each_pairs, with_parts};
 use crate::Parts;
 use crate::features::batch::has_shape;
 
@@ -125,7 +125,7 @@ pub(super) fn write_tile_list(changes: Filtered<'_>, options: &TileOptions, out:
     each_pairs(step, changes.chunks(), shows, |pairs| {
         // A member that moved expires its own tiles, and the rest of a route looks as it did.
         // A filter can leave that member out, and then the route must tell.
-        let matters = |pair: &Pair<'_>| {
+        let matters = |pair: &BothStates<'_>| {
             changes.goes_by_tags() || pair.change.action != Action::Indirect || pair.new.is_some_and(has_shape)
         };
         let pairs = Vec::from_iter(pairs.iter().copied().filter(matters));
@@ -136,7 +136,7 @@ pub(super) fn write_tile_list(changes: Filtered<'_>, options: &TileOptions, out:
 
 /// Draws on threads of its own. Those of the pool will not do, since the set sorts there while it is locked.
 fn draw_all(
-    pairs: &[Pair<'_>],
+    pairs: &[BothStates<'_>],
     parts: &[Parts; 2],
     set: &Mutex<TileSet>,
     options: &TileOptions,

@@ -6,17 +6,17 @@ use std::sync::{Mutex, PoisonError};
 use osmtide_model::{Bounds, Location, Result};
 
 use super::TileOptions;
-use super::set::{Run, TileSet, merge};
+use super::set::{TileRow, TileSet, merge};
 
 /// The places in a raster's table of rows while it has few runs.
 const FEW_ROWS: usize = 256;
 
 /// A straight line from one point to another.
-pub(super) type Segment = [Location; 2];
+pub(super) type TileSegment = [Location; 2];
 
 /// A place in tiles east and south of the map's north-west corner.
 #[derive(Clone, Copy)]
-struct Point {
+struct TileXy {
     x: f64,
     y: f64,
 }
@@ -26,7 +26,7 @@ pub(super) struct Raster<'a> {
     /// The tiles along a side of the map.
     side: f64,
     buffer: f64,
-    runs: Vec<Run>,
+    runs: Vec<TileRow>,
     /// The most runs that it holds.
     room: usize,
     /// For each row, modulo the table's length, the index of its latest run. Most new runs can join that one.
@@ -41,7 +41,7 @@ impl<'a> Raster<'a> {
             side: f64::from(1_u32 << options.zooms.max),
             buffer: options.buffer,
             runs: Vec::new(),
-            room: memory / size_of::<Run>(),
+            room: memory / size_of::<TileRow>(),
             latest: vec![0; FEW_ROWS],
             set,
         }
@@ -62,7 +62,7 @@ impl<'a> Raster<'a> {
     }
 
     /// Draws a segment, widened by the buffer.
-    pub fn stroke(&mut self, segment: Segment) -> Result<()> {
+    pub fn stroke(&mut self, segment: TileSegment) -> Result<()> {
         let [top, bottom] = self.downwards(segment);
         let last_row = (bottom.y + self.buffer).min(self.side - 1.0) as u32;
         for row in (top.y - self.buffer) as u32..=last_row {
@@ -77,8 +77,8 @@ impl<'a> Raster<'a> {
 
     /// Draws the tiles whose middle line is anywhere inside an odd number of the rings that these edges form.
     /// With the edges' strokes, that is every tile that the inside touches.
-    pub fn fill(&mut self, edges: impl IntoIterator<Item = Segment>) -> Result<()> {
-        let row_below = |point: Point| (point.y - 0.5).ceil() as u32;
+    pub fn fill(&mut self, edges: impl IntoIterator<Item = TileSegment>) -> Result<()> {
+        let row_below = |point: TileXy| (point.y - 0.5).ceil() as u32;
         let edges = edges.into_iter().map(|edge| self.downwards(edge));
         let mut waiting = Vec::from_iter(edges.filter(|&[top, bottom]| row_below(top) < row_below(bottom)));
         waiting.sort_unstable_by(|[a, _], [b, _]| b.y.total_cmp(&a.y));
@@ -86,7 +86,7 @@ impl<'a> Raster<'a> {
         let mut columns = Vec::new();
         while let Some(&[highest, _]) = waiting.last() {
             for row in row_below(highest).. {
-                crossing.retain(|&[_, bottom]: &[Point; 2]| row < row_below(bottom));
+                crossing.retain(|&[_, bottom]: &[TileXy; 2]| row < row_below(bottom));
                 crossing.extend(std::iter::from_fn(|| waiting.pop_if(|[top, _]| row_below(*top) <= row)));
                 if crossing.is_empty() {
                     break;
@@ -101,16 +101,16 @@ impl<'a> Raster<'a> {
     }
 
     /// The ends of a segment, the northern one first.
-    fn downwards(&self, segment: Segment) -> [Point; 2] {
+    fn downwards(&self, segment: TileSegment) -> [TileXy; 2] {
         let [from, to] = segment.map(|location| self.project(location));
         if from.y < to.y { [from, to] } else { [to, from] }
     }
 
     /// Points beyond the map's 85° land on its edge.
-    fn project(&self, location: Location) -> Point {
+    fn project(&self, location: Location) -> TileXy {
         let south = 0.5 - location.lat().to_radians().tan().asinh() / TAU;
         let inside = |share: f64| (share * self.side).clamp(0.0, self.side.next_down());
-        Point { x: inside(location.lon() / 360.0 + 0.5), y: inside(south) }
+        TileXy { x: inside(location.lon() / 360.0 + 0.5), y: inside(south) }
     }
 
     /// A buffer that passes the antimeridian goes on at the other side.
@@ -127,7 +127,7 @@ impl<'a> Raster<'a> {
 
     #[inline]
     fn add(&mut self, row: u32, west: f64, east: f64) -> Result<()> {
-        let run = Run { row, first: west as u32, last: east.min(self.side - 1.0) as u32 };
+        let run = TileRow { row, first: west as u32, last: east.min(self.side - 1.0) as u32 };
         let place = row as usize & (self.latest.len() - 1);
         // An index that is out of date does no harm, since runs of other rows do not join.
         if self.runs.get_mut(self.latest[place] as usize).is_some_and(|latest| latest.join(run)) {
@@ -143,7 +143,7 @@ impl<'a> Raster<'a> {
 }
 
 /// Where a segment that is not level reaches `y`.
-fn x_at(top: Point, bottom: Point, y: f64) -> f64 {
+fn x_at(top: TileXy, bottom: TileXy, y: f64) -> f64 {
     let x = top.x + (bottom.x - top.x) * (y - top.y) / (bottom.y - top.y);
     x.clamp(top.x.min(bottom.x), top.x.max(bottom.x))
 }

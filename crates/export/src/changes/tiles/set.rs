@@ -14,13 +14,13 @@ const LENGTH_BITS: u32 = 63 - 2 * Zooms::LIMIT as u32;
 
 /// The tiles of a row from one column to another, both included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Run {
+pub(super) struct TileRow {
     pub row: u32,
     pub first: u32,
     pub last: u32,
 }
 
-impl Run {
+impl TileRow {
     /// Takes in the other run if the two overlap or meet, and tells whether they do.
     #[inline]
     pub fn join(&mut self, other: Self) -> bool {
@@ -54,7 +54,7 @@ impl Run {
 }
 
 /// Sorts the runs, and joins those that overlap or meet.
-pub(super) fn merge(runs: &mut Vec<Run>) {
+pub(super) fn merge(runs: &mut Vec<TileRow>) {
     runs.sort_unstable();
     runs.dedup_by(|next, run| run.join(*next));
 }
@@ -64,7 +64,7 @@ pub(super) struct TileSet {
     options: TileOptions,
     /// The bytes of each buffer.
     memory: usize,
-    recent: Vec<Run>,
+    recent: Vec<TileRow>,
     spilled: Sorter<1>,
     /// The runs that were spilled since the spilled ones were last counted.
     uncounted: u64,
@@ -76,9 +76,9 @@ impl TileSet {
     }
 
     /// Moves the runs into the set. It fails once it knows that the list will be too long.
-    pub fn add(&mut self, runs: &mut Vec<Run>) -> Result<()> {
+    pub fn add(&mut self, runs: &mut Vec<TileRow>) -> Result<()> {
         self.recent.append(runs);
-        let room = self.memory / size_of::<Run>();
+        let room = self.memory / size_of::<TileRow>();
         if self.recent.len() <= room {
             return Ok(());
         }
@@ -134,7 +134,7 @@ impl TileSet {
         std::mem::take(&mut self.recent).into_iter().try_for_each(|run| self.push_spilled(run))
     }
 
-    fn push_spilled(&mut self, run: Run) -> Result<()> {
+    fn push_spilled(&mut self, run: TileRow) -> Result<()> {
         run.packed().try_for_each(|number| self.spilled.push([number]))
     }
 
@@ -147,7 +147,7 @@ impl TileSet {
         let mut file = BufWriter::new(SpooledTempFile::new(self.memory));
         let mut count = 0;
         let mut tiles = 0;
-        let mut keep = |run: Run| {
+        let mut keep = |run: TileRow| {
             for number in run.packed() {
                 file.write_all(&number.to_le_bytes()).map_err(temporary)?;
                 count += 1;
@@ -155,9 +155,9 @@ impl TileSet {
             tiles += run.tiles();
             self.check(tiles)
         };
-        let mut open: Option<Run> = None;
+        let mut open: Option<TileRow> = None;
         while let Some([number]) = spilled.next_up_to(i64::MAX)? {
-            let run = Run::unpack(number);
+            let run = TileRow::unpack(number);
             if !open.as_mut().is_some_and(|open| open.join(run)) {
                 open.replace(run).map_or(Ok(()), &mut keep)?;
             }
@@ -175,15 +175,15 @@ struct SortedRuns {
 
 impl SortedRuns {
     /// Visits the runs of the tiles' ancestors so many `levels_up`, in order and each tile once.
-    fn each_run(&mut self, levels_up: u8, mut visit: impl FnMut(Run) -> Result<()>) -> Result<()> {
+    fn each_run(&mut self, levels_up: u8, mut visit: impl FnMut(TileRow) -> Result<()>) -> Result<()> {
         self.file.rewind().map_err(temporary)?;
         let mut file = BufReader::new(&mut self.file);
-        let mut row: Vec<Run> = Vec::new();
+        let mut row: Vec<TileRow> = Vec::new();
         for _ in 0..self.count {
             let mut bytes = [0; 8];
             file.read_exact(&mut bytes).map_err(temporary)?;
-            let run = Run::unpack(i64::from_le_bytes(bytes));
-            let run = Run { row: run.row >> levels_up, first: run.first >> levels_up, last: run.last >> levels_up };
+            let run = TileRow::unpack(i64::from_le_bytes(bytes));
+            let run = TileRow { row: run.row >> levels_up, first: run.first >> levels_up, last: run.last >> levels_up };
             if row.first().is_some_and(|earlier| earlier.row != run.row) {
                 merge(&mut row);
                 row.drain(..).try_for_each(&mut visit)?;
@@ -211,8 +211,8 @@ mod tests {
     #[test]
     fn a_run_across_the_whole_map_survives_packing() {
         let edge = (1 << Zooms::LIMIT) - 1;
-        let whole = Run { row: edge, first: 0, last: edge };
-        let mut runs = Vec::from_iter(whole.packed().map(Run::unpack));
+        let whole = TileRow { row: edge, first: 0, last: edge };
+        let mut runs = Vec::from_iter(whole.packed().map(TileRow::unpack));
         merge(&mut runs);
         assert_eq!(runs, [whole]);
     }

@@ -8,9 +8,9 @@ use osmtide_geometry::{Geometry, Outcome, Polygon, build};
 use osmtide_model::{Location, ObjectId, ObjectRef, ObjectType, Result};
 
 use super::TileOptions;
-use super::raster::{Raster, Segment};
+use super::raster::{Raster, TileSegment};
 use crate::PartsLookup;
-use crate::changes::Pair;
+use crate::changes::BothStates;
 
 /// An object in one of the two views.
 struct Side<'a, 'p> {
@@ -22,7 +22,7 @@ struct Side<'a, 'p> {
 /// Draws what a change leaves out of date.
 pub(super) fn draw(
     raster: &mut Raster<'_>,
-    pair: Pair<'_>,
+    pair: BothStates<'_>,
     parts: &mut [PartsLookup<'_>; 2],
     options: &TileOptions,
 ) -> Result<()> {
@@ -85,7 +85,7 @@ fn draw_difference(raster: &mut Raster<'_>, old: &mut Side<'_, '_>, new: &mut Si
 }
 
 /// The outline of the land that an area won or lost.
-fn edges_between(old: &Side<'_, '_>, new: &Side<'_, '_>) -> Vec<Segment> {
+fn edges_between(old: &Side<'_, '_>, new: &Side<'_, '_>) -> Vec<TileSegment> {
     in_only_one(old.edges().collect(), new.edges().collect())
 }
 
@@ -95,13 +95,13 @@ impl Side<'_, '_> {
     }
 
     /// The edges of its rings without their direction, if it is an area.
-    fn edges(&self) -> impl Iterator<Item = Segment> {
+    fn edges(&self) -> impl Iterator<Item = TileSegment> {
         let polygons = if let Outcome::Valid(Geometry::Area(polygons)) = &self.outcome { &polygons[..] } else { &[] };
         let edges = polygons.iter().flat_map(Polygon::rings).flat_map(<[Location]>::array_windows);
         edges.map(|&[from, to]| [from.min(to), from.max(to)])
     }
 
-    fn segments(&mut self) -> Result<Vec<Segment>> {
+    fn segments(&mut self) -> Result<Vec<TileSegment>> {
         let mut segments = Vec::new();
         self.each_segment(|segment| {
             segments.push(segment);
@@ -111,7 +111,7 @@ impl Side<'_, '_> {
     }
 
     /// Visits the points and lines that can be found of it, so that a broken one counts too.
-    fn each_segment(&mut self, mut visit: impl FnMut(Segment) -> Result<()>) -> Result<()> {
+    fn each_segment(&mut self, mut visit: impl FnMut(TileSegment) -> Result<()>) -> Result<()> {
         along(self.object.location(), &mut visit)?;
         along(self.object.way_nodes().filter_map(|node| self.parts.locate(node)), &mut visit)?;
         let members = BTreeSet::from_iter(self.object.members().map(|(member, _)| member));
@@ -122,7 +122,7 @@ impl Side<'_, '_> {
 fn each_segment_of_member(
     member: ObjectId,
     parts: &mut PartsLookup<'_>,
-    visit: &mut impl FnMut(Segment) -> Result<()>,
+    visit: &mut impl FnMut(TileSegment) -> Result<()>,
 ) -> Result<()> {
     match member.kind {
         ObjectType::Node => along(parts.locate(member.id), visit),
@@ -135,7 +135,7 @@ fn each_segment_of_member(
 }
 
 /// Visits the segments of a line. A lone point is a segment without length.
-fn along(points: impl IntoIterator<Item = Location>, visit: &mut impl FnMut(Segment) -> Result<()>) -> Result<()> {
+fn along(points: impl IntoIterator<Item = Location>, visit: &mut impl FnMut(TileSegment) -> Result<()>) -> Result<()> {
     let mut points = points.into_iter().filter(|point| point.is_valid()).peekable();
     let Some(mut from) = points.next() else { return Ok(()) };
     if points.peek().is_none() {
@@ -153,7 +153,7 @@ fn roles(relation: ObjectRef<'_>) -> BTreeMap<ObjectId, BTreeSet<&str>> {
 }
 
 /// What is left of the two when equal segments cancel, one against one.
-fn in_only_one(mut old: Vec<Segment>, mut new: Vec<Segment>) -> Vec<Segment> {
+fn in_only_one(mut old: Vec<TileSegment>, mut new: Vec<TileSegment>) -> Vec<TileSegment> {
     old.sort_unstable();
     new.sort_unstable();
     let mut left = Vec::new();

@@ -7,7 +7,7 @@ use osmtide_formats::{Content, Header, Reader, Writer};
 use osmtide_model::{ObjectType, Result};
 
 use crate::cli::Answer;
-use crate::cli::arguments::{Attribute, InputArguments, OutputArguments};
+use crate::cli::arguments::{CleanedAttribute, InputArguments, OutputArguments};
 use crate::cli::terminal::Terminal;
 
 /// Convert OSM files, or join them end to end
@@ -21,7 +21,7 @@ pub struct Arguments {
     object_type: Vec<ObjectType>,
     /// Remove this attribute from each object
     #[arg(short, long, value_name = "ATTRIBUTE")]
-    clean: Vec<Attribute>,
+    clean: Vec<CleanedAttribute>,
     #[command(flatten)]
     input: InputArguments,
     #[command(flatten)]
@@ -51,7 +51,7 @@ impl Arguments {
             }
             for list in reader {
                 let mut list = list?;
-                Attribute::all(&self.clean).remove_from(&mut list);
+                CleanedAttribute::all(&self.clean).remove_from(&mut list);
                 let wanted = |kind| self.object_type.is_empty() || self.object_type.contains(&kind);
                 let indexes: Vec<u32> =
                     (0..).zip(list.iter()).filter(|(_, o)| wanted(o.id().kind)).map(|(at, _)| at).collect();

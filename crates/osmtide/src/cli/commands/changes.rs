@@ -30,7 +30,7 @@ pub struct Arguments {
     output: SinkArguments,
     /// The format, where the name does not tell. json is the default
     #[arg(short = 'f', long, value_name = "FORMAT")]
-    output_format: Option<Form>,
+    output_format: Option<ReportFormat>,
     /// Add numbered tile lists or augmented diffs to this folder, going on from where the last run stopped
     #[arg(long, value_name = "DIR", conflicts_with_all = ["since", "output"], requires = "output_format")]
     into: Option<PathBuf>,
@@ -43,7 +43,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Form {
+enum ReportFormat {
     #[value(alias = "jsonl")]
     Json,
     Osc,
@@ -70,7 +70,7 @@ impl Arguments {
         if changes.misses_all()? {
             warn_of_empty_result(&filter);
         }
-        if let Form::Osc = form {
+        if let ReportFormat::Osc = form {
             let named = self.output.path().is_some_and(is_named_osc);
             write_osm_change(changes, &self.output.output((!named).then_some("osc"))?)?;
             return Ok(Answer::Done);
@@ -84,26 +84,26 @@ impl Arguments {
         Ok(Answer::Done)
     }
 
-    fn form(&self) -> Result<Form> {
+    fn form(&self) -> Result<ReportFormat> {
         let (None, Some(path)) = (self.output_format, self.output.path()) else {
-            return Ok(self.output_format.unwrap_or(Form::Json));
+            return Ok(self.output_format.unwrap_or(ReportFormat::Json));
         };
         let by_ending = || clap::ValueEnum::from_str(path.extension()?.to_str()?, true).ok();
-        is_named_osc(path).then_some(Form::Osc).or_else(by_ending).ok_or_else(|| {
+        is_named_osc(path).then_some(ReportFormat::Osc).or_else(by_ending).ok_or_else(|| {
             Error::usage(format_args!("cannot tell the format of {} from its name", path.display()))
                 .with_hint("give -f json, osc, adiff or tiles")
         })
     }
 
-    fn report(&self, form: Form) -> Option<Report> {
+    fn report(&self, form: ReportFormat) -> Option<Report> {
         match form {
-            Form::Tiles => Some(Report::Tiles(self.tiles.options())),
-            Form::Adiff => Some(Report::AugmentedDiff),
-            Form::Json | Form::Osc => None,
+            ReportFormat::Tiles => Some(Report::Tiles(self.tiles.options())),
+            ReportFormat::Adiff => Some(Report::AugmentedDiff),
+            ReportFormat::Json | ReportFormat::Osc => None,
         }
     }
 
-    fn follow(&self, store: &Store, folder: &Path, form: Form, terminal: &Terminal) -> Result<Answer> {
+    fn follow(&self, store: &Store, folder: &Path, form: ReportFormat, terminal: &Terminal) -> Result<Answer> {
         let report = self.report(form).ok_or_else(|| Error::usage("--into needs -f tiles or -f adiff"))?;
         let until = self.until.map(|point| store.resolve(point)).transpose()?;
         let filter = self.selection.filter()?;

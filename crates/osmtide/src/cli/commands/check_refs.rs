@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use osmtide_export::{Checked, check_references};
+use osmtide_export::{CheckedReferences, check_references};
 use osmtide_model::{ByType, Result};
 use serde_json::json;
 
@@ -51,7 +51,7 @@ impl Arguments {
     }
 }
 
-fn summary(checked: &Checked) -> String {
+fn summary(checked: &CheckedReferences) -> String {
     let ByType { nodes, ways, relations } = checked.objects;
     let counts = format!("There are {nodes} nodes, {ways} ways, and {relations} relations in this file.");
     let in_ways = checked.missing_in_ways;

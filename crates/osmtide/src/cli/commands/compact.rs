@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use osmtide_model::Result;
 use osmtide_service::format_bytes;
-use osmtide_store::{StoreReplica, WriteOptions};
+use osmtide_store::{ReplicaOptions, StoreReplica};
 use serde_json::json;
 
 use crate::cli::Answer;
@@ -19,7 +19,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let options = WriteOptions { progress: terminal.progress(), ..WriteOptions::default() };
+        let options = ReplicaOptions { progress: terminal.progress(), ..ReplicaOptions::default() };
         let (before, after) = StoreReplica::open(&self.store, options)?.compact()?;
         let text =
             format!("Compacted {} from {} to {}.", self.store.display(), format_bytes(before), format_bytes(after));

@@ -3,18 +3,20 @@
 use std::path::PathBuf;
 
 use osmtide_export::{
-    Attribute, Export, Exported, Feature, FeatureFormat, FeatureRules, FeatureWriter, GeometryType, Layout, Remarks,
+    Absences, Attribute, Export, Exported, Feature, FeatureFormat, FeatureRules, FeatureWriter, GeometryType, Layout,
     UniqueId,
 };
 use osmtide_geometry::Outcome;
 use osmtide_history::History;
-use osmtide_model::{Error, ObjectList, Progress, Result};
+use osmtide_model::{Error, Progress, Result};
 use osmtide_store::{Point, Store};
 
+use crate::Features;
 use crate::cli::Answer;
 use crate::cli::arguments::{InputArguments, SinkArguments};
 use crate::cli::selection::{FilterArguments, LineArguments, PointArguments, RegionArguments};
 use crate::cli::terminal::Terminal;
+use crate::features::{Objects, format_of, snapshot};
 
 /// Write points, lines and areas as GeoJSON, GeoParquet or rows for PostgreSQL
 #[derive(clap::Args)]
@@ -144,26 +146,18 @@ impl Arguments {
         };
         self.osmium.apply_format_options(&mut format, &mut layout)?;
 
-        let start = || FeatureWriter::new(self.output.sink()?, format, layout);
-        let mut writer;
-        let remarks = if Store::is_store(&self.source) {
-            let view = self.point.view(&self.source)?;
-            writer = start()?;
-            export.of_view(&view, |features| self.write(features, &mut writer))?
-        } else {
-            let lists = self.snapshot(&terminal.progress())?;
-            writer = start()?;
-            export.of_lists(lists, |features| self.write(features, &mut writer))?
-        };
-        let exported = writer.finish()?;
-        self.warn_of_absences(&export, &exported, &remarks);
+        let objects = self.objects(&terminal.progress())?;
+        let writer = FeatureWriter::new(self.output.sink()?, format, layout)?;
+        let features = Features { export, progress: Progress::default() };
+        let (exported, absences) = features.write(objects, writer, |features| self.refuse_broken(features))?;
+        self.warn_of_absences(&features.export, &exported, &absences);
         if terminal.json && self.output.path().is_some() {
             terminal.result(&exported, "")?;
         }
         Ok(Answer::Done)
     }
 
-    fn write(&self, features: &[Feature<'_>], writer: &mut FeatureWriter) -> Result<()> {
+    fn refuse_broken(&self, features: &[Feature<'_>]) -> Result<()> {
         for feature in features.iter().filter(|_| self.osmium.stop_on_error) {
             if let Outcome::Broken(reason) = feature.outcome {
                 return Err(Error::input(format_args!(
@@ -174,13 +168,13 @@ impl Arguments {
                 .with_hint("without -E a broken object is reported and left out"));
             }
         }
-        writer.write(features)
+        Ok(())
     }
 
-    fn warn_of_absences(&self, export: &Export, exported: &Exported, remarks: &Remarks) {
+    fn warn_of_absences(&self, export: &Export, exported: &Exported, absences: &Absences) {
         let asks_for_relations = self.filter.filter.iter().any(|expression| expression.starts_with("r/"));
         if exported.total() > 0 {
-            if let Some(remark) = remarks.on_shapeless().filter(|_| asks_for_relations) {
+            if let Some(remark) = absences.on_shapeless().filter(|_| asks_for_relations) {
                 tracing::warn!("{remark}");
             }
         } else if exported.broken.contains_key("missing_node") {
@@ -189,7 +183,7 @@ impl Arguments {
                  `out` without `>`; --partial-lines makes lines from those that are there"
             );
         } else if exported.broken.is_empty() {
-            tracing::warn!("the result is empty: {}", export.why_empty(remarks));
+            tracing::warn!("the result is empty: {}", export.why_empty(absences));
         } else {
             tracing::warn!("the result is empty: each object that was chosen is broken");
         }
@@ -199,22 +193,24 @@ impl Arguments {
         let Some(path) = self.output.path() else {
             return Ok(self.output_format.unwrap_or(FeatureFormat::GeoJsonLines));
         };
-        self.output_format.or_else(|| FeatureFormat::of_path(path)).ok_or_else(|| {
-            Error::usage(format_args!("cannot tell the format of {} from its name", path.display()))
-                .with_hint("end it in .geojson, .geojsonseq or .parquet, or give -f")
-        })
+        self.output_format.map_or_else(|| format_of(path), Ok)
     }
 
-    fn snapshot(&self, progress: &Progress) -> Result<Box<dyn Iterator<Item = Result<ObjectList>>>> {
+    fn objects(&self, progress: &Progress) -> Result<Objects> {
+        if Store::is_store(&self.source) {
+            return Ok(Objects::View(Box::new(self.point.view(&self.source)?)));
+        }
         let input = self.input.input(&self.source)?;
         match self.point.at {
-            Some(Point::Time(instant)) => return Ok(Box::new(History::open(&input, progress)?.at(instant))),
+            Some(Point::Time(instant)) => {
+                return Ok(Objects::Lists(Box::new(History::open(&input, progress)?.at(instant))));
+            }
             Some(point) => {
                 return Err(Error::usage(format_args!("--at {point} needs a store, and {} is a file", input.name()))
                     .with_hint("a history file takes a time, as in --at 2020-01-01"));
             }
             None => {}
         }
-        crate::features::snapshot(input, progress)
+        snapshot(input, progress).map(Objects::Lists)
     }
 }

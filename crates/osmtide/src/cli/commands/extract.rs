@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use osmtide_export::{CutRules, Edits, References, Selection, Source, Strategy, read_extracts, why_empty};
+use osmtide_export::{CutRules, Dataset, References, Removals, Selection, Strategy, read_extracts, why_empty};
 use osmtide_formats::{Content, Header, Output, Writer};
 use osmtide_geometry::Region;
 use osmtide_model::{Error, Result, TagFilter};
 
 use crate::cli::Answer;
-use crate::cli::arguments::{Attribute, OutputArguments};
+use crate::cli::arguments::{CleanedAttribute, OutputArguments};
 use crate::cli::selection::{FilterArguments, RegionArguments};
 use crate::cli::source::{Opened, SourceArguments, check_output};
 use crate::cli::terminal::Terminal;
@@ -46,14 +46,14 @@ pub struct Arguments {
     output: OutputArguments,
     /// Remove this attribute from each object
     #[arg(long, value_name = "ATTRIBUTE")]
-    clean: Vec<Attribute>,
+    clean: Vec<CleanedAttribute>,
     /// Put the region's box in the header. An extract of a store always has it
     #[arg(long)]
     set_bounds: bool,
 }
 
 /// One file to write.
-struct Target {
+struct ExtractFile {
     region: Option<Region>,
     output: Output,
     /// Its own header settings, which go after those of the command line.
@@ -82,12 +82,12 @@ impl Arguments {
         Ok(Answer::Done)
     }
 
-    fn targets(&self) -> Result<Vec<Target>> {
+    fn targets(&self) -> Result<Vec<ExtractFile>> {
         let Some(config) = &self.config else {
             if self.directory.is_some() {
                 tracing::warn!("--directory is ignored without --config; put the folder in -o");
             }
-            return Ok(vec![Target {
+            return Ok(vec![ExtractFile {
                 region: self.region.region()?,
                 output: self.output.output()?,
                 header: Vec::new(),
@@ -105,7 +105,7 @@ impl Arguments {
                         .with_hint("end each output in .osm.pbf, .osm or .opl, or give its output_format")
                 },
             )?;
-            targets.push(Target { region: Some(extract.region), output, header: extract.header });
+            targets.push(ExtractFile { region: Some(extract.region), output, header: extract.header });
         }
         Ok(targets)
     }
@@ -113,15 +113,15 @@ impl Arguments {
     fn write(
         &self,
         opened: &Opened,
-        targets: &[Target],
+        targets: &[ExtractFile],
         selections: &[Selection],
         filter: Option<&TagFilter>,
         terminal: &Terminal,
     ) -> Result<()> {
         let source = opened.source();
-        let start = |target: &Target| Writer::create(&target.output, &self.header(opened, target)?);
+        let start = |target: &ExtractFile| Writer::create(&target.output, &self.header(opened, target)?);
         let mut writers = targets.iter().map(start).collect::<Result<Vec<_>>>()?;
-        let edits = Edits { clean: Attribute::all(&self.clean), ..Edits::default() };
+        let edits = Removals { clean: CleanedAttribute::all(&self.clean), ..Removals::default() };
         let counts = Selection::write_each(selections, source, edits, &mut writers, &terminal.progress())?;
         for ((target, writer), objects) in targets.iter().zip(writers).zip(counts) {
             writer.finish()?;
@@ -140,9 +140,9 @@ impl Arguments {
         Ok(())
     }
 
-    fn header(&self, opened: &Opened, target: &Target) -> Result<Header> {
+    fn header(&self, opened: &Opened, target: &ExtractFile) -> Result<Header> {
         let source = opened.source();
-        let has_bounds = self.set_bounds || matches!(source, Source::View(_));
+        let has_bounds = self.set_bounds || matches!(source, Dataset::View(_));
         let header = match &target.region {
             Some(region) => Header { bounds: has_bounds.then(|| region.bounds().into()), ..source.header_of_part() },
             None if self.filter.filter.is_empty() && self.clean.is_empty() => source.header(),
@@ -157,8 +157,8 @@ impl Arguments {
 
 /// Either each target has a region, or there is one target and it has none.
 fn select(
-    source: Source<'_>,
-    targets: &[Target],
+    source: Dataset<'_>,
+    targets: &[ExtractFile],
     rules: &CutRules,
     filter: Option<&TagFilter>,
 ) -> Result<Vec<Selection>> {

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use osmtide_export::{
-    FeatureFormat, FeatureWriter, Found, Layout, References, Scope, Selection, Source, for_each_batch_with_lines,
+    Dataset, FeatureFormat, FeatureWriter, Found, Layout, References, Scope, Selection, for_each_batch_with_lines,
     has_lines,
 };
 use osmtide_formats::{Format, Header, Writer};
@@ -53,7 +53,7 @@ impl Arguments {
         let view = self.point.view(&self.store)?;
         let references = if self.members { References::Follow } else { References::Omit };
         let Found { selection, missing } =
-            Selection::named(Source::View(&view), &IdSet::from_iter(named.clone()), references)?;
+            Selection::named(Dataset::View(&view), &IdSet::from_iter(named.clone()), references)?;
         let mut ids = selection.ids().cloned().unwrap_or_default();
         if self.parents {
             ids.extend(view.parents_of_all(&named)?);

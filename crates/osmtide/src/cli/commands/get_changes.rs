@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use osmtide_changes::{Fetch, SequenceFile, Target};
+use osmtide_changes::{Fetch, OutputTarget, SequenceFile};
 use osmtide_formats::{Input, Output};
 use osmtide_model::{Error, Result, Sequence, Timestamp, parse_duration};
-use osmtide_replication::{Mark, UpdateOptions};
+use osmtide_replication::{StreamPoint, UpdateOptions};
 use serde_json::json;
 
 use crate::cli::Answer;
@@ -83,8 +83,8 @@ impl Arguments {
         self.resolve_short_options()?;
         let sequence_file = self.sequence_file.as_deref().map(SequenceFile::open).transpose()?;
         let mut options = UpdateOptions::default();
-        options.from = self.start_id.map(Mark::Sequence).or(self.start_date.map(Mark::Time));
-        options.until = self.end_id.map(Mark::Sequence).or(self.end_date.map(Mark::Time));
+        options.from = self.start_id.map(StreamPoint::Sequence).or(self.start_date.map(StreamPoint::Time));
+        options.until = self.end_id.map(StreamPoint::Sequence).or(self.end_date.map(StreamPoint::Time));
         options.size = self.size.or(options.until.is_none().then_some(DEFAULT_SIZE));
         options.wind_back = Some(self.wind_back);
         options.progress = terminal.progress();
@@ -92,7 +92,7 @@ impl Arguments {
             (Some(data), _, None) => Fetch::after(Input::new(data, None)?, self.ignore_osmosis_headers)?,
             (None, _, Some(_)) => Fetch::default(),
             (None, Some(file), None) => {
-                options.from = Some(Mark::Sequence(file.read()?));
+                options.from = Some(StreamPoint::Sequence(file.read()?));
                 Fetch::default()
             }
             _ => {
@@ -104,7 +104,7 @@ impl Arguments {
 
         let (sequence, json) = if let Some(path) = &self.outfile {
             let output = Output::new(Some(path), self.format.as_deref(), self.overwrite)?;
-            let target = Target { output: &output, header: &|header, _| Ok(header) };
+            let target = OutputTarget { output: &output, header: &|header, _| Ok(header) };
             let fetched = fetch.run(&stream, &options, target, !self.no_deduplicate, &self.sort.options(terminal))?;
             tracing::info!("fetched {}; {} more", counted(fetched.diffs, "diff"), fetched.behind);
             (fetched.position.sequence, json!(fetched))

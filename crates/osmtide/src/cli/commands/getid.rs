@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use osmtide_export::{Edits, Found, References, Selection};
+use osmtide_export::{Found, References, Removals, Selection};
 use osmtide_formats::{Reader, text_file};
 use osmtide_model::{Error, IdSet, ObjectType, Result, parse_ids};
 
@@ -61,7 +61,7 @@ impl Arguments {
 
         let references = if self.add_referenced { References::Follow } else { References::Omit };
         let Found { selection, missing } = Selection::named(opened.source(), &ids, references)?;
-        let edits = Edits { bare_references: self.remove_tags, ..Edits::default() };
+        let edits = Removals { bare_references: self.remove_tags, ..Removals::default() };
         opened.write(&selection, edits, (&output, &self.output), terminal)?;
 
         if ids.is_empty() {

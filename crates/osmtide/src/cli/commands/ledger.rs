@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 
 use osmtide_model::{ByType, Result};
-use osmtide_replication::ledger::{BaseReason, Check, Entry, Event, Notice, Source};
-use osmtide_store::AnyReplica;
+use osmtide_replication::ledger::{BaseReason, Check, Entry, Event, Provenance};
 
+use crate::Replica;
 use crate::cli::Answer;
 use crate::cli::terminal::{Terminal, counted, or_unknown, printable};
 
@@ -22,23 +22,19 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let replica = AnyReplica::at(&self.replica);
+        let replica = Replica::at(&self.replica);
         if self.notice {
-            let mut notice = Notice::new(replica.claim()?);
-            replica.read_ledger(|entry| {
-                notice.note(entry);
-                Ok(())
-            })?;
+            let notice = replica.notice_in_fields()?;
             return terminal.result(&notice, printable(&notice.to_string())).map(|()| Answer::Done);
         }
-        crate::Replica::at(&self.replica).ledger(|entry| terminal.result(&entry, Line(&entry.0)))?;
+        replica.ledger(|entry| terminal.result(&entry, EntryLine(&entry.0)))?;
         Ok(Answer::Done)
     }
 }
 
-struct Line<'a>(&'a Entry);
+struct EntryLine<'a>(&'a Entry);
 
-impl fmt::Display for Line<'_> {
+impl fmt::Display for EntryLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let source = self.0.source.as_ref().map(|name| format!("[{name}] ")).unwrap_or_default();
         write!(f, "{} {}", self.0.applied_at, printable(&(source + &describe(&self.0.event))))
@@ -100,7 +96,7 @@ fn describe(event: &Event) -> String {
     }
 }
 
-fn describe_source(Source { file, blake3, claim, licence, attribution }: &Source, remark: &str) -> String {
+fn describe_source(Provenance { file, blake3, claim, licence, attribution }: &Provenance, remark: &str) -> String {
     let sequence = or_unknown(claim.sequence);
     let time = or_unknown(claim.timestamp);
     format!("{file}{remark} at {sequence} ({time}), blake3 {blake3}; {attribution}, {licence}")

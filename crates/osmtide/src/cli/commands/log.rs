@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use osmtide_history::log::{Action, Entry, ListChange, Log, Move};
+use osmtide_history::log::{Entry, ListChange, Log, LogAction, Move};
 use osmtide_model::{ObjectId, ObjectType, Result, parse_ids};
 use osmtide_store::Store;
 
@@ -58,12 +58,12 @@ impl fmt::Display for Lines<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Entry { id, author, difference, .. } = self.0;
         let action = match self.0.action {
-            Action::Create => "created",
-            Action::Modify => "modified",
-            Action::Delete => "deleted",
-            Action::Undelete => "undeleted",
-            Action::Indirect if id.kind == ObjectType::Relation => "changed through its members",
-            Action::Indirect => "changed through its nodes",
+            LogAction::Create => "created",
+            LogAction::Modify => "modified",
+            LogAction::Delete => "deleted",
+            LogAction::Undelete => "undeleted",
+            LogAction::Indirect if id.kind == ObjectType::Relation => "changed through its members",
+            LogAction::Indirect => "changed through its nodes",
         };
         write!(f, "{id} v{} {} {action}", self.0.version.unwrap_or(0), or_unknown(self.0.timestamp))?;
         match (author.user.map(one_line), author.uid) {

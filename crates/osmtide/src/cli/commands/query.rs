@@ -1,21 +1,17 @@
 //! `osmtide query`
 
-use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use osmtide_export::{FeatureFormat, FeatureWriter, Layout, Scope, Source, for_each_batch_with_lines, has_lines};
-use osmtide_formats::{Format, Writer, text_file};
-use osmtide_geometry::{Geometry, LineRelation, Outcome, Region};
-use osmtide_model::{Error, IdSet, ObjectId, Result};
-use osmtide_query::{MOST_QUERY_BYTES, Options, Prepared, Query};
-use osmtide_store::Store;
+use osmtide_formats::{Format, text_file};
+use osmtide_query::{MOST_QUERY_BYTES, Prepared};
 use serde_json::json;
 
 use crate::cli::Answer;
 use crate::cli::arguments::SinkArguments;
 use crate::cli::selection::{PointArguments, view_at};
 use crate::cli::terminal::Terminal;
+use crate::{Error, Query, Region, Result, Store};
 
 /// Answer a query in Overpass QL from a store
 #[derive(clap::Args)]
@@ -51,25 +47,14 @@ impl Arguments {
                 .with_hint("`osmtide import` makes a store of it"));
         }
         let store = Store::open(&self.store)?;
-        let path = self.output.path();
-        let is_named_json = has_ending(path, "json");
-        let query = if terminal.json || is_named_json { self.query()?.preferring_json() } else { self.query()? };
-        if has_ending(path, "csv") && !query.media_type().starts_with("text/csv") {
-            return Err(Error::usage("the output is named .csv, and the query asks for another format")
-                .with_hint("start it with the columns, as in [out:csv(::id, name)];"));
-        }
-        let prepared = query.prepare(&store, view_at(&store, self.point.at)?, &Options::default())?;
-
-        let features = path.and_then(FeatureFormat::of_path).filter(|_| !is_named_json);
-        let is_own_xml = (has_ending(path, "osm") || has_ending(path, "xml")) && query.media_type().ends_with("xml");
-        let is_osm_file = path.and_then(Format::of_path).is_some() && !is_own_xml;
-        match features {
-            _ if self.explain => explain(&prepared, terminal)?,
-            Some(format) => self.write_features(&prepared, format)?,
-            None if is_osm_file => self.write_objects(&prepared)?,
+        let query = if terminal.json { self.query()?.preferring_json() } else { self.query()? };
+        let view = view_at(&store, self.point.at)?;
+        match self.output.path() {
+            _ if self.explain => query.run(&store, &view, |prepared| explain(&prepared, terminal))?,
+            Some(path) => query.save(&store, &view, path, self.output.may_overwrite())?,
             None => {
                 let mut sink = self.output.sink()?;
-                prepared.write(&mut sink)?;
+                query.write(&store, &view, &mut sink)?;
                 sink.finish()?;
             }
         }
@@ -96,68 +81,6 @@ impl Arguments {
             }
         }
     }
-
-    fn write_objects(&self, prepared: &Prepared<'_>) -> Result<()> {
-        let view = prepared.view();
-        let mut writer = Writer::create(&self.output.output(None)?, &Source::View(view).header_of_part())?;
-        let ids = Vec::from_iter(prepared.objects()?.into_ids());
-        Scope::Ids(&ids).lists(view).try_for_each(|list| writer.write_list(list?))?;
-        writer.finish()
-    }
-
-    /// An object without tags is left out where it only lends its shape to another in the answer.
-    fn write_features(&self, prepared: &Prepared<'_>, format: FeatureFormat) -> Result<()> {
-        let mut writer = FeatureWriter::new(self.output.sink()?, format, Layout::default())?.with_null_geometries();
-        let mut tagged = IdSet::default();
-        let mut bare = IdSet::default();
-        let mut parts = IdSet::default();
-        let mut centers = HashMap::new();
-        prepared.each(|element| {
-            let object = element.object.ok_or_else(|| {
-                Error::usage(format_args!("a `{}` can be written only as XML, JSON or CSV", element.kind))
-            })?;
-            if element.tags.is_empty() { &mut bare } else { &mut tagged }.insert(object.id());
-            parts.extend(object.way_nodes().map(ObjectId::node));
-            if osmtide_export::is_feature(object) {
-                parts.extend(object.member_ids().map(|(member, _)| member));
-            }
-            centers.extend(element.center.map(|center| (object.id(), center)));
-            Ok(())
-        })?;
-        bare -= &parts;
-        tagged |= &bare;
-
-        let mut shapeless = 0;
-        let ids = Vec::from_iter(tagged.into_ids());
-        let routes = [LineRelation::Route];
-        for_each_batch_with_lines(
-            prepared.view(),
-            Scope::Ids(&ids),
-            |_| true,
-            |object| has_lines(object, &routes),
-            |batch| {
-                let mut features = batch.features(&routes)?;
-                for feature in &mut features {
-                    if let Some(&center) = centers.get(&feature.object.id()) {
-                        feature.outcome = Outcome::Valid(Geometry::Point(center));
-                    }
-                    shapeless += u64::from(matches!(feature.outcome, Outcome::Shapeless));
-                }
-                writer.write(&features)
-            },
-        )?;
-        if shapeless > 0 {
-            tracing::warn!(
-                "relations that are neither areas nor routes have no geometry ({shapeless}); `out center` gives each a point, and \
-                 `(._;>;);` adds their members"
-            );
-        }
-        writer.finish().map(drop)
-    }
-}
-
-fn has_ending(path: Option<&Path>, wanted: &str) -> bool {
-    path.and_then(Path::extension).is_some_and(|ending| ending.eq_ignore_ascii_case(wanted))
 }
 
 fn explain(prepared: &Prepared<'_>, terminal: &Terminal) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use osmtide_history::snapshots::{Folder, Step};
+use osmtide_history::snapshots::{CalendarInterval, Folder};
 use osmtide_model::{Result, Timestamp};
 
 use crate::cli::Answer;
@@ -20,7 +20,7 @@ pub struct Arguments {
     at: Vec<Timestamp>,
     /// The step from one instant to the next, like 1y, 3mo, 2w, 7d or 12h
     #[arg(long, value_name = "STEP", requires_all = ["from", "until"])]
-    every: Option<Step>,
+    every: Option<CalendarInterval>,
     /// The first instant
     #[arg(long, value_name = "TIME")]
     from: Option<Timestamp>,

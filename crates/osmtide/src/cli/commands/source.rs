@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::ValueHint;
 use osmtide_model::{Result, redact};
 use osmtide_replication::{RemoteFile, Replica, SourceInfo, Stream, find_source};
-use osmtide_sources::Downloads;
-use osmtide_store::{Store, StoreReplica, WriteOptions};
+use osmtide_sources::DownloadFolder;
+use osmtide_store::{ReplicaOptions, Store, StoreReplica};
 use serde_json::json;
 
 use crate::cli::Answer;
@@ -79,7 +79,7 @@ impl Add {
         let mut store = open(&self.store, terminal)?;
         store.refuse_taken_name(&snapshot.name)?;
 
-        let mut downloads = Downloads::of(&self.store);
+        let mut downloads = DownloadFolder::of(&self.store);
         let new = snapshot.fetch(&mut downloads, &terminal.progress())?;
         let added = store.add_source(&new, &terminal.progress())?;
         downloads.clear();
@@ -117,7 +117,7 @@ impl Remove {
 }
 
 fn open(store: &Path, terminal: &Terminal) -> Result<StoreReplica> {
-    StoreReplica::open(store, WriteOptions { progress: terminal.progress(), ..WriteOptions::default() })
+    StoreReplica::open(store, ReplicaOptions { progress: terminal.progress(), ..ReplicaOptions::default() })
 }
 
 fn describe(SourceInfo { name, claim, snapshot }: &SourceInfo) -> String {

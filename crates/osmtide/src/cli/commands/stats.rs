@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use osmtide_edits::{Choice, questions};
 use osmtide_formats::Sink;
 use osmtide_history::History;
-use osmtide_history::snapshots::Step;
+use osmtide_history::snapshots::CalendarInterval;
 use osmtide_history::stats::{Balance, Counter, Counts, Group, Grouping, Row};
 use osmtide_model::{ByType, Error, Result};
 
@@ -29,7 +29,7 @@ pub struct Arguments {
     counts_only: bool,
     /// Give the count, length and area of what existed at dates this far apart, like 1y, 3mo or 7d
     #[arg(long, value_name = "STEP", conflicts_with_all = ["by", "counts_only"])]
-    every: Option<Step>,
+    every: Option<CalendarInterval>,
     /// Draw that series into this .svg file too
     #[arg(short, long, value_name = "FILE", conflicts_with = "by")]
     output: Option<PathBuf>,
@@ -91,7 +91,7 @@ impl Arguments {
             terminal.print(format_args!("{:10} {:>28} {:>28} {:>28}{units}", "", "created", "modified", "deleted"))?;
             terminal.print(format_args!("{first:10}{types}{signs}{last}"))?;
         }
-        rows.try_for_each(|row| terminal.result(&row, Line(&row)))
+        rows.try_for_each(|row| terminal.result(&row, RowLine(&row)))
     }
 
     /// The file's name, and the filter.
@@ -100,7 +100,13 @@ impl Arguments {
         one_line(&format!("{name} {}", self.selection.filter_words().join(" "))).trim().to_owned()
     }
 
-    fn print_series(&self, history: History, choice: &Choice, step: Step, terminal: &Terminal) -> Result<()> {
+    fn print_series(
+        &self,
+        history: History,
+        choice: &Choice,
+        step: CalendarInterval,
+        terminal: &Terminal,
+    ) -> Result<()> {
         let image = self.output.as_deref().map(|path| match path.extension() {
             Some(ending) if ending.eq_ignore_ascii_case("svg") => Sink::create(Some(path), self.overwrite),
             _ => Err(Error::usage("the chart's name must end in .svg").with_hint("--json prints the series as data")),
@@ -127,9 +133,9 @@ impl Arguments {
     }
 }
 
-struct Line<'a>(&'a Row);
+struct RowLine<'a>(&'a Row);
 
-impl fmt::Display for Line<'_> {
+impl fmt::Display for RowLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (key, name) = match &self.0.group {
             Group::User { uid, user } => (or_unknown(*uid), user.as_deref()),

@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use osmtide_model::{Error, ErrorKind, Result, format_duration, parse_duration};
-use osmtide_replication::{Clock, SourceInfo, Status, SystemClock};
-use osmtide_service::{Remedies, Start};
-use osmtide_store::{AnyReplica, Hold, Revision, Store};
+use osmtide_model::{format_duration, parse_duration};
+use osmtide_service::{Invocation, Remedies};
 use serde::Serialize;
 
 use crate::cli::Answer;
 use crate::cli::arguments::StreamArguments;
 use crate::cli::terminal::{Terminal, counted, or_unknown, printable};
+use crate::status::SourceInquiry;
+use crate::{Error, Hold, Replica, Result, Revision, Status, Store};
 
 /// Show a replica's position, and how far it is behind its stream
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ struct Report<'a> {
     #[serde(flatten)]
     store: Option<StoreReport>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    sources: Vec<SourceStatus>,
+    sources: Vec<SourceStatus<'a>>,
 }
 
 #[derive(Serialize)]
@@ -66,37 +66,36 @@ impl StoreReport {
 
 /// One of several sources.
 #[derive(Serialize)]
-struct SourceStatus {
-    name: String,
+struct SourceStatus<'a> {
+    name: &'a str,
     #[serde(flatten)]
-    status: Status,
+    status: &'a Status,
 }
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let replica = AnyReplica::at(&self.replica);
-        let mut status = Status::new(replica.claim()?, SystemClock.now());
-        if let Some(catch_up) = replica.settings().unwrap_or_default().unfinished_catch_up(&status.claim) {
-            let server = &catch_up.server;
-            tracing::warn!("the replica is on a coarser stream; `osmtide update` takes it on to {server}");
-        }
-        // What the replica says of itself is worth printing even when a stream cannot be asked.
+        let replica = Replica { requests: self.stream.options(), ..Replica::at(&self.replica) };
+        let inquiry = replica.inquire(self.stream.server.as_deref())?;
+        let store = replica.file.store()?.as_ref().map(StoreReport::of).transpose()?;
+        let lag = inquiry.status.lag_seconds.map(Duration::from_secs);
+
         let mut lines = Vec::new();
         let mut sources = Vec::new();
-        let compared = match replica.sources()? {
-            only if only.len() == 1 => self.compare(&mut status, &mut lines),
-            several => self.compare_each(several, &mut sources, &mut lines),
-        };
-        let lag = status.lag_seconds.map(Duration::from_secs);
-        if !sources.is_empty() {
-            status.behind = sources.iter().map(|source| source.status.behind).max().flatten();
-            status.expires_in_seconds = sources.iter().filter_map(|source| source.status.expires_in_seconds).min();
+        if let [only] = &inquiry.sources[..] {
+            lines.extend(source_lines(only));
+        } else {
+            for source in &inquiry.sources {
+                lines.push(printable(&format!("Source:    {}", source.name)));
+                lines.extend(source_lines(source).map(|line| format!("  {line}")));
+                sources.push(SourceStatus { name: &source.name, status: &source.status });
+            }
             lines.push(format!("Lag:       {}, that of the oldest source", or_unknown(lag.map(format_duration))));
         }
-        let store = replica.store()?.as_ref().map(StoreReport::of).transpose()?;
         lines.extend(store.iter().flat_map(StoreReport::lines));
-        terminal.result(&Report { status: &status, store, sources }, lines.join("\n"))?;
-        compared.map_err(|error| Remedies::new(&self.replica, Start::COMMAND, None).fit_for_reader(error))?;
+        terminal.result(&Report { status: &inquiry.status, store, sources }, lines.join("\n"))?;
+
+        let remedies = Remedies::new(&self.replica, Invocation::COMMAND, None);
+        inquiry.outcome().map_err(|error| remedies.fit_for_reader(error))?;
         match (lag, self.max_lag) {
             (Some(lag), Some(most)) if lag > most => Ok(Answer::No),
             (None, Some(_)) => {
@@ -105,69 +104,29 @@ impl Arguments {
             _ => Ok(Answer::Done),
         }
     }
+}
 
-    /// Fills in what the stream says, and adds the lines that tell it.
-    fn compare(&self, status: &mut Status, lines: &mut Vec<String>) -> Result<()> {
-        let stream = self.stream.open(status.claim.server.as_ref());
-        let asked = stream.as_ref().ok().map(|stream| stream.url().clone());
-        let asked = asked.filter(|url| Some(url) != status.claim.server.as_ref()).map(|url| format!(" on {url}"));
-        let compared = stream.and_then(|stream| {
-            status.compare(&self.replica, &stream)?;
-            if let Err(error) = status.estimate_expiry(&stream) {
-                tracing::warn!("cannot tell when the next diff expires: {error}");
-            }
-            Ok(())
-        });
-        let has_expired = compared.as_ref().is_err_and(|error| error.kind() == ErrorKind::Expired);
-        if has_expired {
-            status.expires_in_seconds = Some(0);
-        }
-        let expiry = match status.expires_in_seconds {
-            _ if has_expired => "expired".to_owned(),
-            _ if status.behind == Some(0) => "no diff is outstanding".to_owned(),
-            Some(0) => "at any moment".to_owned(),
-            Some(left) => format!("in {}", format_duration(Duration::from_secs(left))),
-            None => "none known".to_owned(),
-        };
-        let lag = status.lag_seconds.map(Duration::from_secs);
-        let head =
-            status.head_sequence.zip(status.head_timestamp).map(|(sequence, time)| format!("{sequence} ({time})"));
-        lines.extend([
-            format!("Server:    {}", or_unknown(status.claim.server.as_ref())),
-            format!("Sequence:  {}", or_unknown(status.claim.sequence)),
-            format!("Timestamp: {}", or_unknown(status.claim.timestamp)),
-            format!("Head:      {}{}", or_unknown(head), asked.unwrap_or_default()),
-            format!("Behind:    {}", or_unknown(status.behind)),
-            format!("Lag:       {}", or_unknown(lag.map(format_duration))),
-            format!("Expiry:    {expiry}"),
-        ]);
-        compared
-    }
-
-    fn compare_each(
-        &self,
-        infos: Vec<SourceInfo>,
-        sources: &mut Vec<SourceStatus>,
-        lines: &mut Vec<String>,
-    ) -> Result<()> {
-        if self.stream.server.is_some() {
-            return Err(Error::usage("the store has several sources, and --server fits only one of them"));
-        }
-        let mut errors = Vec::new();
-        for SourceInfo { name, claim, .. } in infos {
-            let mut status = Status::new(claim, SystemClock.now());
-            let mut own = Vec::new();
-            errors
-                .extend(self.compare(&mut status, &mut own).err().map(|error| error.at(format_args!("source {name}"))));
-            lines.push(printable(&format!("Source:    {name}")));
-            lines.extend(own.into_iter().map(|line| format!("  {line}")));
-            sources.push(SourceStatus { name, status });
-        }
-        errors.sort_by_key(|error| error.kind().needs_person());
-        let gravest = errors.pop();
-        errors.iter().for_each(|error| tracing::warn!("{error}"));
-        gravest.map_or(Ok(()), Err)
-    }
+fn source_lines(source: &SourceInquiry) -> [String; 7] {
+    let status = &source.status;
+    let expiry = match status.expires_in_seconds {
+        _ if source.has_expired() => "expired".to_owned(),
+        _ if status.behind == Some(0) => "no diff is outstanding".to_owned(),
+        Some(0) => "at any moment".to_owned(),
+        Some(left) => format!("in {}", format_duration(Duration::from_secs(left))),
+        None => "none known".to_owned(),
+    };
+    let lag = status.lag_seconds.map(Duration::from_secs);
+    let head = status.head_sequence.zip(status.head_timestamp).map(|(sequence, time)| format!("{sequence} ({time})"));
+    let other_stream = source.other_stream.as_ref().map(|url| format!(" on {url}"));
+    [
+        format!("Server:    {}", or_unknown(status.server.as_ref())),
+        format!("Sequence:  {}", or_unknown(status.sequence)),
+        format!("Timestamp: {}", or_unknown(status.timestamp)),
+        format!("Head:      {}{}", or_unknown(head), other_stream.unwrap_or_default()),
+        format!("Behind:    {}", or_unknown(status.behind)),
+        format!("Lag:       {}", or_unknown(lag.map(format_duration))),
+        format!("Expiry:    {expiry}"),
+    ]
 }
 
 fn describe(hold: &Hold) -> String {

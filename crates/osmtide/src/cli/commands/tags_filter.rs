@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use osmtide_export::{Edits, References, Selection, why_empty};
+use osmtide_export::{References, Removals, Selection, why_empty};
 use osmtide_formats::text_file;
 use osmtide_model::{Result, TagFilter};
 
@@ -50,7 +50,7 @@ impl Arguments {
         } else {
             Selection::all().matching(opened.source(), &filter, references)?
         };
-        let edits = Edits { bare_references: self.remove_tags, ..Edits::default() };
+        let edits = Removals { bare_references: self.remove_tags, ..Removals::default() };
         let objects = opened.write(&selection, edits, (&output, &self.output), terminal)?;
 
         if objects.total() == 0 && self.invert_match && !opened.source().is_empty() {

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use osmtide_model::{Result, format_duration};
-use osmtide_replication::{Clip, Ending, Leg, Route, Stream, Stretch, Summary, route};
+use osmtide_replication::{Clip, Ending, Itinerary, Leg, Stream, Stretch, Summary, route};
 use osmtide_service::arguments::UpdateArguments;
-use osmtide_service::{Remedies, Start};
+use osmtide_service::{Invocation, Remedies};
 use serde_json::{Value, json};
 
 use super::ledger::incomplete_ways;
@@ -23,7 +23,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
-        let remedies = Remedies::new(&self.replica, Start::COMMAND, None);
+        let remedies = Remedies::new(&self.replica, Invocation::COMMAND, None);
         self.update(terminal).map_err(|error| remedies.fit(error))
     }
 
@@ -58,7 +58,7 @@ impl Arguments {
     }
 }
 
-fn print_plan(terminal: &Terminal, route: &Route, region: Option<&Clip>) -> Result<Answer> {
+fn print_plan(terminal: &Terminal, route: &Itinerary, region: Option<&Clip>) -> Result<Answer> {
     let (streams, mut lines): (Vec<_>, Vec<_>) = route.coarse.iter().chain([&route.last]).map(describe_leg).unzip();
     let mut json = streams[streams.len() - 1].clone();
     json["diffs"] = route.coarse.iter().chain([&route.last]).map(|leg| u64::from(leg.plan.diffs())).sum::<u64>().into();

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use osmtide_model::Result;
-use osmtide_replication::Claim;
-use osmtide_store::{Against, AnyReplica, Disagreement, Drift};
+use osmtide_replication::ClaimedPosition;
+use osmtide_store::{Against, Disagreement, Discrepancy};
 
+use crate::Replica;
 use crate::cli::Answer;
 use crate::cli::terminal::{Terminal, counted, or_unknown};
 
@@ -23,25 +24,25 @@ impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         let progress = terminal.progress();
         let against = self.against.as_deref().map(|snapshot| Against::open(snapshot, &progress)).transpose()?;
-        let verified = AnyReplica::at(&self.replica).verify(&progress)?;
+        let verified = Replica::at(&self.replica).verify_for_report(&progress)?;
         let ledger = match verified.ledger_entries {
             0 => "It has no ledger, so nothing vouches for its origin".to_owned(),
             1 => "Its ledger of 1 entry is intact, and ends with it".to_owned(),
             entries => format!("Its ledger of {entries} entries is intact, and ends with it"),
         };
-        let at = |claim: &Claim| format!("at sequence {}", or_unknown(claim.sequence));
+        let at = |claim: &ClaimedPosition| format!("at sequence {}", or_unknown(claim.sequence));
         let sources = Vec::from_iter(verified.sources.iter().map(|it| format!("{} {}", it.name, at(&it.claim))));
         let place = if sources.is_empty() { at(&verified.claim) } else { format!("of {}", sources.join(", ")) };
         let objects = counted(verified.objects, "object");
         let sound = format!("{} is sound: {objects} {place}. {ledger}.", self.replica.display());
         let Some(against) = against else { return terminal.result(&verified, sound).map(|()| Answer::Done) };
 
-        let mut counts = [0; Drift::ALL.len()];
+        let mut counts = [0; Discrepancy::ALL.len()];
         against.compare(&self.replica, |found| {
             counts[found.difference as usize] += 1;
             terminal.result(&found, describe(&found))
         })?;
-        let found = Drift::ALL.into_iter().zip(counts).filter(|&(_, count)| count > 0);
+        let found = Discrepancy::ALL.into_iter().zip(counts).filter(|&(_, count)| count > 0);
         let found: Vec<String> = found.map(|(drift, count)| format!("{count} {drift}")).collect();
         if !terminal.json {
             let verdict = if found.is_empty() { "no differences".to_owned() } else { found.join(", ") };

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use osmtide_postgis::{Content, Style, Sync};
+use osmtide_postgis::{Style, Sync, TableRules};
 use osmtide_store::Store;
 use osmtide_testkit::{Daemon, eventually};
 
@@ -39,7 +39,7 @@ fn relations_are_processed_in_one_state_across_chunks_and_a_large_load_is_sorted
     let mut styled = Styled::new(&format!("n1 v1 x0 y0\nn2 v1 x1 y1\n{ways}{routes}"), &example());
     let sync = Sync {
         schema: "public".parse().unwrap(),
-        content: Content::Style(Style::new(&styled.site.path("style.lua")).unwrap()),
+        content: TableRules::Style(Style::new(&styled.site.path("style.lua")).unwrap()),
         ..crate::steps::follower(&styled.db)
     };
     let path = styled.site.path("s.tide");

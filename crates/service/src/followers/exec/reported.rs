@@ -1,13 +1,13 @@
 //! What a command has been told, as the file `NAME.cursor` holds it.
 
 use osmtide_formats::Stored;
-use osmtide_replication::Claim;
+use osmtide_replication::ClaimedPosition;
 use osmtide_store::{Cursor, Revision, View};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Reported {
-    pub(super) position: Claim,
+    pub(super) position: ClaimedPosition,
     /// Its place in a store's feed.
     pub(super) cursor: Option<Cursor>,
     /// The end of a change list that the command was given, and is not known to have finished.
@@ -21,7 +21,7 @@ impl Stored for Reported {
 }
 
 impl Reported {
-    pub(super) fn of_position(position: Claim) -> Self {
+    pub(super) fn of_position(position: ClaimedPosition) -> Self {
         Self { position, cursor: None, pending: None }
     }
 

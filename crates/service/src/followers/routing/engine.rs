@@ -24,11 +24,11 @@ pub(in crate::followers) struct Keys {
     #[command(flatten)]
     profile: ProfileArguments,
     #[command(flatten)]
-    pace: Pace,
+    pace: PaceArguments,
 }
 
 #[derive(clap::Args)]
-struct Pace {
+struct PaceArguments {
     /// The relevant changes that make a run due.
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     threshold: u64,
@@ -40,12 +40,12 @@ struct Pace {
     max_wait: Duration,
 }
 
-struct Engine {
+struct EngineFollower {
     path: PathBuf,
     output: Output,
     profile: Profile,
     shell: Shell,
-    pace: Pace,
+    pace: PaceArguments,
 }
 
 /// What the engine has not been given yet, as the file `NAME.cursor` holds it.
@@ -77,7 +77,7 @@ pub(in crate::followers) fn task(keys: Keys, folder: &Path) -> Checked<Task> {
         ));
     }
     let writes = command.writes.into_iter().chain(path.parent().map(PathBuf::from)).collect();
-    let engine = Engine { path: path.clone(), output, profile, shell, pace };
+    let engine = EngineFollower { path: path.clone(), output, profile, shell, pace };
     let prepare = Box::new(move |turn: &Turn| prepare(&path, turn));
     Ok(Task { prepare, runs_command: true, writes, ..Task::new(move |turn| engine.run(turn)) })
 }
@@ -89,7 +89,7 @@ fn prepare(output: &Path, turn: &Turn) -> Result<()> {
     turn.cursor_file::<Backlog>().remove_leftovers()
 }
 
-impl Pace {
+impl PaceArguments {
     /// How long until the next run, if one is to come.
     fn wait(&self, backlog: &Backlog, now: Timestamp) -> Option<Duration> {
         let left = |span: Duration, from: Option<Timestamp>| from.map(|from| span.saturating_sub(now.since(from)));
@@ -99,7 +99,7 @@ impl Pace {
     }
 }
 
-impl Engine {
+impl EngineFollower {
     fn run(&self, turn: &Turn) -> Result<Done> {
         let store = turn.store()?;
         let mut backlog = turn.cursor_file::<Backlog>().load()?.unwrap_or_default();
@@ -197,7 +197,8 @@ mod tests {
 
     #[test]
     fn a_run_waits_for_the_threshold_or_the_longest_wait_and_always_for_the_interval() {
-        let pace = Pace { threshold: 10, min_interval: Duration::from_secs(60), max_wait: Duration::from_secs(300) };
+        let pace =
+            PaceArguments { threshold: 10, min_interval: Duration::from_secs(60), max_wait: Duration::from_secs(300) };
         let wait = |relevant: u64, last_run, now| {
             let since = Timestamp::from_seconds(1000).filter(|_| relevant > 0);
             let last_run = Timestamp::from_seconds(last_run);

@@ -27,7 +27,7 @@ pub struct GraphArguments {
     keep: Duration,
     /// How the partitions are listed [default: single]
     #[arg(long, value_name = "FORM")]
-    manifest: Option<Form>,
+    manifest: Option<ManifestChoice>,
     /// How often a sharded build counts its components, and removes old files
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
     components_every: Duration,
@@ -36,7 +36,7 @@ pub struct GraphArguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Form {
+enum ManifestChoice {
     /// All in manifest.json
     Single,
     /// In a tree of small files, so that a build costs only what changed
@@ -90,8 +90,8 @@ impl GraphArguments {
             profile: self.profile.load(folder).map_err(Mistake::of("profile"))?,
             partitions: self.partitions.load().map_err(Mistake::of(self.partitions.key()))?,
             manifest: self.manifest.map(|form| match form {
-                Form::Single => ManifestForm::Single,
-                Form::Sharded => ManifestForm::Sharded,
+                ManifestChoice::Single => ManifestForm::Single,
+                ManifestChoice::Sharded => ManifestForm::Sharded,
             }),
             components_every: self.components_every,
             canaries: canaries.map_err(Mistake::of("canaries"))?.unwrap_or_default(),
@@ -122,7 +122,7 @@ pub(in crate::followers) struct Keys {
     check_every: Option<Duration>,
 }
 
-struct Graph {
+struct GraphFollower {
     output: PathBuf,
     options: BuildOptions,
     check_every: Option<Duration>,
@@ -136,11 +136,12 @@ pub(in crate::followers) fn task(keys: Keys, folder: &Path) -> Checked<Task> {
     options.profile.get_or_insert_default();
     options.partitions.get_or_insert_default();
     options.manifest.get_or_insert_default();
-    let mut graph = Graph { output: keys.graph.output.clone(), options, check_every: keys.check_every, counted: None };
+    let mut graph =
+        GraphFollower { output: keys.graph.output.clone(), options, check_every: keys.check_every, counted: None };
     Ok(Task::new(move |turn| graph.run(turn)).publishing(&keys.graph.output).like("osmtide routing build"))
 }
 
-impl Graph {
+impl GraphFollower {
     fn run(&mut self, turn: &Turn) -> Result<Done> {
         let store = turn.store()?;
         self.options.until = turn.until();

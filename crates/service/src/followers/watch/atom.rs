@@ -3,23 +3,23 @@
 use osmtide_model::Timestamp;
 use osmtide_store::Cursor;
 
-use super::notice::Notice;
-use crate::web::html::Text;
+use super::notice::EditMessage;
+use crate::web::html::Escaped;
 
 /// The `entry` of a notice, which is the `index`th of the step that ended at the cursor.
-pub(super) fn entry(notice: &Notice, watch: &str, cursor: Cursor, index: usize) -> String {
+pub(super) fn entry(notice: &EditMessage, watch: &str, cursor: Cursor, index: usize) -> String {
     let item = |[subject, text, link]: [&str; 3]| {
-        format!(r#"<li><a href="{}">{}</a>: {}</li>"#, Text(link), Text(subject), Text(text))
+        format!(r#"<li><a href="{}">{}</a>: {}</li>"#, Escaped(link), Escaped(subject), Escaped(text))
     };
     let items: String = notice.lines().map(item).collect();
-    let link = notice.link.iter().map(|link| format!(r#"<link href="{}"/>"#, Text(link))).collect::<String>();
-    let author = notice.user.iter().map(|user| format!("<author><name>{}</name></author>", Text(user)));
+    let link = notice.link.iter().map(|link| format!(r#"<link href="{}"/>"#, Escaped(link))).collect::<String>();
+    let author = notice.user.iter().map(|user| format!("<author><name>{}</name></author>", Escaped(user)));
     format!(
         r#"<entry><id>urn:osmtide:{watch}:{cursor}:{index}</id><title>{title}</title><updated>{}</updated>{}{link}
 <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml"><p>{title}</p><ul>{items}</ul></div></content></entry>"#,
         notice.time,
         author.collect::<String>(),
-        title = Text(&notice.title),
+        title = Escaped(&notice.title),
     )
 }
 

@@ -11,7 +11,7 @@ use osmtide_store::{Cursor, RebuildReason, Retention, View};
 use serde::{Deserialize, Serialize};
 
 use super::atom;
-use super::notice::{Entry, Flood, Notice};
+use super::notice::{EditMessage, Entry, Flood};
 use crate::board::now;
 use crate::task::Turn;
 
@@ -45,13 +45,13 @@ impl Outputs {
 }
 
 #[derive(Serialize, Deserialize)]
-struct State {
+struct WatchState {
     cursor: Cursor,
     /// The last file's number, and that of the last one that the command has had.
     number: u64,
     commanded: u64,
     /// For the webhook, the oldest first.
-    unposted: Vec<Notice>,
+    unposted: Vec<EditMessage>,
     /// When there was last something to tell.
     updated: Timestamp,
     /// For the Atom feed and the status page, the newest first.
@@ -59,15 +59,15 @@ struct State {
     page: Vec<Entry>,
 }
 
-impl Stored for State {
+impl Stored for WatchState {
     const FORMAT: u32 = 1;
     const WHAT: &str = "the state of a watch";
     const REMEDY: &str = "restore the file, or start with an empty folder";
 }
 
 pub(super) struct WatchFolder<'a> {
-    folder: OutputFolder<State>,
-    state: Option<State>,
+    folder: OutputFolder<WatchState>,
+    state: Option<WatchState>,
     outputs: &'a Outputs,
     turn: &'a Turn,
 }
@@ -75,7 +75,7 @@ pub(super) struct WatchFolder<'a> {
 impl<'a> WatchFolder<'a> {
     /// Locks the folder, and completes or undoes what a crash interrupted.
     pub(super) fn open(turn: &'a Turn, outputs: &'a Outputs) -> Result<Self> {
-        let folder = OutputFolder::<State>::open(Arc::new(RealDisk), &outputs.path(turn), STATE)?;
+        let folder = OutputFolder::<WatchState>::open(Arc::new(RealDisk), &outputs.path(turn), STATE)?;
         let state = folder.load()?;
         let opened = Self { folder, state, outputs, turn };
         if let Some(state) = &opened.state {
@@ -103,7 +103,8 @@ impl<'a> WatchFolder<'a> {
     pub(super) fn start_at(&mut self, view: &View, reason: RebuildReason) -> Result<()> {
         if self.state.is_none() {
             let (unposted, feed, page) = Default::default();
-            let state = State { cursor: view.cursor(), number: 0, commanded: 0, unposted, updated: now(), feed, page };
+            let state =
+                WatchState { cursor: view.cursor(), number: 0, commanded: 0, unposted, updated: now(), feed, page };
             return self.folder.save(self.state.insert(state));
         }
         self.add_gap(view, reason)
@@ -112,7 +113,7 @@ impl<'a> WatchFolder<'a> {
     fn add_gap(&mut self, view: &View, reason: impl std::fmt::Display) -> Result<()> {
         let title = format!("Edits up to revision {} may have been missed: {reason}", view.revision());
         tracing::warn!(follower = self.turn.name(), "{title}");
-        let gap = [Notice::plain("gap", title, now())];
+        let gap = [EditMessage::plain("gap", title, now())];
         let mut file = self.next_file()?;
         self.write(&mut file, &gap)?;
         let entry = Entry::of_notice(&gap[0]);
@@ -136,7 +137,7 @@ impl<'a> WatchFolder<'a> {
             flood.add(edit);
             edits.push(edit.clone());
             if edits.len() == GROUPED_EDITS {
-                self.write(&mut file, &Notice::of_changesets(&std::mem::take(&mut edits), site))?;
+                self.write(&mut file, &EditMessage::of_changesets(&std::mem::take(&mut edits), site))?;
             }
             Ok(())
         });
@@ -148,7 +149,7 @@ impl<'a> WatchFolder<'a> {
             return self.pass_to(view.cursor());
         }
         self.turn.count("watch_edits_total", "The edits that a watch has taken.", &[], flood.edits as u64);
-        let notices = Notice::of_changesets(&edits, site);
+        let notices = EditMessage::of_changesets(&edits, site);
         self.write(&mut file, &notices)?;
         if flood.edits > self.outputs.flood {
             let summary = flood.summary(site);
@@ -165,7 +166,7 @@ impl<'a> WatchFolder<'a> {
         self.outputs.has_files().then(|| self.folder.draft(numbered(number).hidden)).transpose()
     }
 
-    fn write(&self, file: &mut Option<Draft>, notices: &[Notice]) -> Result<()> {
+    fn write(&self, file: &mut Option<Draft>, notices: &[EditMessage]) -> Result<()> {
         let Some(file) = file else { return Ok(()) };
         let mut out = BufWriter::new(file);
         notices.iter().try_for_each(|notice| writeln!(out, "{}", notice.json(self.turn.name())))?;
@@ -173,7 +174,13 @@ impl<'a> WatchFolder<'a> {
     }
 
     /// `notices` has the oldest first, and `entries` the newest.
-    fn commit(&mut self, view: &View, file: Option<Draft>, notices: Vec<Notice>, entries: Vec<Entry>) -> Result<()> {
+    fn commit(
+        &mut self,
+        view: &View,
+        file: Option<Draft>,
+        notices: Vec<EditMessage>,
+        entries: Vec<Entry>,
+    ) -> Result<()> {
         let state = self.state.as_mut().expect("a watch has a state once it has started");
         state.cursor = view.cursor();
         state.updated = now();
@@ -214,7 +221,7 @@ impl<'a> WatchFolder<'a> {
     }
 
     /// Has `post` deliver what waits for the webhook, and forgets each notice once it has.
-    pub(super) fn each_unposted(&mut self, mut post: impl FnMut(&Notice) -> Result<()>) -> Result<()> {
+    pub(super) fn each_unposted(&mut self, mut post: impl FnMut(&EditMessage) -> Result<()>) -> Result<()> {
         while let Some(state) = self.state.as_mut().filter(|state| !state.unposted.is_empty()) {
             post(&state.unposted[0])?;
             state.unposted.remove(0);

@@ -18,7 +18,7 @@ use url::Url;
 use self::folder::{Outputs, WatchFolder};
 pub(crate) use self::notice::Entry;
 use self::rule::{Rule, RuleKeys};
-use self::shared::Reader;
+use self::shared::WatchProgress;
 use crate::arguments::{Checked, Mistake, positive_duration};
 use crate::task::{CommandArguments, Done, Exclusive, Public, Shell, Task, Turn};
 use crate::webhook::{WebhookFormat, post_news, webhook_url};
@@ -83,7 +83,7 @@ pub(super) fn task(keys: Keys, config_folder: &Path) -> Checked<Task> {
         (false, false) => None,
     };
     let [starter, holder, runner] = [(); 3].map(|()| Arc::clone(&watch));
-    let mut reader = Reader::default();
+    let mut reader = WatchProgress::default();
     Ok(Task {
         prepare: Box::new(move |turn| starter.start(turn)),
         holder: Box::new(move |turn| holder.holder(turn)),
@@ -116,10 +116,14 @@ impl Watch {
 
     /// A new watch starts at the revision of its first run, which must come before the first commit.
     fn start(&self, turn: &Turn) -> Result<()> {
-        if self.open(turn)?.cursor().is_some() { Ok(()) } else { self.run(turn, &mut Reader::default()).map(drop) }
+        if self.open(turn)?.cursor().is_some() {
+            Ok(())
+        } else {
+            self.run(turn, &mut WatchProgress::default()).map(drop)
+        }
     }
 
-    fn run(&self, turn: &Turn, reader: &mut Reader) -> Result<Done> {
+    fn run(&self, turn: &Turn, reader: &mut WatchProgress) -> Result<Done> {
         if let Some(revision) = reader.pass_over(turn, &self.rule) {
             return Ok(Done::at(revision));
         }
@@ -127,7 +131,7 @@ impl Watch {
         // A receiver that is down holds the watch up, so that what waits for it does not grow.
         self.deliver(turn, &mut folder)?;
         let revision = reader.follow(turn, &self.holder(turn), &self.rule, &mut folder)?;
-        self.deliver(turn, &mut folder).inspect_err(|_| *reader = Reader::default())?;
+        self.deliver(turn, &mut folder).inspect_err(|_| *reader = WatchProgress::default())?;
         Ok(Done::at(revision))
     }
 

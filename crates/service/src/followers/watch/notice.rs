@@ -16,7 +16,7 @@ use crate::board::now;
 const MOST_COUNTED: usize = 10_000;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Notice {
+pub(super) struct EditMessage {
     /// `edits`, `summary` or `gap`.
     pub kind: String,
     pub title: String,
@@ -78,7 +78,7 @@ impl Entry {
         }
     }
 
-    pub(super) fn of_notice(notice: &Notice) -> Self {
+    pub(super) fn of_notice(notice: &EditMessage) -> Self {
         let time = notice.time;
         let text = notice.title.clone();
         let subject = notice.kind.clone();
@@ -86,7 +86,7 @@ impl Entry {
     }
 }
 
-impl Notice {
+impl EditMessage {
     /// One for each changeset, the oldest first. Edits that name no changeset go by their author or cause.
     pub(super) fn of_changesets(edits: &[Edit], site: &str) -> Vec<Self> {
         let mut groups = BTreeMap::<_, Vec<&Edit>>::new();
@@ -175,7 +175,7 @@ impl Flood {
         self.changesets.extend(edit.author().changeset.filter(|_| self.changesets.len() < MOST_COUNTED));
     }
 
-    pub(super) fn summary(self, site: &str) -> Notice {
+    pub(super) fn summary(self, site: &str) -> EditMessage {
         let actions = Vec::from_iter(self.actions.iter().map(|(action, count)| format!("{count} {action}"))).join(", ");
         let mut authors = Vec::from_iter(self.authors);
         authors.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
@@ -188,6 +188,6 @@ impl Flood {
         let title = format!("A flood of {} edits{places} ({actions}), most of them by {most}", self.edits);
         let only = self.changesets.first().filter(|_| self.changesets.len() == 1);
         let link = only.map(|changeset| format!("{site}/changeset/{changeset}"));
-        Notice { link, ..Notice::plain("summary", title, self.latest.unwrap_or_else(now)) }
+        EditMessage { link, ..EditMessage::plain("summary", title, self.latest.unwrap_or_else(now)) }
     }
 }

@@ -1,6 +1,6 @@
 //! Which edits a watch takes.
 
-use osmtide_edits::{Choice, Edit, State};
+use osmtide_edits::{Choice, Edit, EditState};
 use osmtide_export::ChangeFilter;
 use osmtide_model::{Error, IdSet, ObjectId, Result};
 use osmtide_store::Action;
@@ -59,7 +59,7 @@ impl Rule {
     /// An object without tags counts only if it is named.
     pub(super) fn takes(&self, edit: &Edit) -> bool {
         let is_wanted = match self.ids.is_empty() {
-            true => edit.states().any(State::has_tags),
+            true => edit.states().any(EditState::has_tags),
             false => self.ids.contains(edit.after.object().id()),
         };
         let author = edit.author();

@@ -31,12 +31,12 @@ fn latest() -> MutexGuard<'static, Option<Arc<SharedStep>>> {
 
 /// How far a watch has read, which can be past its saved cursor, and when that was saved.
 #[derive(Default)]
-pub(super) struct Reader {
+pub(super) struct WatchProgress {
     cursor: Option<Cursor>,
     saved_at: Option<Instant>,
 }
 
-impl Reader {
+impl WatchProgress {
     /// Goes to the end of the run without a write, if one small step leads there and has nothing for this rule.
     ///
     /// Whatever fails here is left for [`Self::follow`] to report.

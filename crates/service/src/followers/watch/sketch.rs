@@ -1,6 +1,6 @@
 //! A small drawing of an edit's old and new shape.
 
-use osmtide_edits::{Edit, State};
+use osmtide_edits::{Edit, EditState};
 use osmtide_geometry::Geometry;
 use osmtide_model::{Bounds, Location};
 
@@ -15,7 +15,7 @@ const MOST_BYTES: usize = 6000;
 
 /// The data of two SVG paths in a square of 64, for the shapes before and after.
 pub(super) fn sketch(edit: &Edit) -> [String; 2] {
-    let shapes = [edit.before.as_ref(), Some(&edit.after)].map(|state| state.and_then(State::outline));
+    let shapes = [edit.before.as_ref(), Some(&edit.after)].map(|state| state.and_then(EditState::outline));
     let Some(Bounds { min, max }) = shapes.iter().flatten().filter_map(|shape| shape.bounds()).reduce(Bounds::union)
     else {
         return Default::default();

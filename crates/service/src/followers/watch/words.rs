@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use osmtide_edits::{Edit, State};
+use osmtide_edits::{Edit, EditState};
 use osmtide_geometry::{Geometry, Polygon};
 use osmtide_model::{Location, ObjectType};
 use osmtide_store::Action;
@@ -32,12 +32,12 @@ pub(super) fn change(edit: &Edit) -> String {
     if parts.is_empty() { "a new version with the same tags and shape".to_owned() } else { parts.join("; ") }
 }
 
-fn whole(verb: &str, link: &str, state: &State) -> String {
+fn whole(verb: &str, link: &str, state: &EditState) -> String {
     let tags = limited(state.tags().map(|(key, value)| format!("{}={}", short(key), short(value))).collect());
     if tags.is_empty() { verb.to_owned() } else { format!("{verb}, {link} {}", tags.join(", ")) }
 }
 
-fn tag_changes(before: &State, after: &State) -> Vec<String> {
+fn tag_changes(before: &EditState, after: &EditState) -> Vec<String> {
     let mut values = BTreeMap::<&str, [Option<&str>; 2]>::new();
     for (side, state) in [before, after].into_iter().enumerate() {
         state.tags().for_each(|(key, value)| values.entry(key).or_default()[side] = Some(value));
@@ -51,7 +51,7 @@ fn tag_changes(before: &State, after: &State) -> Vec<String> {
     changes.map(in_words).collect()
 }
 
-fn shape_change(edit: &Edit, before: &State) -> String {
+fn shape_change(edit: &Edit, before: &EditState) -> String {
     match (before.broken(), edit.after.broken()) {
         (None, Some(fault)) => return format!("its geometry is now broken ({fault})"),
         (Some(_), None) if edit.after.geometry().is_some() => return "its geometry is mended".to_owned(),
@@ -66,8 +66,8 @@ fn shape_change(edit: &Edit, before: &State) -> String {
     let measure = |name: &str, change: Option<f64>, unit: &str| {
         change.filter(|change| change.abs() >= 0.5).map(|change| format!(", {name} {change:+.0} {unit}"))
     };
-    let length = measure("length", edit.change_in(State::length_m), "m");
-    let area = measure("area", edit.change_in(State::area_m2), "m²");
+    let length = measure("length", edit.change_in(EditState::length_m), "m");
+    let area = measure("area", edit.change_in(EditState::area_m2), "m²");
     [start].into_iter().chain(length).chain(area).collect()
 }
 

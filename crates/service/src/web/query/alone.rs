@@ -15,7 +15,7 @@ use super::Endpoint;
 use crate::arguments::QueryArguments;
 use crate::supervisor::notify;
 use crate::web::cannot_listen;
-use crate::web::server::{Body, Routes, Server, TEXT, respond};
+use crate::web::server::{ResponseBody, Routes, Server, TEXT, respond};
 
 struct Alone(Arc<Endpoint>);
 
@@ -37,7 +37,7 @@ impl Routes for Alone {
         true
     }
 
-    async fn answer(self: Arc<Self>, request: Request<Bytes>) -> Response<Body> {
+    async fn answer(self: Arc<Self>, request: Request<Bytes>) -> Response<ResponseBody> {
         match request.uri().path() {
             path if Endpoint::owns(path) => Arc::clone(&self.0).answer(request).await,
             "/" => respond(StatusCode::OK, TEXT, "Send queries in Overpass QL to api/interpreter.\n"),
@@ -49,7 +49,7 @@ impl Routes for Alone {
 
 impl Alone {
     /// It is healthy while the store can be read. How old the data may be is for its updater to say.
-    async fn health(&self) -> Response<Body> {
+    async fn health(&self) -> Response<ResponseBody> {
         let current = self.0.current().await.inspect_err(|error| tracing::error!("{error}")).ok();
         let document = json!({
             "healthy": current.is_some(),

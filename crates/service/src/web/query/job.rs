@@ -22,7 +22,7 @@ use super::pools::Loan;
 use super::request::Question;
 use super::slots::Slot;
 use super::{Endpoint, error_page, failure};
-use crate::web::server::{Body, Client, boxed};
+use crate::web::server::{Client, ResponseBody, boxed};
 
 /// The pieces of an answer that may wait for the client.
 const PIECES: usize = 4;
@@ -37,7 +37,7 @@ pub(super) struct Job {
 
 impl Job {
     /// Gives the head of the answer as soon as there is a first piece. The query then goes on behind its body.
-    pub(super) async fn answer(self, client: Client) -> Response<Body> {
+    pub(super) async fn answer(self, client: Client) -> Response<ResponseBody> {
         let settings = &self.endpoint.settings;
         // The rest is for the cache of pages, and for those that are being read.
         let for_sets = settings.max_memory as usize / 4 * 3;
@@ -70,15 +70,15 @@ impl Job {
         drop(loan);
         drop(self.slot);
         match written {
-            Ok(Ending::Closed) => outlet.close(),
-            Ok(Ending::Cut(error)) if error.kind() == ErrorKind::Limit => {
+            Ok(AnswerEnding::Closed) => outlet.close(),
+            Ok(AnswerEnding::Cut(error)) if error.kind() == ErrorKind::Limit => {
                 outlet.refuse(|| error_page(StatusCode::GATEWAY_TIMEOUT, format_args!("runtime error: {error}")));
             }
-            Ok(Ending::Cut(error)) | Err(error) => outlet.refuse(|| failure(&error)),
+            Ok(AnswerEnding::Cut(error)) | Err(error) => outlet.refuse(|| failure(&error)),
         }
     }
 
-    fn write(&self, options: &Options, outlet: &mut Outlet) -> Result<Ending> {
+    fn write(&self, options: &Options, outlet: &mut Outlet) -> Result<AnswerEnding> {
         let query = Query::parse(&self.question.text, self.question.bbox)?;
         let cache = (self.endpoint.settings.max_memory as usize / 16).min(48 << 20);
         let unreadable = |error: Error| error.with_kind(ErrorKind::Io);
@@ -86,19 +86,19 @@ impl Job {
         let prepared = query.prepare(&store, store.latest()?, options)?;
         outlet.media_type = query.media_type();
         Ok(match prepared.write(outlet) {
-            Ok(()) => Ending::Closed,
-            Err(error) if !query.can_remark() => Ending::Cut(error),
+            Ok(()) => AnswerEnding::Closed,
+            Err(error) if !query.can_remark() => AnswerEnding::Cut(error),
             Err(error) => {
                 if error.kind() == ErrorKind::Damage {
                     tracing::error!(hint = error.command_hint(), "a query failed: {error}");
                 }
-                Ending::Closed
+                AnswerEnding::Closed
             }
         })
     }
 }
 
-enum Ending {
+enum AnswerEnding {
     /// The answer is whole, or says itself that it is not.
     Closed,
     /// Only HTTP can say that it is not.
@@ -110,7 +110,7 @@ struct Outlet {
     runtime: Handle,
     deadline: Instant,
     media_type: &'static str,
-    head: Option<oneshot::Sender<Response<Body>>>,
+    head: Option<oneshot::Sender<Response<ResponseBody>>>,
     body: Option<Sender<Bytes, BoxError>>,
 }
 
@@ -129,7 +129,7 @@ impl Outlet {
     }
 
     /// Answers with an error, unless the head has gone out.
-    fn refuse(mut self, response: impl FnOnce() -> Response<Body>) {
+    fn refuse(mut self, response: impl FnOnce() -> Response<ResponseBody>) {
         if let Some(head) = self.head.take() {
             let _the_client_may_be_gone = head.send(response());
         }

@@ -22,8 +22,8 @@ use self::job::Job;
 use self::pools::Pools;
 use self::request::Question;
 use self::slots::Slots;
-use super::html::Text;
-use super::server::{Body, Client, HTML, TEXT, respond};
+use super::html::Escaped;
+use super::server::{Client, HTML, ResponseBody, TEXT, respond};
 use crate::arguments::QueryArguments;
 
 const METHODS: HeaderValue = HeaderValue::from_static("GET, HEAD, POST, OPTIONS");
@@ -45,7 +45,7 @@ impl Endpoint {
         path.starts_with("/api/")
     }
 
-    pub(super) async fn answer(self: Arc<Self>, request: Request<Bytes>) -> Response<Body> {
+    pub(super) async fn answer(self: Arc<Self>, request: Request<Bytes>) -> Response<ResponseBody> {
         let mut response = match *request.method() {
             Method::GET | Method::HEAD | Method::POST => self.route(&request).await,
             Method::OPTIONS => preflight(&request),
@@ -60,7 +60,7 @@ impl Endpoint {
         response
     }
 
-    async fn route(self: &Arc<Self>, request: &Request<Bytes>) -> Response<Body> {
+    async fn route(self: &Arc<Self>, request: &Request<Bytes>) -> Response<ResponseBody> {
         let client = request.extensions().get::<Client>().cloned().expect("the server watches clients");
         // Clients join a base that ends in a slash to a path that starts with one.
         let question = match request.uri().path().trim_start_matches("/api").trim_matches('/') {
@@ -99,7 +99,7 @@ impl Endpoint {
 }
 
 /// It permits nothing unless the origin is allowed too.
-fn preflight(request: &Request<Bytes>) -> Response<Body> {
+fn preflight(request: &Request<Bytes>) -> Response<ResponseBody> {
     let mut response = respond(StatusCode::OK, TEXT, "");
     let wanted = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
     let headers = response.headers_mut();
@@ -109,7 +109,7 @@ fn preflight(request: &Request<Bytes>) -> Response<Body> {
     response
 }
 
-fn busy() -> Response<Body> {
+fn busy() -> Response<ResponseBody> {
     let reason = "runtime error: rate_limited. All slots are taken. Please check /api/status and try again.";
     let mut response = error_page(StatusCode::TOO_MANY_REQUESTS, reason);
     response.headers_mut().insert(header::RETRY_AFTER, 5.into());
@@ -117,7 +117,7 @@ fn busy() -> Response<Body> {
 }
 
 /// The answer to a request that failed before its first byte went out.
-fn failure(error: &Error) -> Response<Body> {
+fn failure(error: &Error) -> Response<ResponseBody> {
     let message = error.to_string();
     if !matches!(error.kind(), ErrorKind::Usage | ErrorKind::Limit | ErrorKind::Expired) {
         tracing::error!(hint = error.command_hint(), "a query failed: {error}");
@@ -131,7 +131,7 @@ fn failure(error: &Error) -> Response<Body> {
 }
 
 /// Clients pick the reason out of this very markup.
-fn error_page(status: StatusCode, reason: impl Display) -> Response<Body> {
+fn error_page(status: StatusCode, reason: impl Display) -> Response<ResponseBody> {
     let page = format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE html>
@@ -147,7 +147,7 @@ fn error_page(status: StatusCode, reason: impl Display) -> Response<Body> {
 </body>
 </html>
 "#,
-        Text(reason)
+        Escaped(reason)
     );
     respond(status, HTML, page)
 }

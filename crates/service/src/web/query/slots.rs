@@ -16,9 +16,9 @@ use crate::web::server::Client;
 
 /// When each running query started, by its number.
 #[derive(Clone, Default)]
-struct Running(Arc<Mutex<BTreeMap<u64, Timestamp>>>);
+struct RunningQueries(Arc<Mutex<BTreeMap<u64, Timestamp>>>);
 
-impl Running {
+impl RunningQueries {
     fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, Timestamp>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -28,14 +28,14 @@ pub(super) struct Slots {
     settings: QueryArguments,
     free: Arc<Semaphore>,
     queue: Semaphore,
-    running: Running,
+    running: RunningQueries,
     started: AtomicU64,
 }
 
 /// The right to run one query.
 pub(super) struct Slot {
     number: u64,
-    running: Running,
+    running: RunningQueries,
     _permit: OwnedSemaphorePermit,
 }
 
@@ -51,7 +51,7 @@ impl Slots {
             settings: settings.clone(),
             free: Arc::new(Semaphore::new(settings.slots.into())),
             queue: Semaphore::new(settings.queue.into()),
-            running: Running::default(),
+            running: RunningQueries::default(),
             started: AtomicU64::new(0),
         }
     }

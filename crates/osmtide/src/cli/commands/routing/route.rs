@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use osmtide_formats::Sink;
 use osmtide_model::Result;
-use osmtide_routing::{Place, Route, RouteOptions, Weight, route};
+use osmtide_routing::{Route, RouteOptions, Waypoint, Weight, route};
 use serde::Serialize;
 use serde_json::json;
 
@@ -19,10 +19,10 @@ pub struct Arguments {
     build: PathBuf,
     /// The start: a point like 9.52,47.14 (longitude first) or a node like n12
     #[arg(allow_hyphen_values = true)]
-    from: Place,
+    from: Waypoint,
     /// The end
     #[arg(allow_hyphen_values = true)]
-    to: Place,
+    to: Waypoint,
     /// Take the fewest metres, also through roads that are only for destinations [default: the fastest]
     #[arg(long)]
     shortest: bool,

@@ -1,5 +1,7 @@
 //! Overpass QL.
 
+mod save;
+
 use std::io::Write;
 
 use osmtide_query::{Options, Prepared};
@@ -60,7 +62,12 @@ impl Query {
         self.run(store, view, |prepared| prepared.each(visit))
     }
 
-    fn run(&self, store: &Store, view: &View, answer: impl FnOnce(Prepared<'_>) -> Result<()>) -> Result<()> {
+    pub(crate) fn run(
+        &self,
+        store: &Store,
+        view: &View,
+        answer: impl FnOnce(Prepared<'_>) -> Result<()>,
+    ) -> Result<()> {
         let is_cancelled = || self.options.cancelled.load(std::sync::atomic::Ordering::Relaxed);
         let answered = answer(self.query.prepare(store, view.try_clone()?, &self.options)?);
         answered.map_err(|error| if is_cancelled() { error.with_kind(crate::ErrorKind::Cancelled) } else { error })
