@@ -37,6 +37,9 @@ def main() -> None:
     seeds = {
         "pbf": [*raw, town("pbf"), town("osh.pbf,pbf_compression=lz4")],
         "block": [block for pbf in raw for block in blocks(pbf)],
+        "pair": [b"\0" * 6 + block for pbf in raw for block in blocks(pbf)],
+        "o5m": [subprocess.check_output(["osmconvert", EXAMPLES / "town.osm", "--out-o5m"])],
+        "ids": [b"n1 w2,r-3 4 # a comment\nway/5 https://www.openstreetmap.org/node/6"],
         "xml": [gzip.decompress(DIFF.read_bytes()), town("osm")[:700].rpartition(b"\n")[0] + b"</osm>"],
         "opl": town("opl").splitlines(keepends=True),
         "state": [(EXAMPLES / "stream/state.txt").read_bytes()],

@@ -3,12 +3,14 @@
 //! `scripts/fuzz` runs each function under libFuzzer.
 
 mod files;
+mod pair;
 mod splice;
 
-use osmtide_formats::{Encoding, StreamState, poly};
+use osmtide_formats::{Encoding, Format, Reader, StreamState, poly};
 use osmtide_geometry::Region;
-use osmtide_model::{Body, Meta, Object, TagFilter};
+use osmtide_model::{Body, Meta, Object, ObjectType, TagFilter, parse_ids};
 
+pub use crate::pair::pair;
 pub use crate::splice::block;
 
 /// A whole PBF.
@@ -24,6 +26,22 @@ pub fn xml(bytes: &[u8]) {
 /// OPL.
 pub fn opl(bytes: &[u8]) {
     files::round_trip(bytes, Encoding::Opl);
+}
+
+/// o5m or o5c, which is only read.
+pub fn o5m(bytes: &[u8]) {
+    let reader = Reader::new(std::io::Cursor::new(bytes.to_vec()), Format::new(Encoding::O5m), String::new());
+    for list in reader.into_iter().flatten().map_while(Result::ok) {
+        list.iter().for_each(|object| drop(object.to_object()));
+    }
+}
+
+/// A list of ids, as `getid` takes it.
+pub fn ids(bytes: &[u8]) {
+    if let Ok(ids) = parse_ids(&String::from_utf8_lossy(bytes), ObjectType::Node) {
+        let text = Vec::from_iter(ids.iter().map(ToString::to_string)).join(" ");
+        assert!(ids.is_empty() || parse_ids(&text, ObjectType::Way).unwrap() == ids);
+    }
 }
 
 /// A state file.

@@ -12,9 +12,7 @@ use crate::files;
 /// An unpacked `PrimitiveBlock`. If it is sound, a splice must give the objects that decoding and editing it gives.
 pub fn block(block: &[u8]) {
     let bytes = framed(block);
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(&bytes).unwrap();
-    let file = PbfFile::new(file, "block".as_ref()).unwrap();
+    let file = opened(&bytes);
     let sound = file.survey(&Progress::default()).and_then(|_| files::read(&bytes, Encoding::Pbf)).ok();
 
     let mut expected = sound.clone().unwrap_or_default();
@@ -45,7 +43,13 @@ pub fn block(block: &[u8]) {
     }
 }
 
-fn framed(block: &[u8]) -> Vec<u8> {
+pub(crate) fn opened(bytes: &[u8]) -> PbfFile {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(bytes).unwrap();
+    PbfFile::new(file, "block".as_ref()).unwrap()
+}
+
+pub(crate) fn framed(block: &[u8]) -> Vec<u8> {
     let mut compressor = Compressor::new(CompressionLvl::fastest());
     let mut packed = vec![0; compressor.zlib_compress_bound(block.len())];
     let length = compressor.zlib_compress(block, &mut packed).unwrap();

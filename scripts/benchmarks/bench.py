@@ -68,6 +68,10 @@ class Bench:
 
     def _time(self, job: Job) -> Result:
         job.prepare()
+        return self.time_once(job)
+
+    def time_once(self, job: Job) -> Result:
+        """Run the job as things stand."""
         report = self.scratch / "peak"
         start = time.perf_counter()
         # A direct child would inherit this interpreter's peak memory, so a small process stands between.

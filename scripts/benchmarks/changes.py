@@ -29,8 +29,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     cases: list[tuple[str, list[Word], float]] = [
         (f"merge-changes -s, {len(diffs)} diffs", ["merge-changes", "-s", *diffs], 2),
         ("derive-changes, after 1 diff by osmtide", ["derive-changes", large.base, spliced], 5),
-        # Here no block is shared, so both files are decoded in full.
-        ("derive-changes, after 1 diff by osmium", ["derive-changes", large.base, rewritten], 1),
+        # Here no block is shared.
+        ("derive-changes, after 1 diff by osmium", ["derive-changes", large.base, rewritten], 2.5),
     ]
     peak = 0.0
     for work, words, target in cases:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .bench import Bench, Job, require_same_objects
-from .table import Row, faster
+from .store import imported
+from .table import Row, faster, no_larger
 from .tools import Word, run
 
 
@@ -48,3 +49,32 @@ def rows(bench: Bench) -> Iterator[Row]:
     for part, box in zip(parts, [west, east], strict=True):
         run("osmium", "extract", base, box, "-o", part)
     yield race(bench, "merge of two halves", 2, "merge", *parts)
+
+
+def export_rows(bench: Bench) -> Iterator[Row]:
+    base = bench.workloads["small"].base
+    store = imported(bench, base)
+    own, theirs = (bench.new_path("features.geojson") for _ in range(2))
+    ours, same_rules, osmium = bench.race(
+        Job("osmtide", [bench.tools.osmtide, "export", store, "-o", own], own),
+        Job("osmtide", [bench.tools.osmtide, "export", store, "--rules", "osmium", "-o", own], own),
+        Job("osmium", ["osmium", "export", base, "--fsync", "-o", theirs], theirs),
+    )
+    yield faster("export of a store to GeoJSON", ours, osmium, 3)
+    yield faster("The same with osmium's rules, by which a closed way gives two features", same_rules, osmium, 3)
+
+
+def deflate_rows(bench: Bench) -> Iterator[Row]:
+    """A level that is given goes to libdeflate, for dense nodes too."""
+
+    def job(name: str, form: str) -> Job:
+        output = bench.new_path("out.osm.pbf")
+        return Job(name, [bench.tools.osmtide, "cat", bench.workloads["large"].base, "-f", form, "-o", output], output)
+
+    levels = [job(f"libdeflate at level {level}", f"pbf,pbf_compression_level={level}") for level in (1, 6)]
+    ours, *others = bench.race(job("osmtide", "pbf"), *levels)
+    for other in others:
+        yield faster("Writing a PBF", ours, other, 1.1)
+        yield no_larger(
+            "Its size", ours.job.output.stat().st_size, other.job.name, other.job.output.stat().st_size, 1.03
+        )

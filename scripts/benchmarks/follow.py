@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from .bench import Bench
 from .table import Row
@@ -16,24 +15,13 @@ INTERVAL = 0.5
 DIFFS = 20
 
 
-def publish(source: Workload, sequence: int, stream: Path) -> None:
-    """Make this sequence's state the root state, in one step."""
-    diff = source.diff(sequence)
-    draft = stream / "state.draft"
-    draft.write_bytes(diff.with_name(diff.name.replace("osc.gz", "state.txt")).read_bytes())
-    draft.rename(stream / "state.txt")
-
-
 def delays(bench: Bench, source: Workload) -> Iterator[float]:
     """The delay of each diff, published at each phase of the polling interval in turn."""
     store = bench.new_path("large.tide")
     run(bench.tools.osmtide, "import", source.base, store)
     growing = Workload(bench.new_path("growing"))
     stream = growing.folder / "stream"
-    stream.mkdir(parents=True)
-    for folder in (source.folder / "stream").glob("[0-9]*"):
-        (stream / folder.name).symlink_to(folder)
-    publish(source, source.start + 1, stream)
+    source.show_head(source.start + 1, stream)
 
     options = ["--server", growing.url, "--interval", f"{INTERVAL * 1000:.0f}ms", "--log-format", "json"]
     command = [str(bench.tools.osmtide), "follow", str(store), *options]
@@ -52,7 +40,7 @@ def delays(bench: Bench, source: Workload) -> Iterator[float]:
             wait_for(source.start + 1)
             for step, sequence in enumerate(range(source.start + 2, source.head + 1)[:DIFFS]):
                 time.sleep(INTERVAL * step / DIFFS)
-                publish(source, sequence, stream)
+                source.show_head(sequence, stream)
                 published = time.perf_counter()
                 wait_for(sequence)
                 yield time.perf_counter() - published

@@ -7,6 +7,7 @@ base.osh.pbf. Groups run if their workload is there.
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from . import (
@@ -19,6 +20,7 @@ from . import (
     follow,
     hard,
     history,
+    month,
     outputs,
     planet,
     postgis,
@@ -26,6 +28,7 @@ from . import (
     python,
     query,
     routing,
+    scale,
     serving,
     store,
     style,
@@ -37,12 +40,16 @@ from .table import HEADING, Row
 from .tools import REPOSITORY, Tools, note
 from .workload import Workload, make_history, make_snapshots
 
+Group = Callable[[Bench], Iterator[Row]]
+
 # The group's name, the workload that it needs, and its rows.
-GROUPS: dict[str, tuple[str, Callable[[Bench], Iterator[Row]]]] = {
+GROUPS: dict[str, tuple[str, Group]] = {
     "update": ("large", update.rows),
     "planet": ("large", planet.rows),
     "changes": ("large", changes.rows),
     "extract": ("large", extract.rows),
+    "export": ("small", files.export_rows),
+    "deflate": ("large", files.deflate_rows),
     "files": ("large", files.rows),
     "follow": ("large", follow.rows),
     "publish": ("large", publish.rows),
@@ -85,15 +92,28 @@ def main() -> None:
     for name, purpose in WORKLOADS.items():
         parser.add_argument(f"--{name}", type=Path, metavar="DIR", help=purpose)
     parser.add_argument("--only", choices=GROUPS, action="append", help="run this group alone; can be repeated")
+    scale_help = f"in place of the groups, run at these sizes from --extract (default: {scale.SIZES})"
+    parser.add_argument("--scale", type=int, nargs="*", metavar="MILLIONS", help=scale_help)
+    parser.add_argument("--month", action="store_true", help="in their place, run a month of minutes on --extract")
     parser.add_argument("--runs", type=int, default=5, metavar="N", help="timed runs of each command (default: 5)")
     parser.add_argument("--osmtide", type=Path, metavar="FILE", help="time this binary instead of building one")
-    parser.add_argument("--osm2pgsql", default="osm2pgsql", metavar="PROGRAM", help="the peer of the group style")
+    parser.add_argument("--osm2pgsql", metavar="PROGRAM", help="another than the one that the tests use, version 2")
     example = REPOSITORY / "examples/style.lua"
     parser.add_argument("--style", type=Path, default=example, metavar="FILE", help="its style, such as carto's")
     parser.add_argument("--overpass", type=Path, metavar="DIR", help="a build of Overpass, with bin/ and rules/")
     arguments = parser.parse_args()
 
     tools = Tools(arguments.osmtide, arguments.osm2pgsql, arguments.style, arguments.overpass)
+    if arguments.scale is not None or arguments.month:
+        source = (arguments.extract or parser.error("--scale and --month need --extract")).resolve()
+        long_runs: list[Group] = []
+        if arguments.scale is not None:
+            long_runs.append(partial(scale.rows, extract=source, sizes=arguments.scale or scale.SIZES))
+        if arguments.month:
+            long_runs.append(partial(month.rows, extract=source))
+        report(long_runs, tools, {}, 1)
+        return
+
     folders = make_snapshots(arguments.extract.resolve()) if arguments.extract else {}
     folders |= make_history(arguments.history_extract.resolve()) if arguments.history_extract else {}
     folders |= {name: folder for name in WORKLOADS if (folder := getattr(arguments, name))}
@@ -109,11 +129,15 @@ def main() -> None:
         parser.error("--runs must be at least 1")
 
     workloads = {name: Workload(folder.resolve()) for name, folder in folders.items()}
+    report([GROUPS[group][1] for group in groups], tools, workloads, arguments.runs)
+
+
+def report(groups: list[Group], tools: Tools, workloads: dict[str, Workload], runs: int) -> None:
     lines = [HEADING]
     try:
         for group in groups:
             with tempfile.TemporaryDirectory(prefix="osmtide-bench-") as scratch:
-                for row in GROUPS[group][1](Bench(tools, workloads, Path(scratch), arguments.runs)):
+                for row in group(Bench(tools, workloads, Path(scratch), runs)):
                     lines.append(str(row))
                     note(lines[-1])
     finally:

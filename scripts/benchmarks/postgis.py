@@ -131,7 +131,7 @@ class Contest:
 def rows(bench: Bench) -> Iterator[Row]:
     with server() as (ours, theirs):
         contest = Contest(
-            bench, bench.new_path("world.tide"), ours, theirs, [], ["osm2pgsql", "--slim", "--hstore", "-l"]
+            bench, bench.new_path("world.tide"), ours, theirs, [], [bench.tools.osm2pgsql, "--slim", "--hstore", "-l"]
         )
         first, their_first = bench.race(contest.our_load(), contest.their_load())
         size, their_size = contest.sizes()

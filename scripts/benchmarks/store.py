@@ -32,7 +32,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         Job("osmtide", [bench.tools.osmtide, "import", large.base, store], store),
         Job("osmium cat", ["osmium", "cat", "--fsync", large.base, "-o", copy], copy),
     )
-    yield no_slower("Store: import", ours, cat, 2)
+    yield faster("Store: import", ours, cat, 1.2)
     yield no_larger("Store: peak memory of the import", ours.peak_bytes, "the limit", MEMORY_LIMIT, 1)
     yield no_larger("Store: file size", store.stat().st_size, "the PBF", large.base.stat().st_size, 2)
 
@@ -41,7 +41,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         jobs.append(update_job(bench, small, [imported(bench, small.base)], small.start + 1, "the small base"))
     osmium, ours, *at_a_tenth = bench.race(osmium_job(bench, large.base, large.diff(large.start + 1)), *jobs)
     require_same_objects(bench, ours.job.output, osmium.job.output)
-    yield faster("Store: 1 diff", ours, osmium, 100)
+    yield faster("Store: 1 diff", ours, osmium, 150)
     yield from (no_slower("Store: 1 diff", ours, other, 1.5) for other in at_a_tenth)
 
 

@@ -1,6 +1,6 @@
 """A Lua style under `postgis sync` against `osm2pgsql --slim -O flex`, on one server that is set up for a tile server.
 
-The targets are for openstreetmap-carto and osm2pgsql 2.1.1: give them with --style and --osm2pgsql.
+The targets are for openstreetmap-carto and osm2pgsql 2.1.1. Give the style with --style.
 """
 
 from collections.abc import Iterator

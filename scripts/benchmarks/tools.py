@@ -34,10 +34,11 @@ def run(*command: Word) -> str:
 class Tools:
     """The programs to time. Each is made ready when it is first asked for."""
 
-    def __init__(self, osmtide: Path | None, osm2pgsql: str, style: Path, overpass: Path | None) -> None:
+    def __init__(self, osmtide: Path | None, osm2pgsql: str | None, style: Path, overpass: Path | None) -> None:
         run(REPOSITORY / "scripts/install-tools")
         self._osmtide = osmtide
-        self.osm2pgsql = osm2pgsql
+        unpacked = REPOSITORY / "target/tools/flex/usr/bin/osm2pgsql"
+        self.osm2pgsql = osm2pgsql or (str(unpacked) if unpacked.exists() else "osm2pgsql")
         self.style = style.resolve()
         self.overpass = overpass and overpass.resolve()
 

@@ -62,7 +62,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         pbfhogg_job(bench, "pbfhogg, indexed", indexed, merged),
     )
     cases = [
-        ("1 diff, known file", known, osmium, 18, hogg, 1.8),
+        ("1 diff, known file", known, osmium, 18, hogg, 2.3),
         ("1 diff, first sight", first, osmium, 8, plain_hogg, 2),
         (f"{len(diffs)} diffs", batch, batch_osmium, 3.5, batch_hogg, 2),
     ]

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from .tools import REPOSITORY, note, run
+from .tools import REPOSITORY, Word, note, run
 
 LARGE_OBJECTS = 30_000_000
 HISTORY_VERSIONS = 10_000_000
@@ -60,6 +60,17 @@ class Workload:
         digits = f"{sequence:09}"
         return self.folder / "stream" / digits[:3] / digits[3:6] / f"{digits[6:]}.osc.gz"
 
+    def show_head(self, sequence: int, stream: Path) -> None:
+        """Make a folder a copy of the stream that ends at this sequence. Each call moves its end in one step."""
+        if not stream.exists():
+            stream.mkdir(parents=True)
+            for folder in (self.folder / "stream").glob("[0-9]*"):
+                (stream / folder.name).symlink_to(folder)
+        diff = self.diff(sequence)
+        draft = stream / "state.draft"
+        draft.write_bytes(diff.with_name(diff.name.replace("osc.gz", "state.txt")).read_bytes())
+        draft.rename(stream / "state.txt")
+
     @cached_property
     def url(self) -> str:
         """Starts the stream's server, which lasts as long as this process."""
@@ -68,7 +79,7 @@ class Workload:
         return f"http://127.0.0.1:{server.server_port}/"
 
 
-def make(name: str, extract: Path, objects: int, diffs: int) -> Path:
+def make(name: str, extract: Path, objects: int, diffs: int, *options: Word) -> Path:
     """The folder of a workload with about that many objects, which is kept for the next run."""
     folder = REPOSITORY / "target/workloads" / f"{extract.name}-{extract.stat().st_size}" / name
     if not folder.exists():
@@ -76,7 +87,7 @@ def make(name: str, extract: Path, objects: int, diffs: int) -> Path:
         counts = json.loads(run("osmium", "fileinfo", "-e", "-j", extract))["data"]["count"]
         copies, draft = max(1, round(objects / max(1, sum(counts.values())))), folder.with_suffix(".draft")
         maker = ["cargo", "run", "--release", "--locked", "-p", "osmtide-workload", "--"]
-        run(*maker, extract, draft, "--copies", copies, "--diffs", diffs)
+        run(*maker, extract, draft, "--copies", copies, "--diffs", diffs, *options)
         draft.rename(folder)
     return folder
 

@@ -35,15 +35,17 @@ pub struct Derived {
 }
 
 type Lists = Box<dyn Iterator<Item = Result<ObjectList>>>;
+/// The objects of both files, in one range of ids after the other.
+type Ranges = Box<dyn Iterator<Item = Result<[Lists; 2]>>>;
 
 /// Writes the changes that turn `old` into `new`, or fails by the Replace rule.
 pub fn derive_changes(old: &Input, new: &Input, target: OutputTarget<'_>, options: &DeriveOptions) -> Result<Derived> {
     target.refuse_existing()?;
-    let (header, [old_lists, new_lists]) = open(old, new, &options.progress)?;
+    let (header, ranges) = open(old, new, &options.progress)?;
     let mut writer = target.create(Header { content: Content::Changes, sorted: true, ..Header::default() }, &header)?;
     let mut derived = Derived::default();
     let mut replace = ReplaceCheck::default();
-    compare(old_lists, new_lists, Keep::Current, |difference| {
+    let mut write = |difference: Difference<'_>| {
         let (count, written) = match difference {
             Difference::OnlyOld(old) => (&mut derived.deleted, write_delete(&mut writer, old, options)),
             Difference::OnlyNew(new) => (&mut derived.created, writer.write(new)),
@@ -52,7 +54,11 @@ pub fn derive_changes(old: &Input, new: &Input, target: OutputTarget<'_>, option
         };
         *count.get_mut(difference.id().kind) += 1;
         written
-    })?;
+    };
+    for range in ranges {
+        let [old_lists, new_lists] = range?;
+        compare(old_lists, new_lists, Keep::Current, &mut write)?;
+    }
     replace.finish().map_err(|error| {
         error
             .at(format_args!("from {} to {}", old.name(), new.name()))
@@ -63,16 +69,19 @@ pub fn derive_changes(old: &Input, new: &Input, target: OutputTarget<'_>, option
 }
 
 /// The old file's header, and the objects of both files that may differ.
-fn open(old: &Input, new: &Input, progress: &Progress) -> Result<(Header, [Lists; 2])> {
+fn open(old: &Input, new: &Input, progress: &Progress) -> Result<(Header, Ranges)> {
     if let (Some(old_path), Some(new_path)) = (seekable_pbf(old), seekable_pbf(new)) {
         let files = [&PbfFile::open(old_path)?, &PbfFile::open(new_path)?];
         require_snapshots([old, new], files.map(PbfFile::header))?;
-        let lists = PbfFile::unshared(files, progress)?.map(|lists| Box::new(lists) as Lists);
-        return Ok((files[0].header().clone(), lists));
+        let boxed = |lists: Vec<ObjectList>| Box::new(lists.into_iter().map(Ok)) as Lists;
+        let ranges = PbfFile::unshared(files, progress)?.map(move |range| Ok(range?.map(boxed)));
+        return Ok((files[0].header().clone(), Box::new(ranges)));
     }
     let readers = [Reader::open(old)?.with_progress(progress), Reader::open(new)?];
     require_snapshots([old, new], readers.each_ref().map(Reader::header))?;
-    Ok((readers[0].header().clone(), readers.map(|reader| Box::new(reader.checking_order(Keep::Current)) as Lists)))
+    let header = readers[0].header().clone();
+    let all = readers.map(|reader| Box::new(reader.checking_order(Keep::Current)) as Lists);
+    Ok((header, Box::new(std::iter::once(Ok(all)))))
 }
 
 fn require_snapshots(inputs: [&Input; 2], headers: [&Header; 2]) -> Result<()> {

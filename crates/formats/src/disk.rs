@@ -7,12 +7,15 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 
 use osmtide_model::{Error, ErrorKind, Result};
 use tempfile::TempPath;
 
 const DRAFT_SUFFIX: &str = ".tmp";
 const DRAFT_RANDOM_LENGTH: usize = 8;
+/// A draft is synced on the side whenever it has grown by this much, so that the last sync has little left to do.
+const SYNCED_EARLY: usize = 16 << 20;
 
 /// Every operation whose order matters after a crash. Tests replace them to fail or to record.
 ///
@@ -54,10 +57,13 @@ impl Disk for RealDisk {}
 #[derive(Debug)]
 pub struct Draft {
     disk: Arc<dyn Disk>,
-    file: File,
+    file: Arc<File>,
     path: TempPath,
     target: PathBuf,
     synced: bool,
+    early_sync: Option<JoinHandle<io::Result<()>>>,
+    /// The bytes that were written since that began.
+    unsynced: usize,
 }
 
 impl Draft {
@@ -84,7 +90,7 @@ impl Draft {
             let _ = fchown(&file, Some(replaced.uid()), None);
             file.set_permissions(replaced.permissions()).map_err(failed)?;
         }
-        Ok(Self { disk, file, path, target, synced: false })
+        Ok(Self { disk, file: Arc::new(file), path, target, synced: false, early_sync: None, unsynced: 0 })
     }
 
     /// Replaces `target` with `bytes`, durably and in one step.
@@ -119,8 +125,24 @@ impl Draft {
         &self.file
     }
 
+    /// Has the disk take what the file holds so far, without waiting for it. [`Self::sync`] is still needed.
+    pub fn start_sync(&mut self) -> Result<()> {
+        self.await_early_sync()?;
+        let file = Arc::clone(&self.file);
+        self.early_sync = Some(thread::Builder::new().spawn(move || file.sync_data())?);
+        self.unsynced = 0;
+        Ok(())
+    }
+
+    /// The system reports a failure only once, so a later sync would not tell of it.
+    fn await_early_sync(&mut self) -> Result<()> {
+        let synced = self.early_sync.take().map_or(Ok(()), |thread| thread.join().expect("a sync does not panic"));
+        synced.map_err(|error| Error::io("sync", &self.target, error))
+    }
+
     /// Makes what was written durable, still under the hidden name.
     pub fn sync(&mut self) -> Result<()> {
+        self.await_early_sync()?;
         if !self.synced {
             self.disk.sync(&self.file, &self.path).map_err(|error| Error::io("sync", &self.target, error))?;
             self.synced = true;
@@ -149,7 +171,12 @@ impl Write for Draft {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.synced = false;
         let written = self.disk.write(&self.file, &self.path, bytes);
-        written.map(|()| bytes.len()).map_err(|error| io::Error::other(Error::io("write", &self.target, error)))
+        written.map_err(|error| io::Error::other(Error::io("write", &self.target, error)))?;
+        self.unsynced += bytes.len();
+        if self.unsynced >= SYNCED_EARLY && self.early_sync.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.start_sync().map_err(io::Error::other)?;
+        }
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

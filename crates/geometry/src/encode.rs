@@ -108,8 +108,13 @@ fn wkb_points(points: &[Location], out: &mut Vec<u8>, project: impl Fn(Location)
     points.iter().for_each(|&point| wkb_point(project(point), out));
 }
 
+#[inline]
 fn json_point(point: &Location, out: &mut String) {
-    json_array([point.x, point.y], out, |units, out| Coordinate(units).write(out));
+    out.push('[');
+    Coordinate(point.x).write(out);
+    out.push(',');
+    Coordinate(point.y).write(out);
+    out.push(']');
 }
 
 fn json_array<T>(items: impl IntoIterator<Item = T>, out: &mut String, write: impl Fn(T, &mut String)) {

@@ -69,21 +69,25 @@ pub struct ObjectId {
 
 impl ObjectId {
     /// The object of this type and number.
+    #[inline]
     pub const fn new(kind: ObjectType, id: i64) -> Self {
         Self { kind, id }
     }
 
     /// The node with this number.
+    #[inline]
     pub const fn node(id: i64) -> Self {
         Self::new(ObjectType::Node, id)
     }
 
     /// The way with this number.
+    #[inline]
     pub const fn way(id: i64) -> Self {
         Self::new(ObjectType::Way, id)
     }
 
     /// The relation with this number.
+    #[inline]
     pub const fn relation(id: i64) -> Self {
         Self::new(ObjectType::Relation, id)
     }

@@ -7,6 +7,25 @@ use crate::{Error, Result};
 
 const UNITS_PER_DEGREE: i32 = 10_000_000;
 
+/// A number below 1,000, with leading zeros.
+#[inline]
+fn three_digits(number: usize) -> &'static str {
+    const BYTES: [[u8; 3]; 1000] = {
+        let mut bytes = [[0; 3]; 1000];
+        let mut number = 0;
+        while number < 1000 {
+            bytes[number] = [b'0' + (number / 100) as u8, b'0' + (number / 10 % 10) as u8, b'0' + (number % 10) as u8];
+            number += 1;
+        }
+        bytes
+    };
+    const ALL: &str = match str::from_utf8(BYTES.as_flattened()) {
+        Ok(text) => text,
+        Err(_) => unreachable!(),
+    };
+    &ALL[3 * number..3 * number + 3]
+}
+
 /// One longitude or latitude in units of 10⁻⁷ degrees, for reading and writing it as decimal text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Coordinate(pub i32);
@@ -18,17 +37,30 @@ impl Coordinate {
     }
 
     /// Appends the shortest decimal form.
+    #[inline]
     pub fn write(self, out: &mut String) {
         if self.0 < 0 {
             out.push('-');
         }
-        let units = self.0.unsigned_abs();
-        let scale = UNITS_PER_DEGREE.unsigned_abs();
-        out.push_str(itoa::Buffer::new().format(units / scale));
-        if !units.is_multiple_of(scale) {
-            // The added leading 1 keeps the fraction's own leading zeros.
+        let units = self.0.unsigned_abs() as usize;
+        let degrees = units / UNITS_PER_DEGREE as usize;
+        let fraction = units % UNITS_PER_DEGREE as usize;
+        let digit = |number: usize| char::from(b'0' + (number % 10) as u8);
+        if degrees >= 100 {
+            out.push(digit(degrees / 100));
+        }
+        if degrees >= 10 {
+            out.push(digit(degrees / 10));
+        }
+        out.push(digit(degrees));
+        if fraction != 0 {
             out.push('.');
-            out.push_str(itoa::Buffer::new().format(scale + units % scale)[1..].trim_end_matches('0'));
+            out.push_str(three_digits(fraction / 10_000));
+            out.push_str(three_digits(fraction / 10 % 1000));
+            out.push(digit(fraction));
+            while out.ends_with('0') {
+                out.pop();
+            }
         }
     }
 

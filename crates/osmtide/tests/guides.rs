@@ -10,15 +10,38 @@ fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
-fn pages() -> Vec<PathBuf> {
-    let files = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+fn pages(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files = paths.flat_map(|path| if path.is_dir() { pages(&path) } else { vec![path] });
     files.filter(|path| path.extension().is_some_and(|ending| ending == "md")).collect()
+}
+
+/// The anchor that a heading gets on a forge.
+fn anchor(heading: &str) -> String {
+    let text = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    text.chars().filter(|&letter| letter.is_alphanumeric() || letter == '-' || letter == '_').collect()
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    for page in pages(&repository("docs")).into_iter().chain([repository("README.md")]) {
+        let text = fs::read_to_string(&page).unwrap();
+        let prose = String::from_iter(text.split('`').step_by(2));
+        let links = prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists(), "{}: {link}", page.display());
+            let has_anchor = |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted);
+            assert!(wanted.is_empty() || has_anchor(fs::read_to_string(target).unwrap()), "{}: {link}", page.display());
+        }
+    }
 }
 
 #[test]
 fn the_commands_of_every_guide_succeed() {
     let mut failures = Vec::new();
-    for page in pages() {
+    for page in pages(&repository("docs")) {
         let text = fs::read_to_string(&page).unwrap();
         let script: String = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
         let folder = TempDir::new().unwrap();

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use osmtide::{
     Cancellation, Edits, Error, ErrorKind, Features, Import, Point, Progress, Query, Reader, Replica, Retention,
-    Revision, Sequence, Store, TagFilter, Update, Writer,
+    Revision, Sequence, Step, Store, TagFilter, Update, Writer,
 };
 use osmtide_testkit::{Program, repository};
 use tempfile::TempDir;
@@ -145,4 +145,66 @@ fn a_reader_of_stores_needs_none_of_the_heavy_crates() {
         let has = |tree: &str| tree.lines().any(|line| line.starts_with(name));
         assert!(has(&whole) && !has(&small), "{name}");
     }
+}
+
+#[test]
+fn followers_are_linted_against_every_hidden_method() {
+    let list = fs::read_to_string(repository().join("clippy.toml")).unwrap();
+    let files = Program::new("grep").args("-rl doc(hidden) crates/model/src crates/store/src crates/geometry/src");
+    let mut count = 0;
+    for file in files.within(repository()).succeeds().stdout.lines() {
+        let text = fs::read_to_string(repository().join(file)).unwrap();
+        for item in text.split("#[doc(hidden)]").skip(1) {
+            let is_block = item.starts_with("\nimpl");
+            let item = item.split("\n}").next().unwrap();
+            for rest in item.split("pub fn ").skip(1).take(if is_block { usize::MAX } else { 1 }) {
+                let name = rest.split(['(', '<']).next().unwrap();
+                assert!(list.contains(&format!("::{name}\"")), "{file}: {name}");
+                count += 1;
+            }
+        }
+    }
+    assert_eq!(count, list.matches("osmtide_").count());
+}
+
+#[test]
+fn features_and_answers_are_saved_in_the_format_of_their_name() {
+    let (folder, store) = town();
+    let path = |name: &str| folder.path().join(name);
+    let file = example("town.osm.pbf");
+    let osmtide = |words: &str| Program::osmtide(words).within(&folder).succeeds().stdout;
+
+    let cafes = Features::new().filter(TagFilter::new(["amenity=cafe"]).unwrap());
+    for source in [store.path(), &file] {
+        assert_eq!(cafes.save(source, path("cafes.geojsonseq"), true).unwrap(), 1);
+        let saved = fs::read_to_string(path("cafes.geojsonseq")).unwrap();
+        assert_eq!(saved, osmtide("export town.tide --filter amenity=cafe"));
+    }
+    assert!(!cafes.save(&file, path("cafes.txt"), true).unwrap_err().hint().unwrap().contains("-f"));
+    assert!(cafes.save(&file, path("cafes.geojsonseq"), false).is_err());
+
+    let query = Query::parse("node[amenity=cafe]; out;", None).unwrap();
+    query.save(&store, &store.latest().unwrap(), path("cafes.opl"), false).unwrap();
+    assert!(fs::read_to_string(path("cafes.opl")).unwrap().starts_with("n21 "));
+}
+
+#[test]
+fn the_edits_of_a_step_are_those_between_its_revisions() {
+    let (folder, store) = town();
+
+    let old = store.latest().unwrap();
+    Update::of(store.path()).server(example("stream").to_string_lossy()).run().unwrap();
+    let new = store.latest().unwrap();
+
+    let mut of_step = Vec::new();
+    let step = Step::between(&old, &new).unwrap();
+    Edits::new()
+        .of_step(&store, &step, |edits| {
+            of_step.extend(edits.iter().map(|edit| edit.action.to_string()));
+            Ok(())
+        })
+        .unwrap();
+    let listed = Program::osmtide("edits town.tide --since rev:0 -f jsonl").within(&folder).succeeds().json_lines();
+    assert!(!of_step.is_empty());
+    assert_eq!(of_step, Vec::from_iter(listed.iter().map(|edit| edit["action"].as_str().unwrap())));
 }

@@ -262,9 +262,12 @@ impl Replica for PbfReplica {
 
 impl Repairable for PbfReplica {
     fn compare_with(&self, snapshot: &PbfFile, progress: &Progress, each: &mut EachDifference<'_>) -> Result<()> {
-        let [old, new] = PbfFile::unshared([&self.data, snapshot], progress)?;
-        let old = old.map(|list| list.map_err(|error| error.with_hint("put the snapshot in the file's place instead")));
-        compare(old, new, Keep::Current, each)
+        for range in PbfFile::unshared([&self.data, snapshot], progress)? {
+            // The snapshot has been checked, so any fault is the file's.
+            let [old, new] = range.map_err(|error| error.with_hint("put the snapshot in the file's place instead"))?;
+            compare(old.iter().map(Ok), new.iter().map(Ok), Keep::Current, &mut *each)?;
+        }
+        Ok(())
     }
 
     /// The snapshot's blocks are the result, so they are copied under a new header.

@@ -84,10 +84,13 @@ impl PositionCheck<'_> {
             }
         };
         if self.claim.server.as_ref() != Some(self.stream.url()) && !self.mirror_has_our_diff(last, replica)? {
-            tracing::warn!(
-                "{} is not the stream that the replica names, so only the time was checked against it",
-                self.stream.url()
-            );
+            let url = self.stream.url();
+            match self.claim.server {
+                Some(_) => tracing::warn!(
+                    "{url} is not the stream that the replica names, so only the time was checked against it"
+                ),
+                None => tracing::warn!("the replica names no stream, so only the time was checked against {url}"),
+            }
             check = if check == Check::Passed { Check::TimeOnly } else { check };
         }
         Ok((check, time))

@@ -9,7 +9,7 @@ use osmtide_model::{Error, ObjectList, ObjectType, Progress, Result};
 use crate::database::{Database, FORMAT};
 use crate::derive::{Indexes, SORT_MEMORY, Scratch, write_sorted};
 use crate::import::NewIndexes;
-use crate::page::{Pages, Table, sorted};
+use crate::page::{Pages, Table};
 use crate::{Revision, revision, tags};
 
 /// The revision at which the store was migrated. One that was imported as format 2 has none.
@@ -56,7 +56,7 @@ fn add_tag_index(pages: &Pages, progress: &Progress) -> Result<()> {
     }
     let mut pairs = Scratch { folder: database.files().folder(), memory: SORT_MEMORY }.sorter();
     for (done, list) in (1..).zip(tables.into_iter().flat_map(|table| pages.scan::<ObjectList>(table))) {
-        sorted(tags::pairs_of(&list?)).into_iter().try_for_each(|pair| pairs.push(pair.into()))?;
+        tags::pairs_of(&list?).into_iter().try_for_each(|pair| pairs.push(pair.into()))?;
         progress.report("migrating", done, total);
     }
     database.create_table(Table::Tags)?;

@@ -43,7 +43,16 @@ impl Pages {
                 Table::Objects(kind),
                 ids.len(),
                 |at| key_of(ids[at].id),
-                |page, share| ids[share].iter().for_each(|&id| visit(id, find(&page.content, id))),
+                |page, share| {
+                    let list = &page.content;
+                    let mut at = 0;
+                    for &id in &ids[share] {
+                        // Ids often come in runs, so the next object is worth a look before a search.
+                        let is_next = at + 1 < list.len() && list.get(at + 1).id() == id;
+                        at = if is_next { at + 1 } else { list.lower_bound(id) };
+                        visit(id, (at < list.len()).then(|| list.get(at)).filter(|object| object.id() == id));
+                    }
+                },
             )
         })
     }

@@ -47,9 +47,21 @@ impl Term {
     }
 }
 
-/// The pairs of the objects, in any order and with repeats.
-pub(crate) fn pairs_of(list: &ObjectList) -> impl Iterator<Item = Pair> {
-    list.iter().flat_map(|object| Term::all_of(object).map(move |term| term.pair(bucket_of(object.id()))))
+/// The pairs of the objects, in any order. One is there twice only if the list is not sorted.
+pub(crate) fn pairs_of(list: &ObjectList) -> Vec<Pair> {
+    let mut pairs = Vec::new();
+    let mut terms = Vec::new();
+    let mut tagged = list.iter().filter(|object| !object.tag_ids().is_empty()).peekable();
+    while let Some(object) = tagged.next() {
+        terms.extend(Term::all_of(object));
+        let bucket = bucket_of(object.id());
+        if tagged.peek().is_none_or(|next| bucket_of(next.id()) != bucket) {
+            terms.sort_unstable();
+            terms.dedup();
+            pairs.extend(terms.drain(..).map(|term| term.pair(bucket)));
+        }
+    }
+    pairs
 }
 
 #[inline]

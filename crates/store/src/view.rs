@@ -186,6 +186,9 @@ impl View {
 
     /// The location of each node, which may be in any order and repeat. It works on all cores.
     pub fn locations(&self, nodes: &[i64]) -> Result<Vec<Option<Location>>> {
+        if nodes.is_sorted_by(|&a, &b| key_of(a) < key_of(b)) {
+            return self.pages.locations(&Vec::from_iter(nodes.iter().copied().map(ObjectId::node)));
+        }
         let order = sorted(nodes.iter().enumerate().map(|(at, &node)| (key_of(node), at)));
         let ids: Vec<ObjectId> = order.iter().map(|&(_, at)| ObjectId::node(nodes[at])).collect();
         let mut locations = vec![None; nodes.len()];

@@ -1,5 +1,7 @@
 //! Objects together with their parts, a bounded amount at a time, so that geometry can be built on all cores.
 
+use std::sync::Arc;
+
 use osmtide_geometry::{LineRelation, Outcome, build, build_lines};
 use osmtide_model::{AREA_RELATION_TYPES, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
@@ -89,33 +91,52 @@ pub fn for_each_batch_with_lines(
     scope: Scope<'_>,
     wanted: impl Fn(ObjectRef<'_>) -> bool,
     needs_lines: impl Fn(ObjectRef<'_>) -> bool,
-    each: impl FnMut(FeatureChunk<'_>) -> Result<()>,
+    mut each: impl FnMut(FeatureChunk<'_>) -> Result<()>,
 ) -> Result<()> {
-    batches_of(view, scope.lists(view), wanted, |object| has_shape(object) || needs_lines(object), each)
+    let needs_parts = |object: ObjectRef<'_>| has_shape(object) || needs_lines(object);
+    read_chunks(view, scope.lists(view), wanted, needs_parts, |chunk| chunk.lend(&mut each))
 }
 
-/// [`for_each_batch`] for any lists of the view.
-pub(super) fn batches_of(
+/// A [`FeatureChunk`] that owns its objects, and so can go to another thread.
+pub(super) struct OwnedChunk {
+    lists: Arc<Vec<ObjectList>>,
+    /// The index of each object's list, and its own in that.
+    indexes: Vec<(usize, usize)>,
+    parts: Parts,
+}
+
+impl OwnedChunk {
+    pub(super) fn lend(&self, each: impl FnOnce(FeatureChunk<'_>) -> Result<()>) -> Result<()> {
+        let objects = Vec::from_iter(self.indexes.iter().map(|&(list, at)| self.lists[list].get(at)));
+        each(FeatureChunk { objects: &objects, parts: &self.parts })
+    }
+}
+
+/// Gives `each` the `wanted` objects of any lists of the view.
+pub(super) fn read_chunks(
     view: &View,
     lists: impl Iterator<Item = Result<ObjectList>>,
     mut wanted: impl FnMut(ObjectRef<'_>) -> bool,
     needs_parts: impl Fn(ObjectRef<'_>) -> bool,
-    mut each: impl FnMut(FeatureChunk<'_>) -> Result<()>,
+    mut each: impl FnMut(OwnedChunk) -> Result<()>,
 ) -> Result<()> {
     let mut lists = lists.peekable();
     while lists.peek().is_some() {
-        let mut held = Vec::<ObjectList>::new();
+        let mut held = Vec::new();
+        let mut indexes = Vec::new();
         let mut memory = 0;
         while memory < LIST_MEMORY
             && let Some(list) = lists.next().transpose()?
         {
             memory += list.memory();
+            indexes.extend((0..list.len()).filter(|&at| wanted(list.get(at))).map(|at| (held.len(), at)));
             held.push(list);
         }
-        let objects = Vec::from_iter(held.iter().flat_map(ObjectList::iter).filter(|&object| wanted(object)));
-        for objects in affordable_runs(&objects, |&object| if needs_parts(object) { cost(object) } else { 1 }) {
-            let parts = Parts::of(view, objects.iter().copied().filter(|&object| needs_parts(object)))?;
-            each(FeatureChunk { objects, parts: &parts })?;
+        let held = Arc::new(held);
+        let object = |&(list, at): &(usize, usize)| held[list].get(at);
+        for indexes in affordable_runs(&indexes, |at| if needs_parts(object(at)) { cost(object(at)) } else { 1 }) {
+            let parts = Parts::of(view, indexes.iter().map(object).filter(|&object| needs_parts(object)))?;
+            each(OwnedChunk { lists: Arc::clone(&held), indexes: indexes.to_vec(), parts })?;
         }
     }
     Ok(())

@@ -1,15 +1,18 @@
 //! Which objects become which features.
 
+use std::panic::resume_unwind;
 use std::str::FromStr;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread;
 
 use osmtide_geometry::{
     Geometry, LineRelation, Outcome, Region, bounds, build, build_area, build_line, build_lines, build_partial,
     build_partial_line, build_partial_lines,
 };
-use osmtide_model::{Bounds, Error, IdSet, ObjectId, ObjectList, ObjectRef, ObjectType, Result, TagFilter};
+use osmtide_model::{Bounds, Error, ErrorKind, IdSet, ObjectId, ObjectList, ObjectRef, ObjectType, Result, TagFilter};
 use osmtide_store::View;
 
-use super::batch::{affordable_runs, batches_of, cost, has_lines, has_shape};
+use super::batch::{OwnedChunk, affordable_runs, cost, has_lines, has_shape, read_chunks};
 use super::shelves::Shelves;
 use crate::empty::{NO_OBJECTS, why_misplaced, why_unmatched};
 use crate::scope::fetch;
@@ -116,28 +119,37 @@ impl Export {
     /// Gives `each` the features of a view in order, broken ones included. A region costs the objects in its box.
     pub fn of_view(&self, view: &View, mut each: impl FnMut(&[Feature<'_>]) -> Result<()>) -> Result<Absences> {
         let source = Dataset::View(view);
-        let mut remarks = Absences::default();
+        let mut is_empty = true;
+        let mut take = |chunk: FeatureChunk<'_>| {
+            let features = self.features(chunk)?;
+            is_empty &= !features.iter().any(|feature| matches!(feature.outcome, Outcome::Valid(_)));
+            each(&features)
+        };
+        // Another thread reads the next chunk meanwhile.
+        let own_view = view.try_clone()?;
+        let mut absences = thread::scope(|scope| {
+            let (sender, chunks) = sync_channel(0);
+            let reader = scope.spawn(move || self.read(&own_view, &sender));
+            chunks.into_iter().try_for_each(|chunk| chunk.lend(&mut take))?;
+            reader.join().unwrap_or_else(|panic| resume_unwind(panic))
+        })?;
+        if let Some(region) = self.region.as_ref().filter(|_| is_empty && !source.is_empty()) {
+            absences.misplaced = why_misplaced(region, |bounds| source.has_data_near(bounds))?;
+        }
+        Ok(absences)
+    }
+
+    fn read(&self, view: &View, chunks: &SyncSender<OwnedChunk>) -> Result<Absences> {
+        let mut absences = Absences::default();
         let lists = match self.candidates(view)? {
             Some(ids) => fetch(view, ids.into_ids()),
             None => Box::new(view.scan()),
         };
-        let mut is_empty = true;
-        let wanted = |object: ObjectRef<'_>| self.wants(object, &mut remarks);
-        batches_of(
-            view,
-            lists,
-            wanted,
-            |object| self.has_geometry(object),
-            |batch| {
-                let features = self.features(batch)?;
-                is_empty &= !features.iter().any(|feature| matches!(feature.outcome, Outcome::Valid(_)));
-                each(&features)
-            },
-        )?;
-        if let Some(region) = self.region.as_ref().filter(|_| is_empty && !source.is_empty()) {
-            remarks.misplaced = why_misplaced(region, |bounds| source.has_data_near(bounds))?;
-        }
-        Ok(remarks)
+        let wanted = |object: ObjectRef<'_>| self.wants(object, &mut absences);
+        let send =
+            |chunk| chunks.send(chunk).map_err(|_| Error::new(ErrorKind::Cancelled, "nobody takes the features"));
+        read_chunks(view, lists, wanted, |object| self.has_geometry(object), send)?;
+        Ok(absences)
     }
 
     /// The objects that have to be looked at, if not all.
@@ -163,7 +175,7 @@ impl Export {
         lists: impl Iterator<Item = Result<ObjectList>>,
         mut each: impl FnMut(&[Feature<'_>]) -> Result<()>,
     ) -> Result<Absences> {
-        let mut remarks = Absences::default();
+        let mut absences = Absences::default();
         let mut shelves = Shelves::default();
         let mut extent = None;
         let needs_shelves = self.can_give(ObjectType::Way);
@@ -176,40 +188,40 @@ impl Export {
                 let around = Bounds::around(list.iter().filter_map(ObjectRef::location));
                 extent = around.into_iter().chain(extent).reduce(Bounds::union);
             }
-            let objects = Vec::from_iter(list.iter().filter(|&object| self.wants(object, &mut remarks)));
+            let objects = Vec::from_iter(list.iter().filter(|&object| self.wants(object, &mut absences)));
             for objects in affordable_runs(&objects, |&object| cost(object)) {
                 let parts = Parts::of_shelved(&shelves, objects)?;
                 each(&self.features(FeatureChunk { objects, parts: &parts })?)?;
             }
         }
         if let (Some(region), Some(extent)) = (&self.region, extent) {
-            remarks.misplaced = why_misplaced(region, |bounds| Ok(extent.intersects(bounds)))?;
+            absences.misplaced = why_misplaced(region, |bounds| Ok(extent.intersects(bounds)))?;
         }
-        Ok(remarks)
+        Ok(absences)
     }
 
     /// The likely reason why no feature was found.
-    pub fn why_empty(&self, remarks: &Absences) -> String {
+    pub fn why_empty(&self, absences: &Absences) -> String {
         let unexplained = || match (&self.filter, &self.types, &self.region) {
-            (Some(_), _, region) if remarks.matches == 0 => why_unmatched(region.is_some()),
-            _ if remarks.objects == 0 => NO_OBJECTS.to_owned(),
+            (Some(_), _, region) if absences.matches == 0 => why_unmatched(region.is_some()),
+            _ if absences.objects == 0 => NO_OBJECTS.to_owned(),
             (_, Some(_), _) => "no feature has one of the types in --geometry-types".to_owned(),
             (_, _, Some(_)) => "no feature shares a point with the region".to_owned(),
             _ => "no node, way, multipolygon or boundary has tags; -n also exports those without".to_owned(),
         };
-        remarks.misplaced.clone().or_else(|| remarks.on_shapeless()).unwrap_or_else(unexplained)
+        absences.misplaced.clone().or_else(|| absences.on_shapeless()).unwrap_or_else(unexplained)
     }
 
     #[inline]
-    fn wants(&self, object: ObjectRef<'_>, remarks: &mut Absences) -> bool {
-        remarks.objects += 1;
+    fn wants(&self, object: ObjectRef<'_>, absences: &mut Absences) -> bool {
+        absences.objects += 1;
         if let Some(filter) = &self.filter {
             if !filter.matches(object) {
                 return false;
             }
-            remarks.matches += 1;
+            absences.matches += 1;
             if !self.has_geometry(object) {
-                remarks.shapeless.get_or_insert((0, object.id())).0 += 1;
+                absences.shapeless.get_or_insert((0, object.id())).0 += 1;
             }
         }
         let has_tags = || !object.tag_ids().is_empty() && self.rules.tags(object).next().is_some();

@@ -96,7 +96,8 @@ fn write_metadata(out: &mut String, object: ObjectRef<'_>) {
 /// Appends the inside of a JSON string.
 #[inline]
 fn escape(out: &mut String, text: &str) {
-    if text.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
+    // Without an early end, the check takes many bytes at a time.
+    if text.bytes().fold(true, |is_plain, byte| is_plain & (byte >= b' ') & (byte != b'"') & (byte != b'\\')) {
         return out.push_str(text);
     }
     let quoted = serde_json::Value::from(text).to_string();

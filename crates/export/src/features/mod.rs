@@ -6,6 +6,7 @@ mod geojson;
 #[cfg(feature = "parquet")]
 mod geoparquet;
 mod layout;
+mod located;
 mod parts;
 mod pg;
 mod shelves;

@@ -5,17 +5,14 @@ use osmtide_geometry::Lookup;
 use osmtide_model::{Location, ObjectId, ObjectList, ObjectRef, ObjectType, Result};
 use osmtide_store::View;
 
+use super::located::{Bucket, LocatedNodes};
 use super::shelves::Shelves;
 use crate::scope::{of_type, sorted};
-
-/// A way's next node is mostly this close to the last, among sorted nodes.
-const NEARBY: usize = 16;
 
 /// Node locations and the nodes of ways. Unlike a view, it can be shared between threads.
 #[derive(Default)]
 pub struct Parts {
-    /// In the order of a sorted file.
-    nodes: Vec<(i64, Location)>,
+    nodes: LocatedNodes,
     /// Sorted, and with nothing but their nodes. None is empty.
     ways: Vec<ObjectList>,
     /// Locations that a file has only on its ways.
@@ -57,41 +54,26 @@ impl Parts {
         ways.retain(|list| !list.is_empty());
         nodes.extend(ways.iter().flat_map(ObjectList::iter).flat_map(ObjectRef::way_nodes));
         nodes.extend(of_type(&members, ObjectType::Node).iter().map(|node| node.id));
-        rayon::slice::ParallelSliceMut::par_sort_unstable_by_key(&mut nodes[..], |&node| ObjectId::node(node));
-        nodes.dedup();
-        let located = nodes.iter().zip(locate(&nodes)?).filter_map(|(&node, at)| Some((node, at?)));
-        Ok(Self { nodes: located.collect(), ways, ..Self::default() })
+        Ok(Self { nodes: LocatedNodes::new(&nodes, locate)?, ways, ..Self::default() })
     }
 
     /// A way to look the parts up, for one thread.
     pub fn lookup(&self) -> PartsLookup<'_> {
-        PartsLookup { parts: self, last: 0 }
+        PartsLookup { parts: self, recent: Bucket::default() }
     }
 }
 
 /// Looks up [`Parts`]. It never fails.
 pub struct PartsLookup<'a> {
     parts: &'a Parts,
-    /// The index of the node that was found last.
-    last: usize,
+    recent: Bucket,
 }
 
 impl<'a> PartsLookup<'a> {
     /// A node's location.
     #[inline]
     pub fn locate(&mut self, node: i64) -> Option<Location> {
-        let nodes = &self.parts.nodes;
-        let find = |from: usize, to: usize| {
-            let index = nodes[from..to].binary_search_by_key(&ObjectId::node(node), |entry| ObjectId::node(entry.0));
-            index.ok().map(|index| from + index)
-        };
-        let next = Some(self.last + 1).filter(|&next| nodes.get(next).is_some_and(|entry| entry.0 == node));
-        let nearby = || find(self.last.saturating_sub(NEARBY), nodes.len().min(self.last + NEARBY));
-        let Some(index) = next.or_else(nearby).or_else(|| find(0, nodes.len())) else {
-            return self.parts.on_ways.get(&node).copied();
-        };
-        self.last = index;
-        Some(nodes[index].1)
+        self.parts.nodes.get(node, &mut self.recent).or_else(|| self.parts.on_ways.get(&node).copied())
     }
 
     /// A member way. Only its nodes are sure to be there.

@@ -21,6 +21,8 @@ use crate::Feature;
 const WARNINGS: u64 = 50;
 /// The features that one thread turns into text at a time.
 const TEXT_CHUNK: usize = 512;
+/// The bytes of a building in GeoJSON.
+const TYPICAL_TEXT: usize = 400;
 
 /// A format of features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -210,7 +212,7 @@ impl FeatureWriter {
 }
 
 fn text_of(rows: &[Row<'_>], format: FeatureFormat, layout: &Layout) -> String {
-    let mut text = String::new();
+    let mut text = String::with_capacity(rows.len() * TYPICAL_TEXT);
     for &row in rows {
         let (before, after) = match format {
             FeatureFormat::GeoJson if row.number == 1 => ("\n", ""),

@@ -105,11 +105,9 @@ fn has_user(object: ObjectRef<'_>) -> bool {
     object.user_id() != StringId::EMPTY && !object.user().is_empty()
 }
 
-/// Those that are known. osmconvert drops a version and a timestamp that lack a changeset, so that is written as 0.
 #[inline(always)]
 fn known_attributes(object: ObjectRef<'_>) -> Attributes {
-    let known = Attributes::known(object.meta(), has_user(object));
-    if known.has(Attributes::TIMESTAMP) { known.or(Attributes::CHANGESET) } else { known }
+    Attributes::known(object.meta(), has_user(object))
 }
 
 #[inline(always)]
@@ -191,10 +189,19 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    /// osmconvert drops a version and a timestamp unless a changeset follows, and in dense nodes all other columns
+    /// too. So those are written as 0 where they are not known.
+    #[inline]
+    fn attributes_to_write(&self, known: Attributes, is_dense: bool) -> Attributes {
+        let companions = if is_dense { Attributes::ALL } else { Attributes::CHANGESET };
+        let complete = if known.has(Attributes::TIMESTAMP) { known.or(companions) } else { known };
+        complete.and(self.options.attributes)
+    }
+
     #[inline]
     fn info(&mut self, out: &mut Vec<u8>, object: ObjectRef<'a>) {
         let meta = object.meta();
-        let wanted = known_attributes(object).and(self.options.attributes);
+        let wanted = self.attributes_to_write(known_attributes(object), false);
         let numbers = [
             (1, Attributes::VERSION, meta.version.into()),
             (2, Attributes::TIMESTAMP, meta.timestamp.map_or(0, Timestamp::seconds) as u64),
@@ -216,9 +223,7 @@ impl<'a> Encoder<'a> {
 
     fn dense_nodes(&mut self, out: &mut Vec<u8>, nodes: &[ObjectRef<'a>]) {
         let known = nodes.iter().fold(Attributes::NONE, |known, &node| known.or(known_attributes(node)));
-        // Of dense nodes, osmconvert wants every column.
-        let wanted =
-            if known.has(Attributes::TIMESTAMP) { Attributes::ALL } else { known }.and(self.options.attributes);
+        let wanted = self.attributes_to_write(known, true);
         let metas = || nodes.iter().map(|node| node.meta());
 
         put_deltas(out, 1, nodes.iter().map(|node| node.id().id));

@@ -178,6 +178,12 @@ impl PbfFile {
         }
     }
 
+    pub(super) fn unpacked_block(&self, index: usize) -> Result<Vec<u8>> {
+        let bytes = self.read_blob(index)?;
+        let unpacked = Blob::parse(&bytes).and_then(|blob| blob.unpack());
+        unpacked.map(std::borrow::Cow::into_owned).map_err(|error| self.in_block(error, index))
+    }
+
     /// Gives `work` a block's `Blob`, and that unpacked.
     pub(super) fn with_block<T>(&self, index: usize, work: impl FnOnce(&Blob<'_>, &[u8]) -> Result<T>) -> Result<T> {
         let bytes = self.read_blob(index)?;
@@ -186,7 +192,7 @@ impl PbfFile {
         work(&blob, &blob.unpack().map_err(in_block)?)
     }
 
-    fn confirm_first_id(&self, index: usize, survey: Survey) -> Result<Survey> {
+    pub(super) fn confirm_first_id(&self, index: usize, survey: Survey) -> Result<Survey> {
         if *self.0.blocks[index].first_id.get_or_init(|| survey.first()) != survey.first() {
             return Err(self.in_block(super::wire::damaged("an object has two ids"), index));
         }

@@ -11,6 +11,8 @@ mod patch;
 mod plan;
 mod probe;
 mod rows;
+mod same_rows;
+mod shared_blocks;
 mod splice;
 mod unshared;
 mod wire;

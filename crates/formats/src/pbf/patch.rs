@@ -1,7 +1,7 @@
 //! Changing some objects of a block, while all others keep their bytes and their strings.
 
+use osmtide_model::ObjectChanges;
 use osmtide_model::merge::{self, Keep, RuleApplied};
-use osmtide_model::{ObjectChanges, ObjectId};
 
 use super::decode::decode_group;
 use super::encode::{BLOCK_WEIGHT, Encoder, StringTable, past_full};
@@ -17,12 +17,9 @@ pub(super) struct Patched {
 /// Checks a block of a snapshot for damage and order without decoding it, or gives `None` if that cannot tell.
 pub(super) fn survey(block: &[u8]) -> Option<Survey> {
     let block = PlainBlock::parse(block)?;
-    let mut rows = Rows::new(block.group)?;
+    let mut rows = Rows::new(block.group).filter(Rows::ids_rise)?;
     rows.check(block.strings.len())?;
-    let (&first, &last) = rows.ids.first().zip(rows.ids.last())?;
-    let rises = rows.ids.array_windows().fold(first > 0, |rises, [a, b]| rises & (a < b));
-    let ends = [first, last].map(|id| ObjectId::new(rows.kind, id));
-    (rises && !rows.marks_deletes).then(|| Survey::of_ids(ends, rows.ids.len() as u64))
+    rows.survey()
 }
 
 /// Applies `changes` to a sorted block. Gives `None` where the block must be decoded: its layout is unusual, ids are

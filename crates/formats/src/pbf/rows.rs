@@ -3,10 +3,10 @@
 //! Only the usual layout is understood. For any other, and for any damage, the answer is `None`, and the decoder
 //! either reads the block or says what is wrong with it.
 
-use osmtide_model::{ObjectType, varint};
+use osmtide_model::{ObjectId, ObjectType, varint};
 
 use super::wire::{Column, FieldValue, Fields, put_bytes, put_nested};
-use crate::limits;
+use crate::{Survey, limits};
 
 /// The columns of dense nodes, in the order in which they are written: whether each is in `DenseInfo`, and its field.
 const DENSE: [(bool, u8, Coding); 10] = [
@@ -25,7 +25,7 @@ const VISIBLE: usize = 6;
 const REQUIRED: [usize; 3] = [0, 7, 8];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Coding {
+pub(super) enum Coding {
     Plain,
     Deltas,
     /// Differences between indexes of strings.
@@ -102,6 +102,18 @@ impl<'a> Rows<'a> {
         (objects.0.is_empty() && rows.ids.len() <= limits::BLOCK_OBJECTS.most).then_some(rows)
     }
 
+    /// Whether there are rows, with positive ids that rise.
+    pub(super) fn ids_rise(&self) -> bool {
+        let starts_well = self.ids.first().is_some_and(|&first| first > 0);
+        self.ids.array_windows().fold(starts_well, |rise, [a, b]| rise & (a < b))
+    }
+
+    /// Of rows whose ids rise and that have all been taken, unless one may be a delete.
+    pub(super) fn survey(&self) -> Option<Survey> {
+        let ends = [*self.ids.first()?, *self.ids.last()?].map(|id| ObjectId::new(self.kind, id));
+        (!self.marks_deletes).then(|| Survey::of_ids(ends, self.ids.len() as u64))
+    }
+
     fn find_columns(&mut self, message: &'a [u8], in_info: bool) -> Option<()> {
         let mut fields = Fields(message);
         while let Some((field, value)) = fields.next().ok()? {
@@ -146,6 +158,31 @@ impl<'a> Rows<'a> {
         }
         self.taken = end;
         Some(piece)
+    }
+
+    /// Takes as many rows as `run` has, unless `pass` fails for a column. It gets that of `run`, and must move this
+    /// group's past the same values. So the rows need no check and no sum of their own.
+    pub(super) fn take_like(
+        &mut self,
+        run: &RowRun<'_>,
+        pass: impl Fn(Coding, Column<'_>, &mut Column<'a>) -> Option<()>,
+    ) -> Option<()> {
+        let is_rest = self.taken + run.rows == self.ids.len();
+        let mut columns = self.columns;
+        for ((own, other), (.., coding)) in columns.iter_mut().zip(run.columns).zip(DENSE) {
+            let (own, (other, sum_after)) = match (own.as_mut(), other) {
+                (None, None) => continue,
+                (own, other) => (own?, other?),
+            };
+            pass(coding, other, own)?;
+            (!is_rest || own.is_empty()).then_some(())?;
+            if coding == Coding::Deltas {
+                own.sum = sum_after;
+            }
+        }
+        self.columns = columns;
+        self.taken += run.rows;
+        Some(())
     }
 
     /// Checks all rows of a fresh group. It is quicker than taking them, since no sums are needed.

@@ -10,7 +10,7 @@ pub(super) fn damaged(what: impl std::fmt::Display) -> Error {
 }
 
 /// The value of one field.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FieldValue<'a> {
     Varint(u64),
     Bytes(&'a [u8]),

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod examples;
 mod finding;
 mod selection;
 mod service_log;
@@ -14,7 +15,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use osmtide_model::{Error, redact};
 
 use crate::cli::commands::Command;
@@ -38,6 +39,12 @@ struct Cli {
     terminal: TerminalOptions,
 }
 
+impl Cli {
+    fn with_examples() -> clap::Command {
+        examples::with_examples(Self::command(), "")
+    }
+}
+
 /// What a command that did its work has to say.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Answer {
@@ -57,7 +64,10 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>, launcher: Opti
     if let Some(launcher) = launcher {
         LAUNCHER.get_or_init(|| launcher);
     }
-    let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| exit_without_password(&error));
+    let matches = Cli::with_examples().try_get_matches_from(arguments);
+    let cli = matches
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+        .unwrap_or_else(|error| exit_without_password(&error));
     let terminal = Terminal::new(cli.terminal);
     match cli.command.run(&terminal) {
         Ok(Answer::Done) => 0,

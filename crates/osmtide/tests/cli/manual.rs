@@ -17,5 +17,6 @@ fn each_command_has_a_manual_page_with_its_options() {
     let page = |name: &str| std::fs::read_to_string(folder.path().join("man/man1").join(name)).unwrap();
     assert!(page("osmtide.1").contains("needs a person"));
     assert!(page("osmtide-update.1").contains(r"\-\-until"));
+    assert!(page("osmtide-update.1").contains("osmtide update liechtenstein"));
     assert!(page("osmtide-routing-build.1").contains(r"\-\-zoom"));
 }

@@ -146,6 +146,22 @@ fn a_folder_of_tile_lists() {
 }
 
 #[test]
+fn the_folder_of_a_watch() {
+    let mut scene = scene_with_store(0);
+    scene.write("watch.toml", "replica = 'town.tide'\n[[follower]]\nkind = 'watch'\nname = 'all'\noutput = 'edits'\n");
+    let words = "follow --config watch.toml --once";
+    scene.osmtide(words).succeeds();
+    scene.publish(20);
+    scene.osmtide("update").arg(STORE).succeeds();
+    let rehearsal = tempfile::tempdir().unwrap();
+    osmtide_testkit::Program::new("cp").arg("-r").arg(scene.path(".")).arg(rehearsal.path()).succeeds();
+    osmtide_testkit::Program::osmtide(words).within(&rehearsal).succeeds();
+    let edits = texts(&scene, rehearsal.path().join("edits").to_str().unwrap(), ".jsonl");
+    assert!(!edits.is_empty());
+    assert_survives(&scene, words, || texts(&scene, "edits", ".jsonl"), &[String::new(), edits]);
+}
+
+#[test]
 fn the_cursor_of_a_command() {
     let mut scene = scene_with_store(0);
     let told = tempfile::NamedTempFile::new().unwrap();

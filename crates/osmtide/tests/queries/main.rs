@@ -10,7 +10,6 @@ mod export;
 mod extract;
 mod folders;
 mod get;
-mod growth;
 mod osmium;
 mod overpass;
 mod real;

@@ -1,18 +1,17 @@
 //! The `routing` commands and their followers.
 
+#[path = "../../../routing/tests/routing/builds.rs"]
+mod builds;
 mod canaries;
 mod classify;
 mod compare;
-mod continuity;
 mod drift;
-mod editor;
 mod engines;
 mod folder;
 mod followers;
 mod gates;
 mod graph;
 mod profiles;
-mod real;
 mod route;
 mod shards;
 mod steps;

@@ -1,14 +1,12 @@
 //! A store with a stream to publish edits in, and ways to look into a build.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::ops::{Deref, DerefMut};
 
-use osmtide_formats::{Encoding, Format, Reader};
-use osmtide_model::{Object, Timestamp};
-use osmtide_testkit::{Program, Stream, print, stream};
+pub use osmtide_fixtures::{HastyDisk, objects};
+use osmtide_testkit::{Program, print};
 use serde_json::Value;
-use tempfile::TempDir;
+
+pub use crate::builds::*;
 
 /// Two streets that cross at n2, with a lane from n3 to the east, a footpath, a café, a building and a restriction.
 /// At zoom 13 a border runs at longitude 10.01953, between n3 and n6.
@@ -35,47 +33,30 @@ r1 v1 Ttype=restriction,restriction=no_left_turn Mw1@from,n2@via,w3@to
 pub const WEST: &str = "13/4323/2777";
 pub const EAST: &str = "13/4324/2777";
 
-/// A folder with `base.opl`, the store `s.tide` made from it at sequence 100, and `stream/`.
-pub struct Town {
-    folder: TempDir,
-    stream: Stream,
-    head: u32,
+/// A store with a stream, and the commands to run on it.
+pub struct Town(osmtide_fixtures::Town);
+
+impl Deref for Town {
+    type Target = osmtide_fixtures::Town;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Town {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
 }
 
 impl Town {
     pub fn new(opl: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let town = Self { stream: Stream::new(folder.path().join("stream")), folder, head: 100 };
-        town.stream.publish(100, time(100), &[]);
-        town.write("base.opl", opl);
-        town.osmtide("import base.opl s.tide --retain forever").succeeds();
-        town.osmtide("update s.tide --server stream --from 100").succeeds();
-        town
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::write(self.path(name), bytes).unwrap();
+        Self(osmtide_fixtures::Town::new(opl))
     }
 
     pub fn osmtide(&self, words: &str) -> Program {
-        Program::osmtide(words).within(self.folder.path())
-    }
-
-    /// Publishes a diff, and gives its path.
-    pub fn publish(&mut self, records: &[Object]) -> PathBuf {
-        self.head += 1;
-        self.stream.publish(self.head, time(self.head), records);
-        self.stream.folder().join(stream::diff_path(self.head))
-    }
-
-    /// Publishes a diff and applies it to the store.
-    pub fn edit(&mut self, opl: &str) {
-        self.publish(&objects(opl));
-        self.osmtide("update s.tide").succeeds();
+        Program::osmtide(words).within(self.path(""))
     }
 
     /// `routing build` at zoom 13.
@@ -107,59 +88,6 @@ impl Town {
     }
 }
 
-/// Runs Python in a build's folder, with its tables as views of `db`, and gives the JSON that it prints.
-pub fn python(build: &Path, code: &str, argument: &str) -> Value {
-    let start = "
-import duckdb, json, sys
-db, manifest = duckdb.connect(), json.load(open('manifest.json'))
-for table in ['edges', 'nodes', 'restrictions', 'turns']:
-    if paths := [partition[table]['path'] for partition in manifest['partitions'] if partition[table]]:
-        db.read_parquet(paths).create_view(table)
-";
-    Program::new("python3").arg("-c").arg(format!("{start}{code}")).arg(argument).within(build).succeeds().json()
-}
-
-fn time(sequence: u32) -> Timestamp {
-    Timestamp::from_seconds(1_800_000_000 + 60 * i64::from(sequence)).unwrap()
-}
-
-pub fn objects(opl: &str) -> Vec<Object> {
-    let text = std::io::Cursor::new(format!("{opl}\n"));
-    let lists = Reader::new(text, Format::new(Encoding::Opl), "a fixture".to_owned()).unwrap();
-    lists.flat_map(|list| Vec::from_iter(list.unwrap().iter().map(|object| object.to_object()))).collect()
-}
-
-pub fn manifest(build: &Path) -> Value {
-    serde_json::from_slice(&fs::read(build.join("manifest.json")).unwrap()).unwrap()
-}
-
-/// The bytes of each live partition's tables.
-pub fn artefacts(build: &Path) -> BTreeMap<String, Vec<Option<Vec<u8>>>> {
-    let read = |file: &Value| Some(fs::read(build.join(file["path"].as_str()?)).unwrap());
-    let tables =
-        |partition: &Value| ["edges", "nodes", "restrictions", "turns"].map(|table| read(&partition[table])).into();
-    partitions(build, &manifest(build)).iter().map(|it| (it["id"].as_str().unwrap().into(), tables(it))).collect()
-}
-
-/// All that a manifest of either form, or a shard, lists.
-pub fn partitions(build: &Path, shard: &Value) -> Vec<Value> {
-    let mut all = shard["partitions"].as_array().cloned().unwrap_or_default();
-    for branch in shard["shards"].as_object().into_iter().flat_map(|branches| branches.values()) {
-        let bytes = fs::read(build.join(branch["path"].as_str().unwrap())).unwrap();
-        all.extend(partitions(build, &serde_json::from_slice(&bytes).unwrap()));
-    }
-    all
-}
-
-#[track_caller]
-pub fn assert_same_build(ours: &Path, reference: &Path, context: &str) {
-    let [a, b] = [ours, reference].map(artefacts);
-    let differing: Vec<_> = a.keys().chain(b.keys()).filter(|id| a.get(*id) != b.get(*id)).collect();
-    assert!(differing.is_empty(), "{context}: {differing:?} differ");
-    let [a, b] = [ours, reference].map(|build| fs::read(build.join("manifest.json")).unwrap());
-    assert!(a == b, "{context}: the manifests differ");
-}
-
 /// A report's objects, like `w1 tags_changed`.
 pub fn verdicts(report: &Value) -> Vec<String> {
     let line = |object: &Value| {
@@ -167,48 +95,4 @@ pub fn verdicts(report: &Value) -> Vec<String> {
         format!("{}{} {}", &object["type"].as_str().unwrap()[..1], object["id"], reasons.join(" "))
     };
     report["objects"].as_array().unwrap().iter().map(line).collect()
-}
-
-/// A town of `side` × `side` junctions, where each block is a way. Way `2n` leads east of node `n`, `2n + 1` north.
-pub fn grid(side: usize) -> String {
-    let mut opl = String::new();
-    for node in 0..side * side {
-        let x = 10.0 + (node % side) as f64 * 0.004;
-        let y = 50.0 + (node / side) as f64 * 0.004;
-        opl += &format!("n{} v1 x{x:.4} y{y:.4}\n", node + 1);
-    }
-    for node in 1..=side * side {
-        if node % side != 0 {
-            opl += &format!("w{} v1 Thighway=residential Nn{node},n{}\n", 2 * node, node + 1);
-        }
-        if node + side <= side * side {
-            opl += &format!("w{} v1 Thighway=residential Nn{node},n{}\n", 2 * node + 1, node + side);
-        }
-    }
-    opl
-}
-
-/// A FeatureCollection of named boxes.
-pub fn boxes(boxes: &[(&str, [f64; 4])]) -> String {
-    let feature = |&(name, [w, s, e, n]): &(&str, [f64; 4])| {
-        let geometry =
-            serde_json::json!({ "type": "Polygon", "coordinates": [[[w, s], [e, s], [e, n], [w, n], [w, s]]] });
-        serde_json::json!({ "type": "Feature", "properties": { "name": name }, "geometry": geometry })
-    };
-    serde_json::json!({ "type": "FeatureCollection", "features": Vec::from_iter(boxes.iter().map(feature)) })
-        .to_string()
-}
-
-/// The file system without its waits.
-#[derive(Debug)]
-pub struct HastyDisk;
-
-impl osmtide_formats::Disk for HastyDisk {
-    fn sync(&self, _: &fs::File, _: &Path) -> std::io::Result<()> {
-        Ok(())
-    }
-
-    fn sync_folder_of(&self, _: &Path) -> std::io::Result<()> {
-        Ok(())
-    }
 }

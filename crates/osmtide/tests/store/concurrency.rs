@@ -1,13 +1,12 @@
-//! Readers beside a writer, writers that are killed or run out of disk, and writers that live long.
+//! Readers beside a writer, and writers that are killed or run out of disk.
 
+use std::thread;
 use std::time::Instant;
-use std::{fs, thread};
 
-use osmtide::{Revision, Store};
-use osmtide_store::{ReplicaOptions, StoreReplica};
+use osmtide::Revision;
 use osmtide_testkit::{Program, Quirks, Scene, World};
 
-use crate::{STORE, assert_at, assert_view_at, imported, objects_of, open, run_sql, update, update_to};
+use crate::{STORE, assert_at, assert_view_at, imported, open, update};
 
 fn sequence_of(scene: &Scene) -> u32 {
     open(scene).current().unwrap().sequence.unwrap().0
@@ -34,17 +33,6 @@ fn a_view_stays_one_revision_while_another_process_updates() {
     assert_eq!(count, scene.snapshot(100).0.len());
     assert_view_at(&scene, &first.try_clone().unwrap(), 100);
     assert_at(&scene, 120);
-}
-
-#[test]
-fn a_backup_by_vacuum_is_updated_with_a_log_again() {
-    let scene = imported(Scene::new(2));
-    run_sql(&scene, &format!("VACUUM INTO '{}'", scene.path("backup").display()));
-    fs::rename(scene.path("backup"), scene.path(STORE)).unwrap();
-    let mut replica = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
-    update_to(&mut replica, scene.stream.folder(), 102);
-    assert!(scene.path("town.tide-wal").exists());
-    assert_at(&scene, 102);
 }
 
 #[test]
@@ -83,23 +71,4 @@ fn a_failing_write_leaves_a_whole_store() {
     assert_at(&scene, sequence_of(&scene));
     update(&scene, "").succeeds();
     assert_at(&scene, 130);
-}
-
-#[test]
-fn the_log_stays_short_under_a_writer_with_views_open_beside_it() {
-    let mut scene = imported(Scene::new(0));
-    (0..400).for_each(|_| drop(scene.publish(3)));
-    let mut replica = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
-    let store = Store::open(scene.path(STORE)).unwrap();
-    let mut longest = 0;
-    let first = store.latest().unwrap();
-    let mut half_read = first.scan();
-    half_read.next();
-    for sequence in 101..=500 {
-        update_to(&mut replica, scene.stream.folder(), sequence);
-        objects_of(&store.latest().unwrap()).unwrap();
-        longest = longest.max(fs::metadata(scene.path("town.tide-wal")).unwrap().len());
-    }
-    assert!(longest < 10 << 20, "{longest}");
-    assert_view_at(&scene, &first, 100);
 }

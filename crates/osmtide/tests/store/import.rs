@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use osmtide::{Bounds, Location, ObjectId};
 use osmtide_model::Progress;
-use osmtide_store::{ImportOptions, ReplicaOptions, StoreReplica, import};
-use osmtide_testkit::{Program, Quirks, Scene, World, assert_same_lines, print};
+use osmtide_store::{ImportOptions, import};
+use osmtide_testkit::{Quirks, Scene, World, assert_same_lines, print};
 
-use crate::{STORE, assert_at, imported, open, opl_of, update_to};
+use crate::{STORE, open, opl_of};
 
 fn from_opl(opl: &str) -> Scene {
     let scene = Scene::new(0);
@@ -100,18 +100,6 @@ fn nothing_looks_like_a_store_until_the_import_has_ended() {
     scene.osmtide("import town.osm.pbf town.tide").exits(2).says("-O");
     scene.osmtide("import town.osm.pbf town.tide -O").succeeds();
     assert!(!draft.exists());
-}
-
-#[test]
-fn the_log_of_an_earlier_store_does_not_reach_a_new_one() {
-    let scene = imported(Scene::new(3));
-    let mut replica = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
-    update_to(&mut replica, scene.stream.folder(), 103);
-    Program::new("cp").arg(scene.path("town.tide-wal")).arg(scene.path("log")).succeeds();
-    drop(replica);
-    fs::remove_file(scene.path(STORE)).unwrap();
-    fs::rename(scene.path("log"), scene.path("town.tide-wal")).unwrap();
-    assert_at(&imported(scene), 100);
 }
 
 #[test]

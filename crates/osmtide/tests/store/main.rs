@@ -1,21 +1,16 @@
-//! The store, tested through the command line and through the library.
+//! The store's commands. Its library is tested in its own crate.
 
 mod against;
 mod commands;
 mod concurrency;
 mod damage;
-mod followers;
 mod format;
 mod import;
 mod readers;
 mod real_data;
 mod revisions;
 
-use std::path::Path;
-
 use osmtide::{Object, ObjectRef, Store, View};
-use osmtide_replication::{Stream, StreamOptions, StreamPoint, Update, UpdateOptions};
-use osmtide_store::StoreReplica;
 use osmtide_testkit::{Program, Scene, assert_same_lines, print};
 
 const STORE: &str = "town.tide";
@@ -28,14 +23,6 @@ fn imported(scene: Scene) -> Scene {
 
 fn update(scene: &Scene, options: &str) -> Program {
     scene.osmtide("update town.tide --retry-wait 1ms").args(options)
-}
-
-/// Runs the update loop in this process, from a stream's folder.
-fn update_to(replica: &mut StoreReplica, stream: &Path, until: u32) {
-    let stream = Stream::open(stream.to_str().unwrap(), &StreamOptions::default()).unwrap();
-    let mut options = UpdateOptions::default();
-    options.until = Some(StreamPoint::Sequence(osmtide::Sequence(until)));
-    Update::new(replica, &stream, &options).run().unwrap();
 }
 
 fn open(scene: &Scene) -> Store {

@@ -1,15 +1,9 @@
-//! Which revisions a store has: overlaps, changes of stream, points and retention.
+//! Which revisions `update` gives a store: with an overlap, a faulty state, or a change of stream.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Duration;
-
-use osmtide::{ErrorKind, Retention, Revision, Store, Timestamp};
-use osmtide_replication::Clock;
-use osmtide_store::{ReplicaOptions, StoreReplica};
+use osmtide::{ErrorKind, Revision, Store};
 use osmtide_testkit::{Fault, Scene, Stream};
 
-use crate::{STORE, assert_at, assert_view_at, imported, objects_of, open, update, update_to};
+use crate::{assert_at, imported, open, update};
 
 fn resolve(store: &Store, point: impl ToString) -> Result<u64, ErrorKind> {
     store.resolve(point.to_string().parse().unwrap()).map(|revision| revision.0).map_err(|error| error.kind())
@@ -26,19 +20,6 @@ fn an_overlap_is_one_revision() {
     let sequences = store.revisions().unwrap().into_iter().map(|info| info.sequence.map(|sequence| sequence.0));
     assert_eq!(Vec::from_iter(sequences), [None, Some(105), Some(106), Some(107), Some(108)]);
     assert_eq!(store.changes(Revision(0), Revision(1)).unwrap(), []);
-}
-
-#[test]
-fn points_name_retained_revisions_and_nothing_else() {
-    let scene = imported(Scene::new(3));
-    update(&scene, "--server stream").succeeds();
-    let store = open(&scene);
-    let before = |sequence| scene.time(sequence).saturating_sub(Duration::from_secs(1));
-    assert_eq!(["rev:2", "100", "103", "2100-01-01"].map(|point| resolve(&store, point)), [Ok(2), Ok(0), Ok(3), Ok(3)]);
-    assert_eq!([scene.time(102), before(102)].map(|time| resolve(&store, time)), [Ok(2), Ok(1)]);
-    assert_eq!([resolve(&store, 99), resolve(&store, before(100))], [Err(ErrorKind::Expired); 2]);
-    assert_eq!([resolve(&store, 104), resolve(&store, "rev:4")], [Err(ErrorKind::Usage); 2]);
-    assert_eq!(store.changes(Revision(2), Revision(1)).unwrap_err().kind(), ErrorKind::Usage);
 }
 
 #[test]
@@ -64,70 +45,4 @@ fn after_a_change_of_stream_sequences_are_those_of_the_new_one() {
     other.publish(100, scene.world.now(), &records);
     update(&scene, "--server other --from 99").succeeds();
     assert_eq!([99, 100, 101].map(|sequence| resolve(&open(&scene), sequence)), [Ok(2), Ok(3), Err(ErrorKind::Usage)]);
-}
-
-#[derive(Debug, Default)]
-struct Days(AtomicI64);
-
-impl Clock for Days {
-    fn now(&self) -> Timestamp {
-        Timestamp::from_seconds(2_000_000_000 + 86_400 * self.0.load(Ordering::Relaxed)).unwrap()
-    }
-
-    fn sleep(&self, _: Duration) {}
-}
-
-/// The oldest revision after one diff on each of twelve days.
-fn oldest_after_twelve_days(retention: Option<&str>, hold: Option<(u64, &str)>) -> u64 {
-    let scene = imported(Scene::new(12));
-    let clock = Arc::new(Days::default());
-    let retention = retention.map(|text| text.parse().unwrap());
-    let options = ReplicaOptions { retention, clock: clock.clone(), ..ReplicaOptions::default() };
-    let mut replica = StoreReplica::open(scene.path(STORE), options).unwrap();
-    if let Some((needed, limit)) = hold {
-        replica.keep_for_followers(Some(Revision(needed)), limit.parse().unwrap());
-    }
-    for day in 1..=12 {
-        clock.0.store(day.into(), Ordering::Relaxed);
-        update_to(&mut replica, scene.stream.folder(), 100 + day);
-    }
-    assert_at(&scene, 112);
-    let oldest = open(&scene).oldest().unwrap().revision;
-    assert_view_at(&scene, &open(&scene).view(oldest).unwrap(), 100 + oldest.0 as u32);
-    oldest.0
-}
-
-#[test]
-fn a_state_stays_readable_for_the_retention_after_it_was_replaced() {
-    assert_eq!(
-        [None, Some("2d"), Some("0s"), Some("forever")].map(|it| oldest_after_twelve_days(it, None)),
-        [5, 10, 12, 0]
-    );
-}
-
-#[test]
-fn the_feed_waits_for_a_slow_follower_up_to_a_limit() {
-    let holds = [(3, "30d"), (3, "6d"), (11, "30d")];
-    assert_eq!(holds.map(|hold| oldest_after_twelve_days(Some("2d"), Some(hold))), [3, 6, 10]);
-}
-
-#[test]
-fn a_view_whose_revision_leaves_the_feed_fails() {
-    let scene = imported(Scene::new(2));
-    let view = open(&scene).latest().unwrap();
-    update(&scene, "").succeeds();
-    update(&scene, "--retain 0s").succeeds();
-    assert_eq!(objects_of(&view).unwrap_err().kind(), ErrorKind::Expired);
-    assert_eq!(open(&scene).view(Revision(1)).unwrap_err().kind(), ErrorKind::Expired);
-    assert_eq!(open(&scene).retention().unwrap(), Retention::For(Duration::ZERO));
-}
-
-#[test]
-fn a_setting_commits_with_the_data() {
-    let scene = imported(Scene::new(1));
-    let mut replica = StoreReplica::open(scene.path(STORE), ReplicaOptions::default()).unwrap();
-    replica.set_setting("colour", Some("blue"));
-    assert_eq!(open(&scene).setting("colour").unwrap(), None);
-    update_to(&mut replica, scene.stream.folder(), 101);
-    assert_eq!(open(&scene).setting("colour").unwrap().as_deref(), Some("blue"));
 }

@@ -1,13 +1,12 @@
 //! Sorted references, joined with the nodes and then with the ways' places.
 
 use osmtide_formats::external::{Sorted, Sorter};
-use osmtide_model::{Bounds, Location, ObjectList, ObjectType, Result};
+use osmtide_model::{Bounds, Location, ObjectType, Result};
 
+use super::nodes::join_nodes;
 use super::{GatheredReferences, Index, Indexes, Places, Scratch};
-use crate::page::{BUCKET_BITS, Key, Pages, Table, key_of};
-use crate::place::{Place, cell_of};
-
-const BUCKET_SIZE: usize = 1 << BUCKET_BITS;
+use crate::page::{Key, Pages, Table};
+use crate::place::Place;
 
 /// Gives `indexes` every index of the objects in `pages`, and `progress` the number of objects that are done.
 ///
@@ -21,28 +20,18 @@ pub(crate) fn derive(
 ) -> Result<()> {
     write_sorted(indexes.open(Table::Tags), references.tags.finish()?)?;
     let [of_nodes, of_ways, of_relations] = references.members;
-    let mut relation_parts = PartBoxes(scratch.sorter());
-    let mut join = NodeJoin {
-        buckets: references.buckets.finish()?,
-        node_ways: indexes.open(Table::NodeWays),
-        way_parts: PartBoxes(scratch.sorter()),
-        cells: scratch.sorter(),
-        bucket: Bucket::new(Key::MIN),
-    };
-    let mut members = Members::new(indexes, ObjectType::Node, of_nodes)?;
+    let mut relation_parts = PartBoxes(scratch.small_sorter());
+    let mut way_parts = PartBoxes(scratch.sorter());
+    let mut cells = scratch.sorter();
     let mut done = 0;
-    for list in pages.scan::<ObjectList>(Table::Objects(ObjectType::Node)) {
-        let list = list?;
-        for node in list.iter() {
-            let (key, Some(location)) = (key_of(node.id().id), node.location()) else { continue };
-            join.add(key, location, !node.tag_ids().is_empty())?;
-            members.pass(key, Bounds::of(location), &mut relation_parts)?;
-        }
-        done += list.len() as u64;
-        progress(done)?;
-    }
-    members.finish()?;
-    let way_parts = join.finish(indexes)?;
+    join_nodes(pages, references.buckets.finish()?, of_nodes.finish()?, indexes, |joined| {
+        joined.way_parts.into_iter().try_for_each(|(way, bounds)| way_parts.push(way, bounds))?;
+        joined.relation_parts.into_iter().try_for_each(|(relation, bounds)| relation_parts.push(relation, bounds))?;
+        joined.cells.into_iter().try_for_each(|pair| cells.push(pair))?;
+        done += joined.nodes;
+        progress(done)
+    })?;
+    write_sorted(indexes.open(Table::Cells(ObjectType::Node)), cells.finish()?)?;
 
     let mut members = Members::new(indexes, ObjectType::Way, of_ways)?;
     file_places(indexes, ObjectType::Way, way_parts, scratch, |way, place| {
@@ -75,79 +64,6 @@ fn file_places(
     }
     places.finish()?;
     write_sorted(indexes.open(Table::Cells(kind)), cells.finish()?)
-}
-
-/// The located nodes of one bucket, with a bit for each.
-struct Bucket {
-    number: Key,
-    located: u64,
-    tagged: u64,
-    locations: [Location; BUCKET_SIZE],
-}
-
-impl Bucket {
-    fn new(number: Key) -> Self {
-        Self { number, located: 0, tagged: 0, locations: [Location { x: 0, y: 0 }; BUCKET_SIZE] }
-    }
-
-    /// The key and location of each located node among the bits.
-    fn nodes(&self, bits: u64) -> impl Iterator<Item = (Key, Location)> {
-        let mut bits = bits & self.located;
-        std::iter::from_fn(move || {
-            let at = (bits != 0).then(|| bits.trailing_zeros())?;
-            bits &= bits - 1;
-            Some((self.number << BUCKET_BITS | Key::from(at), self.locations[at as usize]))
-        })
-    }
-}
-
-/// Meets the nodes with the ways that have them, a bucket at a time.
-struct NodeJoin<'a> {
-    buckets: Sorted<3>,
-    node_ways: Box<dyn Index + 'a>,
-    way_parts: PartBoxes,
-    cells: Sorter<2>,
-    bucket: Bucket,
-}
-
-impl NodeJoin<'_> {
-    #[inline]
-    fn add(&mut self, key: Key, location: Location, is_tagged: bool) -> Result<()> {
-        if key >> BUCKET_BITS != self.bucket.number {
-            self.close_bucket(self.bucket.number)?;
-            self.bucket.number = key >> BUCKET_BITS;
-            self.bucket.located = 0;
-            self.bucket.tagged = 0;
-        }
-        let at = key as usize % BUCKET_SIZE;
-        self.bucket.locations[at] = location;
-        self.bucket.located |= 1 << at;
-        self.bucket.tagged |= u64::from(is_tagged) << at;
-        Ok(())
-    }
-
-    /// Takes in the references to all buckets up to `last`. Of those, only the present one has nodes.
-    fn close_bucket(&mut self, last: Key) -> Result<()> {
-        let mut in_a_way = 0;
-        while let Some([number, way, bits]) = self.buckets.next_up_to(last)? {
-            self.node_ways.push((number, way))?;
-            if number == self.bucket.number
-                && let Some(bounds) = Bounds::around(self.bucket.nodes(bits as u64).map(|(_, location)| location))
-            {
-                in_a_way |= bits as u64;
-                self.way_parts.push(way, bounds)?;
-            }
-        }
-        let mut filed = self.bucket.nodes(self.bucket.tagged | !in_a_way);
-        filed.try_for_each(|(key, location)| self.cells.push([cell_of(location), key]))
-    }
-
-    fn finish(mut self, indexes: &dyn Indexes) -> Result<PartBoxes> {
-        self.close_bucket(Key::MAX)?;
-        self.node_ways.finish()?;
-        write_sorted(indexes.open(Table::Cells(ObjectType::Node)), self.cells.finish()?)?;
-        Ok(self.way_parts)
-    }
 }
 
 /// Meets members of one type, as they pass in order, with their relations. It passes on their parent index.

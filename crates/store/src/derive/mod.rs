@@ -3,6 +3,7 @@
 //! References are sorted and then joined with the nodes, so no step looks anything up at random.
 
 mod join;
+mod nodes;
 mod references;
 
 use std::path::Path;
@@ -15,8 +16,8 @@ pub(crate) use self::references::{GatheredReferences, ListReferences};
 use crate::page::{Key, Pair, Table};
 use crate::place::Place;
 
-/// The bytes that each sort holds in memory. At most eight are under way at a time.
-pub(crate) const SORT_MEMORY: usize = 64 << 20;
+/// The bytes that each large sort holds in memory. A country's data fills them, so no larger import takes more.
+pub(crate) const SORT_MEMORY: usize = 24 << 20;
 
 /// Where sorts put what does not fit their memory.
 #[derive(Clone, Copy)]
@@ -28,6 +29,11 @@ pub(crate) struct Scratch<'a> {
 impl Scratch<'_> {
     pub fn sorter<const N: usize>(self) -> Sorter<N> {
         Sorter::new(self.folder, self.memory)
+    }
+
+    /// For what has to do with relations, which are a hundredth of the data.
+    pub fn small_sorter<const N: usize>(self) -> Sorter<N> {
+        Sorter::new(self.folder, self.memory / 8)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::tags;
 
 /// The references of all objects.
 pub(crate) struct GatheredReferences {
-    /// A bucket of nodes, a way, and a bit for each node of the bucket that the way has.
+    /// A bucket of nodes, a way, and bits for nodes of the bucket that the way has. The first two may repeat.
     pub(super) buckets: Sorter<3>,
     /// For each type, a member and its relation.
     pub(super) members: [Sorter<2>; 3],
@@ -19,7 +19,7 @@ pub(crate) struct GatheredReferences {
 
 impl GatheredReferences {
     pub fn new(scratch: Scratch<'_>) -> Self {
-        Self { buckets: scratch.sorter(), members: [(); 3].map(|()| scratch.sorter()), tags: scratch.sorter() }
+        Self { buckets: scratch.sorter(), members: [(); 3].map(|()| scratch.small_sorter()), tags: scratch.sorter() }
     }
 
     pub fn add(&mut self, list: ListReferences) -> Result<()> {
@@ -39,7 +39,7 @@ pub(crate) struct ListReferences {
 
 impl ListReferences {
     pub fn of(list: &ObjectList) -> Self {
-        let mut references = Self { tags: sorted(tags::pairs_of(list)), ..Self::default() };
+        let mut references = Self { tags: tags::pairs_of(list), ..Self::default() };
         for object in list.iter() {
             match object.id().kind {
                 ObjectType::Node => {}
@@ -47,24 +47,19 @@ impl ListReferences {
                 ObjectType::Relation => references.add_relation(object),
             }
         }
-        // A way can come back to a bucket.
-        references.buckets.sort_unstable();
-        references.buckets.dedup_by(|next, kept| {
-            let is_same = next[..2] == kept[..2];
-            kept[2] |= if is_same { next[2] } else { 0 };
-            is_same
-        });
         references
     }
 
     fn add_way(&mut self, way: ObjectRef<'_>) {
         let key = key_of(way.id().id);
+        let start = self.buckets.len();
         for node in way.way_nodes().map(key_of) {
             let bucket = node >> BUCKET_BITS;
             let bit = 1 << (node & ((1 << BUCKET_BITS) - 1));
-            match self.buckets.last_mut() {
-                Some(last) if last[..2] == [bucket, key] => last[2] |= bit,
-                _ => self.buckets.push([bucket, key, bit]),
+            // A way can come back to a bucket. Where that is long after, the join meets both records.
+            match self.buckets[start..].iter_mut().rev().take(8).find(|record| record[0] == bucket) {
+                Some(record) => record[2] |= bit,
+                None => self.buckets.push([bucket, key, bit]),
             }
         }
     }

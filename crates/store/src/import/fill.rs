@@ -1,13 +1,13 @@
 //! Filling an empty table from its first key to its last.
 
+use osmtide_formats::Pipeline;
 use osmtide_model::Result;
-use rayon::prelude::*;
 
 use crate::derive::{Index, Indexes};
 use crate::page::{Frame, Key, Packed, PageContent, Pages, Pair, Pairs, Table};
 
 /// The pairs that are packed at a time.
-const PAIRS_AT_ONCE: usize = 1 << 17;
+const PAIRS_AT_ONCE: usize = 1 << 15;
 
 /// Stores each page once the next one shows where its keys end.
 pub(super) struct Filler<'a> {
@@ -46,21 +46,32 @@ pub(crate) struct NewIndexes<'a>(pub &'a Pages);
 
 impl Indexes for NewIndexes<'_> {
     fn open(&self, table: Table) -> Box<dyn Index + '_> {
-        Box::new(PairFiller { filler: Filler::new(self.0, table), pairs: Vec::new() })
+        Box::new(PairFiller { filler: Filler::new(self.0, table), pairs: Vec::new(), packing: Pipeline::new(2) })
     }
 }
 
 struct PairFiller<'a> {
     filler: Filler<'a>,
     pairs: Vec<Pair>,
+    packing: Pipeline<Vec<(Key, Packed)>>,
 }
 
 impl PairFiller<'_> {
     fn flush(&mut self) -> Result<()> {
+        if self.packing.is_full() {
+            self.store_oldest()?;
+        }
+        let pairs = std::mem::take(&mut self.pairs);
         let pack = |page: &[Pair]| Some((page.first()?.0, Packed::new::<Pairs>(page)));
-        let packed: Vec<_> = Pairs::cut(&self.pairs).into_par_iter().filter_map(pack).collect();
-        self.pairs.clear();
-        packed.into_iter().try_for_each(|(first, packed)| self.filler.push(first, packed))
+        self.packing.push(move || Pairs::cut(&pairs).into_iter().filter_map(pack).collect());
+        Ok(())
+    }
+
+    /// Tells whether any pages were being packed.
+    fn store_oldest(&mut self) -> Result<bool> {
+        let Some(pages) = self.packing.pop() else { return Ok(false) };
+        pages.into_iter().try_for_each(|(first, packed)| self.filler.push(first, packed))?;
+        Ok(true)
     }
 }
 
@@ -75,6 +86,7 @@ impl Index for PairFiller<'_> {
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.flush()?;
+        while self.store_oldest()? {}
         self.filler.finish::<Pairs>()
     }
 }

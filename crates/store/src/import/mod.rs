@@ -27,6 +27,9 @@ use crate::view::BOUNDS_SETTING;
 use crate::write::PageWriter;
 use crate::{NewSource, Retention, Revision, RevisionInfo, StoreId, ledger, revision};
 
+/// From this size on, the objects go to the disk while the indexes are made.
+const LARGE_DRAFT: u64 = 32 << 20;
+
 /// The choices for an import.
 #[derive(Clone, Debug)]
 pub struct ImportOptions {
@@ -121,10 +124,11 @@ fn import_sorted(
         refuse_existing(store)?;
     }
     Draft::remove_leftovers(target)?;
-    let draft = Draft::create(Arc::clone(&options.disk), target)?;
+    let mut draft = Draft::create(Arc::clone(&options.disk), target)?;
     let pages = Pages::new(Database::create(draft.path(), store)?, None, Budget::default());
 
-    let scratch = Scratch { folder: draft.path().parent().unwrap_or(Path::new(".")), memory: options.sort_memory };
+    let folder = draft.path().parent().unwrap_or(Path::new(".")).to_owned();
+    let scratch = Scratch { folder: &folder, memory: options.sort_memory };
     let mut references = GatheredReferences::new(scratch);
     let name = Vec::from_iter(readers.iter().map(Reader::name)).join(", ");
     let counts = match readers.pop_if(|_| !roster.has_several()) {
@@ -135,6 +139,9 @@ fn import_sorted(
         options.progress.report("indexing", done, counts.total());
         options.progress.cancellation().check()
     };
+    if draft.file().metadata()?.len() >= LARGE_DRAFT {
+        draft.start_sync()?;
+    }
     derive(&pages, references, &NewIndexes(&pages), scratch, &progress)?;
     PageWriter::new(&pages, None).widen_all_relations()?;
 

@@ -16,7 +16,7 @@ use osmtide_model::{ObjectId, ObjectList, ObjectType};
 
 pub(crate) use self::frame::{Frame, Packed};
 pub(crate) use self::pairs::{Pair, Pairs};
-pub(crate) use self::reader::{Page, Pages};
+pub(crate) use self::reader::{Page, Pages, StoredPage};
 
 /// What pages are ordered by: an object's key, a bucket or a cell.
 pub(crate) type Key = i64;

@@ -30,12 +30,21 @@ pub(crate) struct Page<C> {
 }
 
 /// A page as stored, with the records that take it back to the revision, newest first.
-struct StoredPage {
+pub(crate) struct StoredPage {
     frame: Frame,
     undos: Vec<Frame>,
 }
 
 impl StoredPage {
+    pub fn keys(&self) -> &RangeInclusive<Key> {
+        &self.frame.keys
+    }
+
+    /// What it holds, or else its first key, to say which page cannot be read.
+    pub fn content<C: PageContent>(&self) -> Result<C, Key> {
+        self.unpack().map(|page| page.content).ok_or(*self.keys().start())
+    }
+
     fn unpack<C: PageContent>(&self) -> Option<Page<C>> {
         let keys = self.frame.keys.clone();
         let mut content = self.frame.unpack::<C>()?;
@@ -75,16 +84,22 @@ pub(crate) struct Pages {
     cache: RefCell<Cache>,
     /// For each table, the statement that finds the page of a key.
     selects: [String; Table::CODES],
+    /// And the one that stores a page.
+    upserts: [String; Table::CODES],
 }
 
 impl Pages {
     pub fn new(database: Database, as_of: Option<(Revision, i64)>, budget: Budget) -> Self {
         let mut selects: [String; Table::CODES] = Default::default();
+        let mut upserts = selects.clone();
         for table in Table::all().chain([Table::Holding]) {
-            selects[usize::from(table.code())] =
-                format!("SELECT first, page FROM {} WHERE first <= ? ORDER BY first DESC LIMIT 1", table.name());
+            let name = table.name();
+            let code = usize::from(table.code());
+            selects[code] = format!("SELECT first, page FROM {name} WHERE first <= ? ORDER BY first DESC LIMIT 1");
+            upserts[code] =
+                format!("INSERT INTO {name} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET page = excluded.page");
         }
-        Self { database, budget, as_of, cache: RefCell::default(), selects }
+        Self { database, budget, as_of, cache: RefCell::default(), selects, upserts }
     }
 
     /// The page that answers for `key`.
@@ -167,26 +182,47 @@ impl Pages {
         table: Table,
         wanted_from: impl Fn(Key) -> Option<Key> + 'a,
     ) -> impl Iterator<Item = Result<C>> + 'a {
-        let mut next = Some(Key::MIN);
+        let mut batches = Some(self.scan_packed(table, wanted_from));
         let mut ready = Vec::new().into_iter();
         std::iter::from_fn(move || {
-            if ready.len() == 0 {
-                match self.batch_from(table, next.take()?, &wanted_from) {
-                    Ok((batch, after)) => (ready, next) = (batch.into_iter(), after),
-                    Err(error) => return Some(Err(error)),
+            while ready.len() == 0 {
+                let unpacked = batches.as_mut()?.next()?.and_then(|batch| {
+                    let contents = batch.par_iter().with_min_len(PAGES_PER_JOB).map(StoredPage::content);
+                    contents.collect::<Result<Vec<C>, Key>>().map_err(|key| self.unreadable(table, key))
+                });
+                match unpacked {
+                    Ok(contents) => ready = contents.into_iter(),
+                    Err(error) => {
+                        batches = None;
+                        return Some(Err(error));
+                    }
                 }
             }
             ready.next().map(Ok)
         })
     }
 
+    /// The same pages in batches, for a caller who unpacks them.
+    pub fn scan_packed<'a>(
+        &'a self,
+        table: Table,
+        wanted_from: impl Fn(Key) -> Option<Key> + 'a,
+    ) -> impl Iterator<Item = Result<Vec<StoredPage>>> + 'a {
+        let mut next = Some(Key::MIN);
+        std::iter::from_fn(move || {
+            let read = self.batch_from(table, next.take()?, &wanted_from);
+            next = read.as_ref().ok().and_then(|(_, after)| *after);
+            Some(read.map(|(batch, _)| batch))
+        })
+    }
+
     /// Some wanted pages, none of which starts before `first`, and the key after them.
-    fn batch_from<C: PageContent>(
+    fn batch_from(
         &self,
         table: Table,
         first: Key,
         wanted_from: &impl Fn(Key) -> Option<Key>,
-    ) -> Result<(Vec<C>, Option<Key>)> {
+    ) -> Result<(Vec<StoredPage>, Option<Key>)> {
         let mut batch = Vec::new();
         let mut next = Some(first);
         self.database.snapshot(|| {
@@ -204,9 +240,7 @@ impl Pages {
             }
             Ok(())
         })?;
-        let unpack = |stored: &StoredPage| stored.unpack().map(|page| page.content).ok_or(*stored.frame.keys.start());
-        let contents: Result<_, Key> = batch.par_iter().with_min_len(PAGES_PER_JOB).map(unpack).collect();
-        Ok((contents.map_err(|key| self.unreadable(table, key))?, next))
+        Ok((batch, next))
     }
 
     fn stored(&self, table: Table, key: Key) -> Result<StoredPage> {
@@ -248,7 +282,7 @@ impl Pages {
         self.database.damage(format_args!("record {number} of its feed is missing or changed"))
     }
 
-    fn unreadable(&self, table: Table, key: Key) -> Error {
+    pub fn unreadable(&self, table: Table, key: Key) -> Error {
         let page = if key == Key::MIN { "first page".to_owned() } else { format!("page for {key}") };
         self.database.damage(format_args!("in the table {}, the {page} is missing or changed", table.name()))
     }
@@ -278,11 +312,7 @@ impl Pages {
         for generation in [&mut cache.young, &mut cache.old] {
             generation[usize::from(frame.table.code())].remove(&first);
         }
-        let upsert = format!(
-            "INSERT INTO {} VALUES (?1, ?2) ON CONFLICT DO UPDATE SET page = excluded.page",
-            frame.table.name()
-        );
-        self.database.execute(&upsert, (first, frame.seal(first)))
+        self.database.execute(&self.upserts[usize::from(frame.table.code())], (first, frame.seal(first)))
     }
 
     /// Empties the cache. Another thread frees it, while this one goes on to wait for the disk.

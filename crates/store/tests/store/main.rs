@@ -1,12 +1,17 @@
 //! The store, tested through its library.
 
+mod damage;
 mod feed;
+mod followers;
 mod growth;
 mod holds;
+mod log;
 mod migration;
 mod model;
 mod random;
 mod real;
+mod revisions;
+mod scenes;
 mod sources;
 mod town;
 mod upkeep;

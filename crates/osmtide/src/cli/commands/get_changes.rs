@@ -17,7 +17,6 @@ use crate::cli::terminal::{Terminal, counted};
 const DEFAULT_SIZE: u64 = 100 << 20;
 /// What stands for pyosmium's timeout of 0, which is none.
 const ENDLESS: Duration = Duration::from_secs(86_400);
-const FORMATS: [&str; 6] = ["osc", "osh", "osm", "opl", "pbf", "xml"];
 
 /// Download the diffs of a stream as one change file, and print the last sequence in it
 #[derive(clap::Args)]
@@ -131,9 +130,9 @@ impl Arguments {
         }
         for value in std::mem::take(&mut self.short_f) {
             let text = value.to_string_lossy().into_owned();
-            if text.split(['.', ',']).next().is_some_and(|first| FORMATS.contains(&first))
-                && Output::new(None, Some(&text), false).is_ok()
-            {
+            let is_format = |text: &str| Output::new(None, Some(text), false).is_ok();
+            // A file's name can end like a format, so the start must be one too.
+            if text.split(['.', ',']).next().is_some_and(is_format) && is_format(&text) {
                 if self.format.replace(text).is_some() {
                     return twice("--format");
                 }

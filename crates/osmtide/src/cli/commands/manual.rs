@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
 use osmtide_model::{Error, Result};
 use serde_json::json;
 
@@ -20,7 +19,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self, terminal: &Terminal) -> Result<Answer> {
         std::fs::create_dir_all(&self.output)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &self.output))
+            .and_then(|()| clap_mangen::generate_to(Cli::with_examples(), &self.output))
             .map_err(|error| Error::io("write in", &self.output, error))?;
         let folder = self.output.display().to_string();
         terminal.result(&json!({ "folder": folder }), format_args!("Wrote the manual pages to {folder}."))?;

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::num::NonZeroU64;
 
-use osmtide::{
-    Change, Cursor, ErrorKind, Follower, Object, ObjectId, RebuildReason, Result, Revision, Standing, SyncOptions,
-    Synced, View,
+use osmtide_model::{ErrorKind, Object, ObjectId, Result};
+use osmtide_store::{
+    Change, Cursor, Follower, RebuildReason, Revision, Standing, StoreReplica, SyncOptions, Synced, View,
 };
 use osmtide_testkit::Scene;
 
-use crate::{STORE, imported, objects_of, open, update};
+use crate::objects_of;
+use crate::scenes::{STORE, catch_up, imported, open};
 
 /// A copy of every object. Its cursor goes through text, as a saved one does.
 #[derive(Default)]
@@ -65,7 +66,7 @@ fn a_follower_builds_once_and_then_advances_as_far_and_as_finely_as_it_asks() {
     let scene = imported(Scene::new(6));
     let mut mirror = Mirror::default();
     assert_eq!([mirror.rebuilt(&scene), mirror.rebuilt(&scene)], [Some(RebuildReason::NoCursor), None]);
-    update(&scene, "").succeeds();
+    catch_up(&scene, None);
     assert_eq!(open(&scene).standing(mirror.cursor().unwrap()).unwrap(), Standing::Behind(6));
     let mut options = SyncOptions::default();
     options.until = Some(Revision(2));
@@ -83,18 +84,23 @@ fn a_cursor_that_does_not_fit_leads_to_a_rebuild_with_its_reason() {
     let mut scene = imported(Scene::new(2));
     let mut mirror = Mirror::default();
     let backup = scene.read(STORE);
-    update(&scene, "").succeeds();
+    catch_up(&scene, None);
     mirror.rebuilt(&scene);
     let at_two = mirror.cursor.clone();
 
     scene.write(STORE, backup);
     assert_eq!(mirror.rebuilt(&scene), Some(RebuildReason::Ahead));
-    update(&scene, "--server stream").succeeds();
+    // The same diffs under another address give another ledger.
+    fs::rename(scene.stream.folder(), scene.path("mirror")).unwrap();
+    let mut replica = StoreReplica::open(scene.path(STORE), Default::default()).unwrap();
+    crate::update(&mut replica, &scene.path("mirror"), None, 102);
+    drop(replica);
+    fs::rename(scene.path("mirror"), scene.stream.folder()).unwrap();
     mirror.cursor = at_two;
     assert_eq!(mirror.rebuilt(&scene), Some(RebuildReason::OtherHash));
 
     scene.publish(5);
-    update(&scene, "--retain 0s").succeeds();
+    catch_up(&scene, Some("0s"));
     mirror.refuses = true;
     assert_eq!(open(&scene).sync(&mut mirror, &SyncOptions::default()).unwrap_err().kind(), ErrorKind::Expired);
     mirror.refuses = false;

@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use osmtide_fixtures::{HastyDisk, Town};
 use osmtide_model::Progress;
 use osmtide_routing::{BuildOptions, Classification, Classifier, Detail, Partitions, Profile, build};
 use osmtide_store::{Point, Revision, Store};
 use osmtide_testkit::print;
 use serde_json::json;
 
+use crate::builds::{artefacts, assert_same_build, boxes, manifest, python};
 use crate::editor::Editor;
-use crate::support::{HastyDisk, Town, artefacts, assert_same_build, boxes, manifest, python};
 
 /// `ROUTING_DIFFS` raises it for a longer search.
 const DIFFS: u32 = 70;
@@ -104,7 +105,7 @@ fn follow_random_edits(seed: u64, profile: &str, zoom: Option<u8>) {
         town.write(&format!("{step}.opl"), print::opl(editor.snapshot()));
         diffs.push(town.publish(&editor.diff()));
     }
-    town.osmtide("update s.tide").succeeds();
+    town.update();
     // They overlap, and leave the north-east out.
     let polygons =
         [("a", [9.9, 49.9, 10.04, 50.03]), ("b", [10.03, 49.9, 10.2, 50.03]), ("c", [9.9, 50.02, 10.06, 50.1])];
@@ -125,8 +126,8 @@ fn follow_random_edits(seed: u64, profile: &str, zoom: Option<u8>) {
         let base = town.path(&format!("{}.opl", step - 1));
         let diff = &diffs[step as usize - 1..step as usize];
         assert_eq!(json!(rules.files(&base, diff, &Progress::default()).unwrap()), json!(verdict), "{context}");
-        changed = changed + u32::from(has_changed);
-        quiet = quiet + u32::from(verdict.relevant == 0);
+        changed += u32::from(has_changed);
+        quiet += u32::from(verdict.relevant == 0);
     }
     assert!(changed > count / 4 && quiet > 0, "{changed} diffs changed the graph, and {quiet} were not relevant");
     assert_totals_are_true(&town.path("incremental"));

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use osmtide_fixtures::update;
 use osmtide_model::ObjectId;
 use osmtide_routing::{Classifier, Partitions, Profile};
-use osmtide_store::Store;
+use osmtide_store::{ImportOptions, Retention, Store, import};
 use osmtide_testkit::{Program, Stream, shared_data, stream};
 
 use crate::continuity::{assert_totals_are_true, check_step};
@@ -22,14 +23,14 @@ fn follow_snapshots(place: &str, dates: &[&str], zoom: u8) {
     let partitions = Partitions::tiles(zoom).unwrap();
     let stream = Stream::new(folder.join("stream"));
     let mut rows = Vec::new();
-    Program::osmtide("import --retain forever").arg(snapshot(dates[0])).arg("s.tide").within(folder).succeeds();
+    let options = ImportOptions { retention: Retention::Forever, ..ImportOptions::default() };
+    import(&snapshot(dates[0]), &folder.join("s.tide"), &options).unwrap();
     for (sequence, date) in (0..).zip(dates) {
         stream.publish(sequence, date.parse().unwrap(), &[]);
         let diff = stream.folder().join(stream::diff_path(sequence));
         let earlier = dates[sequence.saturating_sub(1) as usize];
         Program::osmium("derive-changes -O -o").arg(&diff).arg(snapshot(earlier)).arg(snapshot(date)).succeeds();
-        let start = if sequence == 0 { "--server stream --from 0" } else { "" };
-        Program::osmtide("update s.tide").args(start).within(folder).succeeds();
+        update(&folder.join("s.tide"), stream.folder(), (sequence == 0).then_some(0));
         let store = Store::open(folder.join("s.tide")).unwrap();
         let rules = Classifier { profile: &profile, partitions: &partitions };
         let revision = store.current().unwrap().revision;
