@@ -12,7 +12,6 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from .bench import Bench, Job
-from .follow import publish
 from .serving import HOST
 from .store import imported
 from .table import Row, no_larger, no_slower
@@ -54,10 +53,7 @@ def cost_of_a_diff(bench: Bench, boxes: list[str]) -> tuple[float, float]:
     source = bench.workloads["large"]
     store = imported(bench, source.base)
     stream = store.parent / "stream"
-    stream.mkdir()
-    for folder in (source.folder / "stream").glob("[0-9]*"):
-        (stream / folder.name).symlink_to(folder)
-    publish(source, source.start + 1, stream)
+    source.show_head(source.start + 1, stream)
     keys = f"replica = '{store}'\nserver = '{Workload(store.parent).url}'\ninterval = '50ms'\nlisten = 0\n"
     watch = (
         "[[follower]]\nkind = 'watch'\nname = 'w{0}'\noutput = 'w{0}'\nfilter = ['amenity', 'highway']\nbbox = '{1}'\n"
@@ -72,7 +68,7 @@ def cost_of_a_diff(bench: Bench, boxes: list[str]) -> tuple[float, float]:
             port = urlsplit(next(event["listen"] for event in events if "listen" in event)).port
             walls, start = [], 0.0
             for index, sequence in enumerate(range(source.start + 1, source.start + DIFFS + 2)):
-                publish(source, sequence, stream)
+                source.show_head(sequence, stream)
                 began = time.perf_counter()
                 next(event for event in events if event["message"] == "committed" and event["sequence"] == sequence)
                 wait_until_idle(port)

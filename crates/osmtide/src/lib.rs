@@ -10,6 +10,7 @@
 //! | Read a store | [`Store`], [`View`], [`Query`] |
 //! | Read and write files | [`Reader`], [`Writer`] |
 //! | Get points, lines and areas | [`geometry`], [`Features`], with [`TagFilter`] and [`Region`] |
+//! | Write GeoJSON, GeoParquet or the answer to a query | [`Features::save`], [`Query::save`] |
 //! | List who changed what | `Edits` |
 //! | Keep something of your own in step | [`Follower`], [`Store::follow`], [`OutputFolder`] |
 //!
@@ -91,7 +92,8 @@
 //!     }
 //! }
 //!
-//! let (store, mut census) = (Store::open(path)?, Census::default());
+//! let store = Store::open(path)?;
+//! let mut census = Census::default();
 //! assert_eq!(store.sync(&mut census, &SyncOptions::default())?.rebuilt, Some(RebuildReason::NoCursor));
 //! assert_eq!(store.sync(&mut census, &SyncOptions::default())?.rebuilt, None);
 //! # Ok::<(), osmtide::Error>(())

@@ -312,12 +312,12 @@ impl StoreReplica {
         for event in events {
             let mut finished = None;
             if let Event::Diff(diff) = &event {
-                let claim = ClaimedPosition {
-                    server: Some(diff.server.clone()),
-                    sequence: Some(diff.sequence),
-                    timestamp: diff.timestamp,
-                };
-                finished = ends.next().filter(|_| !diff.overlap && ends.len() > 0).map(|&end| (claim, end));
+                let feed_end = ends.next();
+                let is_last = ends.len() == 0;
+                let ends_a_revision = !diff.overlap && !is_last;
+                let server = Some(diff.server.clone());
+                let claim = ClaimedPosition { server, sequence: Some(diff.sequence), timestamp: diff.timestamp };
+                finished = feed_end.filter(|_| ends_a_revision).map(|&end| (claim, end));
             }
             pending.push(event);
             if let Some((claim, end)) = finished {

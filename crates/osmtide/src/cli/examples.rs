@@ -17,7 +17,7 @@ pub fn with_examples(command: Command, words: &str) -> Command {
     let remarks = command.get_after_help().map(|remarks| format!("{remarks}\n\n")).unwrap_or_default();
     let indented =
         String::from_iter(examples.lines().map(|line| format!("\n  {line}").trim_end_matches(' ').to_owned()));
-    command.after_long_help(format!("{remarks}Examples:{indented}"))
+    command.after_help(format!("{remarks}Examples:{indented}"))
 }
 
 fn examples_of(words: &str) -> Option<&'static str> {

@@ -130,7 +130,8 @@ impl<'a, 'b> DiffClipper<'a, 'b> {
 
     /// Applies an object's records if the replica holds it, or if they bring one that is `wanted`.
     fn take_if(&mut self, changes: ObjectChanges<'_>, wanted: impl FnOnce(&Self, ObjectRef<'_>) -> bool) {
-        let (id, Some(winner)) = (changes.id(), merge::winner(changes.records())) else { return };
+        let id = changes.id();
+        let Some(winner) = merge::winner(changes.records()) else { return };
         let wins = match self.set.get(id) {
             Some(held) => merge::supersedes(winner.meta(), &held.meta),
             None if winner.meta().visible && wanted(self, winner) => true,
@@ -216,7 +217,8 @@ impl<'a, 'b> DiffClipper<'a, 'b> {
             }
         }
         for relation in taken {
-            let (id, Some(new)) = (relation.id(), merge::winner(relation.records())) else { continue };
+            let id = relation.id();
+            let Some(new) = merge::winner(relation.records()) else { continue };
             let has_won = self.set.get(id).is_some_and(|held| held.meta == *new.meta());
             if has_won && new.members().all(|(member, _)| member == id || self.set.get(member).is_none()) {
                 self.remove(id);

@@ -91,7 +91,10 @@ pub(super) fn script<'a>(
         };
         match from {
             _ if claim.sequence != Some(until) => {}
-            Some(from) => (found, needed) = (Some((from..at + 1, claim)), None),
+            Some(from) => {
+                found = Some((from..at + 1, claim));
+                needed = None;
+            }
             None => needed = source,
         }
     }

@@ -283,7 +283,6 @@ impl Stream {
     }
 
     /// Fails if the diff after `last` is gone for good: it is missing, so are those before it, and the head's is there.
-    /// A stream that has just begun anew has a state at its head, no diff, and no state of the old numbers.
     pub fn refuse_expired(&self, last: Sequence, head: Sequence) -> Result<()> {
         let distances = [0].into_iter().chain((0..u32::BITS).map(|power| 1 << power));
         let earlier = distances.map_while(|distance| last.0.checked_sub(distance)).map(Sequence);
@@ -292,19 +291,28 @@ impl Stream {
                 return Ok(());
             }
         }
-        // A stream's first state has no diff, so a hole just after it looks the same but for what lies beyond.
-        let next = last.next();
-        let beyond = last.next().next();
-        let began_anew = || -> Result<bool> {
-            Ok(beyond <= head && self.state(head)?.is_some() && self.state(last)?.or(self.state(next)?).is_none())
-        };
-        if !(self.has_diff(head)? || began_anew()?)
-            || (self.state(next)?.is_some() && beyond <= head && self.has_diff(beyond)?)
-        {
+        let is_alive = self.has_diff(head)? || self.began_anew(last, head)?;
+        if !is_alive || self.has_one_hole_after(last, head)? {
             return Ok(());
         }
         let message = format!("the diffs after sequence {last} have expired: the stream no longer has them");
         Err(Error::new(ErrorKind::Expired, message).with_hints(START_AFRESH, EXPIRED_HINT))
+    }
+
+    /// A stream that has just begun anew has a state at its head, no diff, and no state of the old numbers.
+    fn began_anew(&self, last: Sequence, head: Sequence) -> Result<bool> {
+        if head <= last.next() || self.state(head)?.is_none() {
+            return Ok(false);
+        }
+        let old_states = [self.state(last)?, self.state(last.next())?];
+        Ok(old_states == [None, None])
+    }
+
+    /// A stream's first state has no diff, so a hole just after it looks like expiry but for what lies beyond.
+    fn has_one_hole_after(&self, last: Sequence, head: Sequence) -> Result<bool> {
+        let has_next_state = self.state(last.next())?.is_some();
+        let beyond = last.next().next();
+        Ok(has_next_state && beyond <= head && self.has_diff(beyond)?)
     }
 
     fn try_state(&self, sequence: Sequence) -> Result<Option<StreamState>, Fault> {

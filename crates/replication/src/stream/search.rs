@@ -70,7 +70,10 @@ fn search(
     let mut after = Some(late);
     while number < head.sequence.0 && after.is_none_or(|after| number <= after.sequence.0 + LOOK_AHEAD) {
         match read(Sequence(number))? {
-            Some(state) if state.timestamp <= time => (early, after) = (Some(state), None),
+            Some(state) if state.timestamp <= time => {
+                early = Some(state);
+                after = None;
+            }
             state => after = after.or(state),
         }
         number += 1;

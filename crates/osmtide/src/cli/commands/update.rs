@@ -90,7 +90,8 @@ fn describe_leg(Leg { stream, plan }: &Leg) -> (Value, String) {
 
 /// The closing line. After an error it tells what was committed before.
 fn print_summary(terminal: &Terminal, stream: &Stream, summary: &Summary) -> Result<()> {
-    let (Some(position), Some(head), tally) = (&summary.position, summary.head, summary.tally) else { return Ok(()) };
+    let tally = summary.tally;
+    let (Some(position), Some(head)) = (&summary.position, summary.head) else { return Ok(()) };
     let lag = stream.clock().now().since(position.timestamp);
     let mut json = json!({
         "sequence": position.sequence,
