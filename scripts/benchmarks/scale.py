@@ -29,6 +29,14 @@ LEEWAY = 2
 MEMORY_LEEWAY = 1.5
 # The first copy of Liechtenstein has its capital here.
 TOWN = "9.49,47.11,9.55,47.17"
+ROADS = """
+local roads = osm2pgsql.define_way_table('roads', { { column = 'highway' }, { column = 'geom', type = 'linestring' } })
+function osm2pgsql.process_way(way)
+    if way.tags.highway then
+        roads:insert({ highway = way.tags.highway, geom = way:as_linestring() })
+    end
+end
+"""
 
 
 @dataclass(frozen=True)
@@ -113,6 +121,8 @@ def followers(store: Path, database: Database) -> list[Follower]:
         config.write_text(f'replica = "{store.name}"\nserver = "paused"\n[[follower]]\nkind = "{kind}"\n{keys}\n')
         return ["follow", "--config", config, "--once"]
 
+    style = store.with_name("roads.lua")
+    style.write_text(ROADS)
     sync: list[Word] = ["postgis", "sync", store, "--database", database.url]
     graph: list[Word] = ["routing", "build", store, "--zoom", 13, "--manifest", "sharded"]
     engine = 'output = "output/roads.osm.pbf"\ncommand = "true"\nmin_interval = "0s"'
@@ -129,7 +139,7 @@ def followers(store: Path, database: Database) -> list[Follower]:
             [*sync, "--mapping", REPOSITORY / "examples/mapping.toml"],
             lambda: database.sql("DROP SCHEMA osm CASCADE"),
         ),
-        Follower("Lua style", [*sync, "--style", REPOSITORY / "examples/style.lua"], lambda: None),
+        Follower("Lua style", [*sync, "--style", style], lambda: None),
     ]
 
 
