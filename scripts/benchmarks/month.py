@@ -42,7 +42,7 @@ log_format = "json"
 follower = [
     {{ kind = "postgis", database = "{database}", interval = "2s" }},
     {{ kind = "tiles", output = "tiles", after = "postgis", keep = "1d" }},
-    {{ kind = "routing", output = "graph", zoom = 13, keep = "1d", interval = "5s" }},
+    {{ kind = "routing", output = "graph", zoom = 13, max_component_drop = 100, keep = "1d", interval = "5s" }},
     {{ kind = "publish", output = "town", bbox = "{town}", interval = "5s" }},
     {{ kind = "watch", output = "cafes", filter = ["n/amenity=cafe"], interval = "2s" }},
 ]
@@ -116,9 +116,9 @@ class Month:
 
     def sync_late_follower(self) -> None:
         """After its first run it must never have to start again."""
-        built = json.loads(
-            run(*self.osmtide("routing", "build", self.store, "--zoom", 13, "-o", self.path("late"), "-j"))
-        )
+        # A week of made-up roads is more than the gates let through.
+        words: list[Word] = ["routing", "build", self.store, "--zoom", 13, "--accept", "-j", "-o", self.path("late")]
+        built = json.loads(run(*self.osmtide(*words)))
         if self.minute and built["from_scratch"]:
             sys.exit(f"the follower that is a week behind was built anew: {built['from_scratch']}")
 
@@ -139,7 +139,7 @@ class Month:
 def by_osmium(bench: Bench, workload: Workload) -> Path:
     """The base with all diffs."""
     file = workload.base
-    for start in range(workload.start + 1, workload.head, 5 * DAY):
+    for start in range(workload.start + 1, workload.start + MONTH, 5 * DAY):
         output = bench.new_path("reference.osm.pbf")
         run("osmium", "apply-changes", file, *map(workload.diff, range(start, start + 5 * DAY)), "-o", output)
         file = output

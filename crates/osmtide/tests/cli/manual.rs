@@ -17,6 +17,9 @@ fn each_command_has_a_manual_page_with_its_options() {
     let page = |name: &str| std::fs::read_to_string(folder.path().join("man/man1").join(name)).unwrap();
     assert!(page("osmtide.1").contains("needs a person"));
     assert!(page("osmtide-update.1").contains(r"\-\-until"));
-    assert!(page("osmtide-update.1").contains("osmtide update liechtenstein"));
+    for (name, example) in [("osmtide", "init"), ("osmtide-update", "update"), ("osmtide-routing", "routing build")] {
+        let page = page(&format!("{name}.1"));
+        assert!(page.split_once(".SH EXAMPLES").unwrap().1.contains(&format!("\nosmtide {example} ")), "{name}");
+    }
     assert!(page("osmtide-routing-build.1").contains(r"\-\-zoom"));
 }
