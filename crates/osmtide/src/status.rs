@@ -23,7 +23,8 @@ pub struct Status {
     pub behind: Option<u32>,
     /// The age of its data.
     pub lag_seconds: Option<u64>,
-    /// About how long the stream will keep the next diff. `None` also if it has never dropped one.
+    /// About how long the stream will keep the next diff: 0 if that is its oldest, or is gone. `None` also if it has
+    /// never dropped one.
     pub expires_in_seconds: Option<u64>,
 }
 
@@ -49,7 +50,7 @@ impl Replica {
         Ok(Status::of(osmtide_replication::Status::new(self.file.claim()?, SystemClock.now())))
     }
 
-    /// The same with what its stream says, or another `server`. It fails if the two do not fit.
+    /// The same with what its stream says, or another `server`: a URL or a folder. It fails if the two do not fit.
     pub fn status(&self, server: Option<&str>) -> Result<Status> {
         let inquiry = self.inquire(server)?;
         inquiry.outcome().map(|()| inquiry.status)

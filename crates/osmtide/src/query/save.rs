@@ -13,7 +13,8 @@ use crate::{Error, Geometry, IdSet, ObjectId, Outcome, Query, Result, Store, Vie
 
 impl Query {
     /// Writes the answer to a file. One that ends in `.geojson`, `.geojsonseq` or `.parquet` gets features, and one in
-    /// `.osm.pbf` or `.opl` gets the objects. Any other gets what [`write`](Self::write) gives.
+    /// `.osm.pbf`, `.osm.gz` or `.opl` gets the objects. Any other gets what [`write`](Self::write) gives, which for
+    /// `.json` is JSON unless the query names a format. For `.csv` it must name CSV.
     pub fn save(self, store: &Store, view: &View, path: impl AsRef<Path>, overwrite: bool) -> Result<()> {
         let path = path.as_ref();
         refuse_source(Some(path), store.path())?;
