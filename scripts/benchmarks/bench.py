@@ -90,6 +90,12 @@ def median(runs: Sequence[Result]) -> Result:
     )
 
 
+def peak_bytes_of(process: int) -> int:
+    """The most memory that a running process has held."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return next(int(line.split()[1]) * 1024 for line in status.splitlines() if line.startswith("VmHWM"))
+
+
 def require_same_objects(ours: Path, reference: Path) -> None:
     """A wrong result has no speed."""
     if len({run("osmium", "fileinfo", "-e", "-c", "-g", "data.crc32", file) for file in (ours, reference)}) > 1:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .bench import Bench, require_same_objects
+from .bench import Bench, peak_bytes_of, require_same_objects
 from .postgis import server
 from .scale import TOWN
 from .store import imported
@@ -105,9 +105,7 @@ class Month:
                     self.move_to(self.minute + HOUR)
                     self.wait_for_commit()
                 week.seconds += time.perf_counter() - start
-                status = Path(f"/proc/{service.pid}/status").read_text()
-                peak = next(int(line.split()[1]) * 1024 for line in status.splitlines() if line.startswith("VmHWM"))
-                week.peak_bytes = max(week.peak_bytes, peak)
+                week.peak_bytes = max(week.peak_bytes, peak_bytes_of(service.pid))
                 self.move_to(self.minute + HOUR)
                 time.sleep(chance.uniform(0.02, 0.2))
             finally:

@@ -13,7 +13,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from .bench import Bench, Job
+from .bench import Bench, Job, peak_bytes_of
 from .overpass import Overpass
 from .serving import HOST, answer_time
 from .store import imported
@@ -154,8 +154,7 @@ def load_rows(bench: Bench, store: Path) -> Iterator[Row]:
         with crowd(port) as statuses:
             loaded = statistics.median(commit_time() for _ in range(COMMITS))
             health = max(answer_time(port, "/healthz") for _ in range(21))
-        status = Path(f"/proc/{process}/status").read_text()
-    peak = next(int(line.split()[1]) * 1024 for line in status.splitlines() if line.startswith("VmHWM"))
+        peak = peak_bytes_of(process)
 
     work = f"Beside {CLIENTS} clients of oversized queries ({statuses[200]} cut short, {statuses[429]} refused)"
     yield Row(f"{work}: a commit", f"{loaded:.3f} s", f"alone: {idle:.3f} s", loaded / idle, "≤ 2×", loaded <= 2 * idle)
