@@ -1,12 +1,9 @@
-//! What the ledger records, and that `verify` finds any tampering.
+//! What `ledger` and `verify` say of a PBF's ledger.
 
-use std::time::SystemTime;
+use osmtide_testkit::Scene;
+use serde_json::Value;
 
-use osmtide_model::Timestamp;
-use osmtide_testkit::stream::diff_path;
-use osmtide_testkit::{Program, Scene};
-
-use crate::{LEDGER, REPLICA, assert_refused, ledger_entries};
+use crate::{LEDGER, REPLICA};
 
 /// A replica after two runs, and its ledger's lines.
 fn updated() -> (Scene, Vec<String>) {
@@ -18,70 +15,11 @@ fn updated() -> (Scene, Vec<String>) {
     (scene, lines)
 }
 
-#[track_caller]
-fn assert_found(scene: &Scene, lines: &[String]) {
-    scene.write(LEDGER, lines.concat());
-    scene.osmtide("verify").arg(REPLICA).exits(4).says("ledger");
-    assert_eq!(scene.read(LEDGER), lines.concat().as_bytes(), "verify must not write");
-}
-
 #[test]
-fn each_diff_is_recorded_with_the_hash_of_its_published_bytes() {
-    let start = Timestamp::from(SystemTime::now());
-    let (scene, _) = updated();
-    let entries = ledger_entries(&scene, "diff");
-    assert_eq!(entries.len(), 4);
-    for (entry, sequence) in entries.iter().zip(101..) {
-        let sum = Program::new("sha256sum").stdin(scene.stream.read(&diff_path(sequence))).succeeds().stdout;
-        assert_eq!(entry["sha256"], sum[..64]);
-        assert_eq!(entry["sequence"], sequence);
-        assert_eq!(entry["server"], scene.server.url());
-        let unread = sequence % 2 == 1 && entry.get("timestamp").unwrap().is_null();
-        assert!(unread || entry["timestamp"] == scene.time(sequence).to_string(), "{entry}");
-        assert!(entry["applied_at"].as_str().unwrap().parse::<Timestamp>().unwrap() >= start);
-    }
-    assert_eq!(ledger_entries(&scene, "base").len(), 1);
-}
-
-#[test]
-fn an_edited_entry_is_found() {
+fn the_json_has_each_entry_as_it_is_recorded() {
     let (scene, lines) = updated();
-    for (index, line) in lines.iter().enumerate() {
-        let digits: Vec<_> = line.match_indices(|c: char| c.is_ascii_digit()).collect();
-        for &(at, digit) in digits.iter().step_by(digits.len() / 6) {
-            let mut edited = lines.clone();
-            edited[index].replace_range(at..=at, if digit == "1" { "2" } else { "1" });
-            assert_found(&scene, &edited);
-        }
-    }
-}
-
-#[test]
-fn a_removed_entry_is_found() {
-    let (scene, lines) = updated();
-    for index in 0..lines.len() {
-        assert_found(&scene, &[&lines[..index], &lines[index + 1..]].concat());
-        assert_found(&scene, &lines[..index.max(1)]);
-    }
-}
-
-#[test]
-fn reordered_entries_are_found() {
-    let (scene, lines) = updated();
-    for index in 1..lines.len() {
-        let mut swapped = lines.clone();
-        swapped.swap(index - 1, index);
-        assert_found(&scene, &swapped);
-    }
-}
-
-#[test]
-fn update_does_not_build_on_a_damaged_last_entry() {
-    let (mut scene, mut lines) = updated();
-    scene.publish(20);
-    let last = lines.pop().unwrap().replace("104", "103");
-    scene.write(LEDGER, lines.concat() + &last);
-    assert_refused(&scene, "", 4).says("ledger");
+    let recorded = Vec::from_iter(lines.iter().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    assert_eq!(scene.osmtide("ledger --json").arg(REPLICA).succeeds().json_lines(), recorded);
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! The `osmtide` binary, tested from outside. The topics are modules of one test binary, so that it links once.
 
-mod batching;
 mod cat;
 mod crashes;
 mod faults;
@@ -9,18 +8,15 @@ mod ledger;
 mod manual;
 mod messages;
 mod other_writers;
-mod overlap;
 mod pbf_variants;
 mod position;
 mod real_files;
-mod real_streams;
-mod replica_file;
 mod sequence;
 mod status;
 mod transport;
 mod update;
 
-use osmtide_model::{Object, Timestamp};
+use osmtide_model::Timestamp;
 use osmtide_testkit::Scene;
 use serde_json::Value;
 
@@ -59,14 +55,6 @@ fn assert_no_temporary_files(scene: &Scene) {
 /// The sequence in the replica's header.
 fn sequence_of(scene: &Scene) -> u32 {
     scene.header(REPLICA, "sequence_number").parse().unwrap()
-}
-
-/// The first node at the stream's head, retagged, with its version raised by `step`.
-fn edited_node(scene: &Scene, step: u32) -> Object {
-    let mut node = scene.snapshot(scene.head()).objects().next().unwrap().clone();
-    node.meta.version += step;
-    node.tags = vec![("name".to_owned(), "Edited".to_owned())];
-    node
 }
 
 fn shifted(time: Timestamp, seconds: i64) -> Timestamp {

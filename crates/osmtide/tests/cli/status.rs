@@ -50,14 +50,6 @@ fn a_failing_server_is_an_error_not_a_lag() {
 }
 
 #[test]
-fn a_replica_ahead_of_its_stream_is_not_reported_as_current() {
-    let scene = Scene::new(3);
-    scene.write_replica(103);
-    scene.stream.write_root_state(101, scene.time(101));
-    scene.osmtide("status").arg(REPLICA).exits(3).says(101);
-}
-
-#[test]
 fn it_works_while_an_update_holds_the_lock() {
     let scene = Scene::new(1);
     scene.server.fail_always(&diff_path(101), Fault::Stall);

@@ -1,17 +1,18 @@
-//! The options of `update`, and what it reports.
+//! The flags of `update`, and what it reports.
 
 use std::time::SystemTime;
 
 use osmtide_model::Timestamp;
-use osmtide_testkit::stream::diff_path;
 use osmtide_testkit::{Scene, print};
 
-use crate::{REPLICA, assert_ledger_lists, assert_refused, edited_node, ledger_entries, sequence_of, shifted};
+use crate::{REPLICA, assert_refused, ledger_entries, sequence_of};
 
 /// Diff 102 takes a node three versions on.
 fn scene_with_a_jump() -> Scene {
     let mut scene = Scene::new(1);
-    scene.publish_records(&[edited_node(&scene, 3)]);
+    let mut node = scene.snapshot(101).objects().next().unwrap().clone();
+    node.meta.version += 3;
+    scene.publish_records(&[node]);
     scene.publish(0);
     scene
 }
@@ -42,34 +43,20 @@ fn the_closing_line_has_the_sequences_the_counts_and_the_lag() {
 }
 
 #[test]
-fn until_takes_a_sequence_or_a_time() {
-    let scene = Scene::new(6);
-    for (until, expected) in
-        [("102".to_owned(), 102), (scene.time(103).to_string(), 103), (shifted(scene.time(105), -1).to_string(), 104)]
-    {
-        scene.update("--until").arg(until).succeeds();
-        scene.assert_at(expected);
-    }
-    assert_eq!(scene.server.hits(&diff_path(105)), 0);
-    assert_refused(&scene, "--until 104", 0);
-    assert_refused(&scene, "--until 103", 2).says("--until");
-    assert_refused(&scene, &format!("--until {}", scene.time(101)), 2).says("--until");
-}
-
-#[test]
-fn until_beyond_the_head_is_not_yet_possible() {
-    let scene = Scene::new(2);
-    scene.update("--until 103").exits(3).says(103);
-    scene.assert_at(sequence_of(&scene));
-}
-
-#[test]
-fn size_applies_at_least_one_diff_and_exits_1_while_more_remain() {
+fn until_takes_a_time_and_exits_2_behind_the_replica_and_3_beyond_the_head() {
     let scene = Scene::new(3);
-    for (sequence, code) in [(101, 1), (102, 1), (103, 0)] {
-        scene.update("-s 0.000001").exits(code);
-        scene.assert_at(sequence);
-    }
+    scene.update("--until").arg(scene.time(102).to_string()).succeeds();
+    scene.assert_at(102);
+    assert_refused(&scene, "--until 101", 2).says("--until");
+    scene.update("--until 104").exits(3).says(104);
+}
+
+#[test]
+fn size_exits_1_while_diffs_remain() {
+    let scene = Scene::new(2);
+    scene.update("-s 0.000001").exits(1);
+    scene.update("--size 0").succeeds();
+    scene.assert_at(102);
 }
 
 #[test]
@@ -84,31 +71,19 @@ fn size_counts_unpacked_megabytes() {
 }
 
 #[test]
-fn batch_memory_bounds_a_batch() {
-    let commits = |options| {
-        let scene = Scene::new(6);
-        scene.update(options).succeeds();
-        scene.assert_at(106);
-        ledger_entries(&scene, "commit").len()
-    };
-    assert_eq!(commits("--batch-memory 0") - commits(""), 5);
+fn batch_memory_counts_megabytes() {
+    for (megabytes, commits) in [("0", 3), ("0.5", 1)] {
+        let scene = Scene::new(3);
+        scene.update("--batch-memory").arg(megabytes).succeeds();
+        assert_eq!(ledger_entries(&scene, "commit").len(), commits);
+    }
 }
 
 #[test]
-fn a_version_jump_is_counted_and_applied() {
+fn a_version_jump_exits_4_with_strict_and_is_reported_without() {
     let scene = scene_with_a_jump();
+    scene.update("--strict").exits(4).says(102);
     assert_eq!(scene.update("--json").succeeds().json()["version_jumps"], 1);
-    scene.assert_at(103);
-}
-
-#[test]
-fn strict_stops_just_before_a_version_jump_and_names_the_object() {
-    let scene = scene_with_a_jump();
-    scene.update("--strict").exits(4).says(102).says(edited_node(&scene, 0).object_id());
-    scene.assert_at(101);
-    assert_ledger_lists(&scene, [101]);
-    scene.update("").succeeds();
-    scene.assert_at(103);
 }
 
 #[test]
@@ -122,44 +97,28 @@ fn a_dry_run_checks_the_position_and_changes_nothing() {
 }
 
 #[test]
-fn with_an_output_the_base_is_left_alone_and_the_output_is_a_replica() {
-    let scene = Scene::new(4);
-    assert_refused(&scene, "--until 102 -o new.osm.pbf", 0);
-    scene.assert_file_at("new.osm.pbf", 102);
-    assert!(!scene.path(crate::LEDGER).exists());
-    scene.osmtide("update new.osm.pbf").succeeds();
-    scene.osmtide("verify new.osm.pbf").succeeds();
-    scene.assert_file_at("new.osm.pbf", 104);
-}
-
-#[test]
-fn an_output_is_written_even_when_there_is_nothing_to_apply() {
-    let scene = Scene::new(0);
-    scene.update("-o new.osm.pbf").succeeds();
-    scene.assert_file_at("new.osm.pbf", 100);
-}
-
-#[test]
-fn an_existing_output_is_refused_unless_overwrite_is_given() {
+fn an_output_replaces_a_file_only_with_overwrite() {
     let scene = Scene::new(2);
-    scene.write("new.osm.pbf", "precious");
+    assert_refused(&scene, "-o new.osm.pbf --until 101", 0);
     assert_refused(&scene, "-o new.osm.pbf", 2).says("--overwrite");
-    assert_eq!(scene.read("new.osm.pbf"), b"precious");
-    for until in [102, 101] {
-        assert_refused(&scene, &format!("-o new.osm.pbf -O --until {until}"), 0);
-        scene.assert_file_at("new.osm.pbf", until);
-        scene.osmtide("verify new.osm.pbf").succeeds();
-    }
+    assert_refused(&scene, "-o new.osm.pbf -O", 0);
+    scene.assert_file_at("new.osm.pbf", 102);
 }
 
 #[test]
-fn an_xml_base_needs_an_output() {
-    let scene = Scene::new(3);
-    let xml = print::osm_xml(scene.snapshot(100).objects());
-    scene.write("base.osm", &xml);
-    let update = |options| scene.osmtide("update base.osm --server stream --from 100").args(options);
-    update("").exits(2).says("-o");
-    update("--batch-memory 0 -o new.osm.pbf").succeeds();
-    scene.assert_file_at("new.osm.pbf", 103);
-    assert_eq!(scene.read("base.osm"), xml.as_bytes());
+fn a_changed_file_exits_4_until_rebase_is_given() {
+    let scene = Scene::new(2);
+    scene.update("--until 101").succeeds();
+    scene.write_replica(101);
+    assert_refused(&scene, "", 4).says("--rebase");
+    scene.osmtide("verify").arg(REPLICA).exits(4).says("ledger");
+    scene.update("--rebase").succeeds();
+    scene.assert_at(102);
+}
+
+#[test]
+fn a_missing_replica_exits_2_and_leaves_nothing_behind() {
+    let scene = Scene::new(0);
+    scene.osmtide("update absent.osm.pbf").exits(2).says("absent.osm.pbf");
+    assert_eq!(scene.files(), ["stream", REPLICA]);
 }

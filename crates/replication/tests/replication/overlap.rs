@@ -1,10 +1,12 @@
 //! A start from a timestamp: the margin, and the overlap that commits as one.
 
-use osmtide_model::Timestamp;
+use std::time::Duration;
+
+use osmtide_model::{ErrorKind, Timestamp};
 use osmtide_testkit::stream::diff_path;
 use osmtide_testkit::{Quirks, Scene, World};
 
-use crate::{REPLICA, assert_ledger_lists, assert_refused, sequence_of, shifted};
+use crate::{REPLICA, assert_ledger_lists, sequence_of, shifted, update};
 
 /// Diffs 101 to 120, of which nine make the default margin of three hours.
 fn slow_scene() -> Scene {
@@ -24,7 +26,7 @@ fn stamp_only(scene: &Scene, sequence: u32, time: Timestamp) {
 fn the_margin_picks_up_edits_that_arrived_after_their_time() {
     let scene = slow_scene();
     stamp_only(&scene, 112, scene.time(115));
-    scene.update("").succeeds();
+    update(&scene).succeeds();
     scene.assert_at(120);
     assert_ledger_lists(&scene, 107..=120);
 }
@@ -33,7 +35,7 @@ fn the_margin_picks_up_edits_that_arrived_after_their_time() {
 fn wind_back_sets_the_margin() {
     let scene = slow_scene();
     stamp_only(&scene, 115, scene.time(115));
-    scene.update("--wind-back 50m").succeeds();
+    update(&scene).wind_back(Duration::from_mins(50)).succeeds();
     scene.assert_at(120);
     assert_ledger_lists(&scene, 113..=120);
 }
@@ -45,9 +47,9 @@ fn the_overlap_commits_as_one_or_not_at_all() {
     let last_of_overlap = scene.stream.read(&diff_path(116));
     scene.stream.remove(&diff_path(116));
     scene.stream.remove(&diff_path(118));
-    assert_refused(&scene, "--batch-memory 0", 3).says(116);
+    update(&scene).batch_memory(0).refused(ErrorKind::Missing).says(116);
     scene.stream.write(&diff_path(116), last_of_overlap);
-    scene.update("--batch-memory 0").exits(3).says(118);
+    update(&scene).batch_memory(0).fails(ErrorKind::Missing).says(118);
     scene.assert_at(117);
 }
 
@@ -55,7 +57,7 @@ fn the_overlap_commits_as_one_or_not_at_all() {
 fn the_overlap_ignores_size_and_strict() {
     let scene = slow_scene();
     stamp_only(&scene, 115, scene.time(115));
-    scene.update("--size 0.000001 --strict").exits(1);
+    update(&scene).size(1).strict().stops_early();
     assert!((115..=116).contains(&sequence_of(&scene)));
     scene.assert_at(sequence_of(&scene));
 }
@@ -64,7 +66,7 @@ fn the_overlap_ignores_size_and_strict() {
 fn until_cannot_end_within_the_overlap() {
     let scene = slow_scene();
     stamp_only(&scene, 115, scene.time(115));
-    assert_refused(&scene, "--until 110", 2);
+    update(&scene).until(110).refused(ErrorKind::Usage);
 }
 
 #[test]
@@ -72,16 +74,16 @@ fn a_replica_later_than_the_head_waits() {
     let scene = slow_scene();
     stamp_only(&scene, 120, scene.time(120));
     scene.stream.write_root_state(117, scene.time(117));
-    assert_refused(&scene, "", 3);
+    update(&scene).refused(ErrorKind::StreamBehind);
 }
 
 #[test]
 fn a_stream_shorter_than_the_margin_needs_a_state_at_exactly_the_replicas_time() {
     let scene = Scene::new(5);
     stamp_only(&scene, 102, shifted(scene.time(102), 1));
-    assert_refused(&scene, "", 4);
+    update(&scene).refused(ErrorKind::Expired);
     stamp_only(&scene, 102, scene.time(102));
-    scene.update("").succeeds();
+    update(&scene).succeeds();
     scene.assert_at(105);
     assert_ledger_lists(&scene, 103..=105);
 }
@@ -91,16 +93,15 @@ fn a_time_older_than_the_oldest_diff_never_starts_at_the_oldest() {
     let scene = slow_scene();
     stamp_only(&scene, 103, scene.time(103));
     scene.stream.expire(100..=105);
-    assert_refused(&scene, "", 4);
+    update(&scene).refused(ErrorKind::Expired);
     assert_eq!(scene.server.hits(&diff_path(107)), 0);
 }
 
 #[test]
-fn without_any_position_it_needs_a_server_and_starts_from_the_newest_object() {
+fn without_any_position_it_starts_from_the_newest_object() {
     let scene = slow_scene();
     scene.write_replica_with(115, "");
-    assert_refused(&scene, "", 2).says("--server");
-    scene.update("--server").arg(scene.server.url()).succeeds();
+    update(&scene).server(scene.server.url()).succeeds();
     scene.assert_at(120);
     assert_eq!(scene.header(REPLICA, "base_url"), scene.server.url());
     assert_eq!([104, 107].map(|sequence| scene.server.hits(&diff_path(sequence))), [0, 1]);
@@ -110,7 +111,7 @@ fn without_any_position_it_needs_a_server_and_starts_from_the_newest_object() {
 fn from_a_time_overrides_the_header_and_searches_with_the_margin() {
     let scene = slow_scene();
     scene.write_replica_with(112, &scene.header_options(118));
-    scene.update(&format!("--from {}", scene.time(112))).succeeds();
+    update(&scene).start_time(scene.time(112)).succeeds();
     scene.assert_at(120);
     assert_ledger_lists(&scene, 104..=120);
 }
@@ -118,8 +119,8 @@ fn from_a_time_overrides_the_header_and_searches_with_the_margin() {
 #[test]
 fn diffs_that_from_replays_over_ledgered_ones_are_an_overlap() {
     let scene = Scene::new(4);
-    scene.update("--until 103").succeeds();
-    crate::assert_refused(&scene, "--from 100 --until 101", 2).says("never goes back");
-    scene.update("--from 100 --size 0").exits(1);
+    update(&scene).until(103).succeeds();
+    update(&scene).start(100).until(101).refused(ErrorKind::Usage).says("never goes back");
+    update(&scene).start(100).size(0).stops_early();
     scene.assert_at(103);
 }

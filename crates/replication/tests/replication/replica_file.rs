@@ -3,16 +3,19 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use osmtide_model::ErrorKind;
+use osmtide_replication::ledger::Event;
 use osmtide_testkit::{Metadata, Program, Quirks, Scene, World, print, write_with_osmium};
 
-use crate::{LEDGER, REPLICA, assert_refused, ledger_entries};
+use crate::run::Run;
+use crate::{LEDGER, REPLICA, assert_ledger_lists, count_in_ledger, update, verify};
 
 #[test]
 fn permissions_are_kept() {
     let scene = Scene::new(2);
-    for (until, mode) in [("101", 0o640), ("102", 0o666)] {
+    for (until, mode) in [(101, 0o640), (102, 0o666)] {
         fs::set_permissions(scene.path(REPLICA), Permissions::from_mode(mode)).unwrap();
-        scene.update("--until").arg(until).succeeds();
+        update(&scene).until(until).succeeds();
         assert_eq!(fs::metadata(scene.path(REPLICA)).unwrap().permissions().mode() & 0o777, mode);
     }
 }
@@ -21,11 +24,11 @@ fn permissions_are_kept() {
 fn a_symlink_stays_and_its_target_is_updated_under_one_ledger() {
     let scene = Scene::new(2);
     symlink(REPLICA, scene.path("latest.osm.pbf")).unwrap();
-    scene.osmtide("update latest.osm.pbf --until 101").succeeds();
+    Run::of(scene.path("latest.osm.pbf")).until(101).succeeds();
     assert!(scene.path("latest.osm.pbf").is_symlink());
     scene.assert_at(101);
-    scene.update("").succeeds();
-    crate::assert_ledger_lists(&scene, 101..=102);
+    update(&scene).succeeds();
+    assert_ledger_lists(&scene, 101..=102);
 }
 
 #[test]
@@ -35,7 +38,7 @@ fn the_bounding_box_is_kept() {
     let xml = print::osm_xml(scene.snapshot(100).objects()).replace(r#"<osm version="0.6">"#, bounds);
     let cat = Program::osmium("cat -F osm -O -o").arg(scene.path(REPLICA));
     cat.args(&scene.header_options(100)).stdin(xml).succeeds();
-    scene.update("").succeeds();
+    update(&scene).succeeds();
     let boxes = Program::osmium("fileinfo -g header.boxes").arg(scene.path(REPLICA)).succeeds().stdout;
     assert_eq!(boxes.trim(), "(7.0000001,-47.25,7.5,48)");
 }
@@ -50,7 +53,7 @@ fn exactly_the_metadata_that_the_data_has_is_kept() {
     ] {
         let scene = Scene::of(World::new(3, 200, Quirks { metadata, ..Quirks::default() }), 3);
         scene.write_replica_with(100, &format!("{} -f pbf,add_metadata={columns}", scene.header_options(100)));
-        scene.update("").succeeds();
+        update(&scene).succeeds();
         scene.assert_at(103);
     }
 }
@@ -60,7 +63,7 @@ fn every_kind_of_pbf_can_be_a_base() {
     for format in ["pbf_dense_nodes=false", "pbf_compression=none", "pbf_compression=lz4"] {
         let scene = Scene::new(3);
         scene.write_replica_with(100, &format!("{} -f pbf,{format}", scene.header_options(100)));
-        scene.update("").succeeds();
+        update(&scene).succeeds();
         scene.assert_at(103);
     }
 }
@@ -68,12 +71,12 @@ fn every_kind_of_pbf_can_be_a_base() {
 #[test]
 fn a_replica_can_start_empty_and_become_empty() {
     let mut scene = Scene::of(World::new(4, 0, Quirks::default()), 2);
-    scene.update("").succeeds();
+    update(&scene).succeeds();
     scene.assert_at(102);
     let mut deletes: Vec<_> = scene.snapshot(102).objects().cloned().collect();
     deletes.iter_mut().for_each(|record| record.meta.visible = false);
     scene.publish_records(&deletes);
-    scene.update("").succeeds();
+    update(&scene).succeeds();
     assert_eq!(scene.snapshot(103).opl(), "");
     scene.assert_at(103);
 }
@@ -85,7 +88,7 @@ fn an_unsorted_base_is_refused_untouched() {
     for opl in ["n2 v1 x1 y1\nn1 v1 x1 y1\n", "w1 v1 Nn1\nn1 v1 x1 y1\n", &across_blocks] {
         let header = format!("{} --output-header sorting=Type_then_ID", scene.header_options(100));
         write_with_osmium(scene.path(REPLICA), opl, &header);
-        assert_refused(&scene, "", 2).says(REPLICA).says("sort");
+        update(&scene).refused(ErrorKind::Input).says(REPLICA).says("sort");
     }
 }
 
@@ -93,7 +96,7 @@ fn an_unsorted_base_is_refused_untouched() {
 fn a_snapshot_with_an_object_twice_is_refused_untouched() {
     let scene = Scene::new(1);
     write_with_osmium(scene.path(REPLICA), "n1 v1 x1 y1\nn1 v2 x2 y2\n", &scene.header_options(100));
-    assert_refused(&scene, "", 2).says("n1");
+    update(&scene).refused(ErrorKind::Input).says("n1");
 }
 
 #[test]
@@ -107,10 +110,10 @@ fn a_damaged_base_is_refused_untouched_even_where_no_diff_reaches() {
     let end = good.len() - 9;
     for bytes in [flipped(middle), flipped(end), cut(middle), cut(end), cut(3), cut(0), [&good[..], b"xy"].concat()] {
         scene.write(REPLICA, bytes);
-        assert_refused(&scene, "", 2).says(REPLICA);
+        update(&scene).refused(ErrorKind::Input).says(REPLICA);
     }
     scene.write(REPLICA, good);
-    scene.update("").succeeds();
+    update(&scene).succeeds();
 }
 
 #[test]
@@ -118,13 +121,13 @@ fn locations_on_ways_are_refused_rather_than_left_stale() {
     let scene = Scene::new(1);
     let add = Program::osmium("add-locations-to-ways -n -F opl - -O -o").arg(scene.path(REPLICA));
     add.args(&scene.header_options(100)).stdin(scene.snapshot(100).opl()).succeeds();
-    assert_refused(&scene, "", 2).says("locations");
+    update(&scene).refused(ErrorKind::Input).says("locations");
 }
 
 #[test]
 fn a_missing_replica_leaves_nothing_behind() {
     let scene = Scene::new(0);
-    scene.osmtide("update absent.osm.pbf").exits(2).says("absent.osm.pbf");
+    Run::of(scene.path("absent.osm.pbf")).fails(ErrorKind::Io).says("absent.osm.pbf");
     assert_eq!(scene.files(), ["stream", REPLICA]);
 }
 
@@ -132,37 +135,37 @@ fn a_missing_replica_leaves_nothing_behind() {
 fn a_file_swapped_for_one_at_another_position_is_a_new_base() {
     for swapped_to in [101, 105] {
         let scene = Scene::new(6);
-        scene.update("--until 103").succeeds();
+        update(&scene).until(103).succeeds();
         scene.write_replica(swapped_to);
-        scene.update("").succeeds();
+        update(&scene).succeeds();
         scene.assert_at(106);
-        assert_eq!(ledger_entries(&scene, "base").len(), 2);
-        crate::assert_ledger_lists(&scene, (101..=103).chain(swapped_to + 1..=106));
+        assert_eq!(count_in_ledger(&scene, |event| matches!(event, Event::Base(_))), 2);
+        assert_ledger_lists(&scene, (101..=103).chain(swapped_to + 1..=106));
     }
 }
 
 #[test]
 fn changed_bytes_at_the_same_position_need_rebase() {
     let scene = Scene::new(4);
-    scene.update("--until 102").succeeds();
+    update(&scene).until(102).succeeds();
     scene.write_replica(102);
     let ledger = scene.read(LEDGER);
-    assert_refused(&scene, "", 4).says("--rebase");
-    scene.osmtide("verify").arg(REPLICA).exits(4);
+    update(&scene).refused(ErrorKind::Damage).says("--rebase");
+    verify(scene.path(REPLICA)).fails(ErrorKind::Damage);
     assert_eq!(scene.read(LEDGER), ledger);
-    scene.update("--rebase").succeeds();
+    update(&scene).rebase().succeeds();
     scene.assert_at(104);
-    assert_eq!(ledger_entries(&scene, "base").len(), 2);
+    assert_eq!(count_in_ledger(&scene, |event| matches!(event, Event::Base(_))), 2);
 }
 
 #[test]
 fn rebase_does_not_accept_damage() {
     let scene = Scene::new(2);
-    scene.update("--until 101").succeeds();
+    update(&scene).until(101).succeeds();
     let mut bytes = scene.read(REPLICA);
     let middle = bytes.len() / 2;
     bytes[middle] ^= 0xff;
     scene.write(REPLICA, bytes);
-    assert_refused(&scene, "", 4);
-    assert_refused(&scene, "--rebase", 2);
+    update(&scene).refused(ErrorKind::Damage);
+    update(&scene).rebase().refused(ErrorKind::Input);
 }

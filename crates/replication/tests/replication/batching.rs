@@ -1,9 +1,27 @@
 //! The central property: any batching of random diffs gives what the model gives one diff at a time.
 
 use fastrand::Rng;
+use osmtide_formats::{Header, Output, Writer};
+use osmtide_model::{Position, Sequence, StreamUrl};
 use osmtide_testkit::{Quirks, Scene, World};
 
-use crate::{REPLICA, assert_ledger_lists, edited_node, sequence_of};
+use crate::{REPLICA, assert_ledger_lists, edited_node, sequence_of, shifted, update};
+
+/// Writes the base anew, in so many blocks that a diff touches only some.
+fn write_base_in_small_blocks(scene: &Scene) {
+    let position = Position {
+        server: StreamUrl::new(&scene.server.url()),
+        sequence: Sequence(Scene::BASE),
+        timestamp: scene.time(Scene::BASE),
+    };
+    let overwrite = true;
+    let output = Output::new(Some(&scene.path(REPLICA)), Some("pbf,pbf_block_size=50"), overwrite).unwrap();
+    let mut writer = Writer::create(&output, &Header::default().with_position(position)).unwrap();
+    for object in scene.snapshot(Scene::BASE).objects() {
+        writer.write_owned(object).unwrap();
+    }
+    writer.finish().unwrap();
+}
 
 fn assert_any_batching_equals_the_model(seed: u64, quirks: Quirks) {
     println!("seed {seed}: {quirks:?}");
@@ -12,14 +30,13 @@ fn assert_any_batching_equals_the_model(seed: u64, quirks: Quirks) {
     for _ in 0..24 {
         scene.publish(rng.choice([0, 1, 3, 30, 30, 200]).unwrap());
     }
-    let cat = scene.osmtide("cat -F opl -f pbf,pbf_block_size=50 -O -o").arg(REPLICA);
-    cat.args(&scene.header_options(Scene::BASE)).stdin(scene.snapshot(Scene::BASE).opl()).succeeds();
+    write_base_in_small_blocks(&scene);
     scene.assert_at(Scene::BASE);
 
     while sequence_of(&scene) < scene.head() {
         let until = scene.head().min(sequence_of(&scene) + rng.choice([1, 2, 5, 24]).unwrap());
-        let memory = rng.choice(["0", "0.005", "0.03", "100"]).unwrap();
-        scene.update(&format!("--until {until} --batch-memory {memory}")).succeeds();
+        let memory = rng.choice([0, 5_242, 31_457, 100 << 20]).unwrap();
+        update(&scene).until(until).batch_memory(memory).succeeds();
         scene.assert_at(until);
     }
     assert_ledger_lists(&scene, 101..=scene.head());
@@ -48,7 +65,7 @@ fn any_batching_equals_the_model_for_arbitrary_versions_and_times() {
                 record.id = rng.i64(-10..20);
                 record.meta.version = rng.u32(..4);
                 record.meta.visible = rng.u32(..3) > 0;
-                record.meta.timestamp = rng.bool().then(|| crate::shifted(scene.time(100), rng.i64(-1..=1)));
+                record.meta.timestamp = rng.bool().then(|| shifted(scene.time(100), rng.i64(-1..=1)));
                 record.tags[0].1 = rng.u32(..).to_string();
                 record
             });
@@ -56,7 +73,7 @@ fn any_batching_equals_the_model_for_arbitrary_versions_and_times() {
             scene.publish_records(&records);
         }
         for until in [rng.u32(101..112), 112] {
-            scene.update(&format!("--until {until}")).succeeds();
+            update(&scene).until(until).succeeds();
             scene.assert_at(until);
         }
     }
@@ -71,6 +88,6 @@ fn a_delete_and_a_return_at_a_lower_version_in_one_batch_end_with_the_return() {
     scene.publish_records(&[delete]);
     scene.publish_records(std::slice::from_ref(&lower));
     assert_eq!(scene.snapshot(102).0[&lower.object_id()], lower);
-    scene.update("").succeeds();
+    update(&scene).succeeds();
     scene.assert_at(102);
 }
