@@ -9,9 +9,12 @@ mod folder;
 pub mod heap;
 mod http;
 pub mod model;
+mod planet;
 pub mod print;
 mod program;
+mod publisher;
 mod scene;
+pub mod square;
 pub mod stream;
 mod world;
 
@@ -19,10 +22,12 @@ pub use called::{Called, Failure, call};
 pub use daemon::{Daemon, Reply, eventually};
 pub use folder::Folder;
 pub use http::{Fault, Proxy, Request, Server};
+pub use planet::Planet;
 pub use program::{
     Outcome, Program, Running, assert_same_lines, osmium_extract, osmium_opl, repository, shared_data,
     write_with_osmium,
 };
+pub use publisher::{Publisher, REGIONS};
 pub use scene::Scene;
 pub use stream::Stream;
 pub use world::{Metadata, Quirks, World};
