@@ -1,4 +1,4 @@
-//! Addresses, passwords, TLS and privileges.
+//! Addresses, passwords and TLS, with the variables and the home folder that bear on them.
 
 use std::fs;
 use std::net::TcpListener;
@@ -7,8 +7,9 @@ use std::os::unix::fs::PermissionsExt;
 use osmtide_testkit::{Outcome, Program};
 
 use crate::database::{CLUSTER, Db, ENCODED_PASSWORD, PASSWORD};
+use crate::samples::TOWN;
 use crate::support::Site;
-use crate::{TOWN, town};
+use crate::town;
 
 /// A sync whose home folder is the site's.
 fn sync(site: &Site, address: &str) -> Program {
@@ -116,52 +117,4 @@ fn sslmode_decides_what_is_encrypted_and_what_is_checked() {
     db.sql(&format!("CREATE ROLE certified LOGIN IN ROLE {}", db.name));
     run("localhost", "user=certified").exits(4).says("certificate");
     run("localhost", "user=certified&sslcert=~/client.crt&sslkey=~/client.key").succeeds();
-}
-
-/// Runs each statement that a failure asks for, until there is no failure.
-fn obey(db: &Db, command: impl Fn() -> Program) -> Vec<String> {
-    let mut statements = Vec::new();
-    while let Outcome { code: Some(4), stderr, .. } = discreet(command().run()) {
-        let statement = stderr.split_once("run: ").expect(&stderr).1.trim().replace(&db.name, "X");
-        assert!(!statements.contains(&statement), "{statement} did not help");
-        db.sql(&statement.replace("\"X", &format!("\"{}", db.name)));
-        statements.push(statement);
-    }
-    command().succeeds();
-    statements
-}
-
-#[test]
-fn a_missing_extension_or_privilege_gets_the_statement_that_mends_it() {
-    let mut site = Site::of_opl(TOWN);
-    let db = Db::new();
-    let name = &db.name;
-    db.sql(&format!(
-        "DROP EXTENSION postgis; ALTER DATABASE {name} OWNER TO postgres; REVOKE ALL ON DATABASE {name} FROM PUBLIC"
-    ));
-    let expected = [
-        r#"GRANT CONNECT ON DATABASE "X" TO "X";"#,
-        "CREATE EXTENSION postgis;",
-        r#"GRANT CREATE ON DATABASE "X" TO "X";"#,
-    ];
-    assert_eq!(obey(&db, || db.sync(&site, "")), expected);
-    db.sql("CREATE SCHEMA theirs");
-    assert_eq!(obey(&db, || db.sync(&site, "--schema theirs")), [r#"GRANT USAGE, CREATE ON SCHEMA "theirs" TO "X";"#]);
-    db.sql(&format!("REASSIGN OWNED BY {name} TO postgres"));
-    assert!(obey(&db, || db.verify(&site, "")).concat().contains("GRANT SELECT ON ALL TABLES"));
-    site.edit("n2 v2 x2 y0");
-    assert!(obey(&db, || db.sync(&site, "")).concat().contains("INSERT, DELETE"));
-    assert!(obey(&db, || db.sync(&site, "--rebuild --srid 3857")).concat().contains("OWNER TO"));
-    sync(&site, &format!("{}_none", db.url())).exits(4).says(format!("CREATE DATABASE \"{name}_none\""));
-    db.sql(&format!("CREATE DATABASE {name}_latin ENCODING LATIN1 TEMPLATE template0"));
-    sync(&site, &format!("{}_latin", db.url())).exits(4).says("ENCODING 'UTF8'");
-}
-
-#[test]
-fn postgis_may_be_in_a_schema_off_the_search_path() {
-    let site = Site::of_opl(TOWN);
-    let db = Db::new();
-    db.sql("DROP EXTENSION postgis; CREATE SCHEMA \"G.is\"; CREATE EXTENSION postgis SCHEMA \"G.is\"");
-    assert_eq!(obey(&db, || db.sync(&site, "")), [r#"GRANT USAGE ON SCHEMA "G.is" TO "X";"#]);
-    db.verify(&site, "").succeeds();
 }

@@ -1,4 +1,4 @@
-//! Kills, restarts and rivals in the middle of a sync, and what a reader sees meanwhile.
+//! Kills and retries in the middle of a sync, what a reader sees meanwhile, and the service.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -6,18 +6,10 @@ use std::time::Duration;
 
 use osmtide_testkit::{Daemon, eventually};
 
-use crate::database::{CLUSTER, Db, ENCODED_PASSWORD, text};
+use crate::database::{Db, ENCODED_PASSWORD, text};
+use crate::samples::{READING, TOWN, example_mapping, numbered_edit};
 use crate::support::Site;
-use crate::{TOWN, town};
-
-/// The sequence, and the same number as each table has it after [`step`].
-const READING: &str =
-    "SELECT sequence, (SELECT version - 1 FROM osm.points), (SELECT ST_XMax(geom) - 1 FROM osm.lines),
-    (SELECT ST_XMax(geom) - 1 FROM osm.polygons) FROM osm.state";
-
-fn step(site: &mut Site, sequence: u32) {
-    site.edit(&format!("n2 v{0} x{0} y0\nn5 v{0} Ta=b x2 y3", sequence + 1));
-}
+use crate::town;
 
 #[test]
 fn a_killed_first_sync_leaves_nothing() {
@@ -40,45 +32,9 @@ fn a_killed_first_sync_leaves_nothing() {
 }
 
 #[test]
-fn a_crash_of_the_server_in_mid_sync_is_outlasted() {
-    let mut site = Site::of_opl(TOWN);
-    let db = Db::alone();
-    db.sync(&site, "").succeeds();
-    for (sequence, options, code) in [(1, "--retries 0", 3), (2, "--retries 12 --retry-wait 20ms", 0)] {
-        step(&mut site, sequence);
-        let _holder = db.hold_state();
-        let sync = db.sync(&site, options).spawn();
-        db.await_blocked_sync();
-        CLUSTER.crash_and_restart();
-        sync.wait().exited(code).says("again");
-        assert_eq!(db.sql(READING), if code == 0 { "2|2|2|2" } else { "0|0|0|0" });
-    }
-    db.assert_fresh(&site);
-}
-
-#[test]
-fn a_second_sync_waits_for_the_first_or_gives_up() {
-    let (mut site, db) = town();
-    step(&mut site, 1);
-    let holder = db.hold_state();
-    let first = db.sync(&site, "--json").spawn();
-    db.await_blocked_sync();
-    assert_eq!(db.sql(READING), "0|0|0|0");
-    db.verify(&site, "").succeeds();
-    db.sync(&site, "--wait 0s").exits(3).says("another sync");
-    db.sync(&site, "--wait 0s --schema other").succeeds();
-    step(&mut site, 2);
-    let second = db.sync(&site, "--json").spawn();
-    db.await_sync("query LIKE '%pg_try_advisory%'");
-    drop(holder);
-    assert_eq!([first, second].map(|sync| sync.wait().exited(0).json()["from"].clone()), [0, 1]);
-    assert_eq!(db.sql(READING), "2|2|2|2");
-}
-
-#[test]
 fn a_transaction_that_the_server_ends_as_idle_is_tried_again() {
     let (mut site, db) = town();
-    step(&mut site, 1);
+    site.edit(&numbered_edit(1));
     // A sync is idle between its tries for the lock.
     let mut rival = db.connect();
     text(&mut rival, &format!("SELECT pg_advisory_lock({}, hashtext('osm'))", i32::from_be_bytes(*b"osmt")));
@@ -110,7 +66,7 @@ fn a_polling_reader_never_sees_rows_and_state_disagree() {
         });
         let work = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             for sequence in 1..=10 {
-                step(&mut site, sequence);
+                site.edit(&numbered_edit(sequence));
                 let options = if sequence % 3 == 0 { "--rebuild" } else { "" };
                 let holder = (sequence % 2 == 0).then(|| db.hold_state());
                 let doomed = db.sync(&site, options).spawn();
@@ -138,8 +94,8 @@ fn a_polling_reader_never_sees_rows_and_state_disagree() {
 fn the_service_follows_shows_a_refused_login_without_the_password_and_recovers() {
     let mut site = Site::of_opl(TOWN);
     let db = Db::new();
-    step(&mut site, 1);
-    site.write("m.toml", &crate::mapping::example());
+    site.edit(&numbered_edit(1));
+    site.write("m.toml", &example_mapping());
     let follower = |rest| format!("[[follower]]\nkind = 'postgis'\ndatabase = {:?}\n{rest}\n", db.url());
     let followers = follower("") + &follower("name = 'mapped'\nschema = 'map'\nmapping = 'm.toml'\nsrid = 3857");
     site.write(

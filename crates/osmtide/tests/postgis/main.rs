@@ -1,36 +1,43 @@
-//! `postgis sync` and `postgis verify`, against a real cluster that `scripts/throwaway-postgres` starts.
+//! `postgis sync` and `postgis verify` as a program, against a real cluster. The `postgis` crate tests the tables.
 
+mod commands;
 mod connection;
+#[path = "../../../postgis/tests/tables/database.rs"]
 mod database;
 mod faults;
-mod mapping;
 mod pooler;
 mod psql;
 mod real;
-mod rebuild;
-mod rows;
-mod steps;
+#[path = "../../../postgis/tests/tables/samples.rs"]
+mod samples;
 mod styles;
 #[allow(dead_code, reason = "the tests of queries use the rest")]
 #[path = "../queries/support.rs"]
 mod support;
 
+use osmtide_testkit::Program;
+
 use crate::database::Db;
+use crate::samples::TOWN;
 use crate::support::Site;
 
-/// A café, a road, a forest of two ways, and a route.
-const TOWN: &str = "
-    n1 v1 x0 y0
-    n2 v1 x1 y0
-    n3 v1 x1 y1
-    n4 v1 x0 y1
-    n5 v1 t2020-02-03T04:05:06Z Tamenity=cafe,name=Tide x2 y3
-    w1 v1 Thighway=path Nn1,n2
-    w2 v1 Nn1,n2,n3
-    w3 v1 Nn3,n4,n1
-    r1 v1 Ttype=multipolygon,landuse=forest Mw2@outer,w3@outer
-    r2 v1 Ttype=route Mw1@,n5@stop
-";
+impl Db {
+    fn sync(&self, site: &Site, options: &str) -> Program {
+        site.osmtide("postgis sync s.tide --database").arg(self.url()).args(options)
+    }
+
+    fn verify(&self, site: &Site, options: &str) -> Program {
+        site.osmtide("postgis verify s.tide --database").arg(self.url()).args(options)
+    }
+
+    /// Checks the default tables in `osm` with `verify`, and without it against a first load.
+    #[track_caller]
+    fn assert_fresh(&self, site: &Site) {
+        self.verify(site, "").succeeds();
+        self.sync(site, "--schema fresh").succeeds();
+        self.assert_same_as_fresh_schema();
+    }
+}
 
 /// [`TOWN`], with its tables built.
 fn town() -> (Site, Db) {

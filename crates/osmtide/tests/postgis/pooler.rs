@@ -1,4 +1,6 @@
 //! Through a real PgBouncer, whose one connection to the server every client gets in turn.
+//!
+//! Each sync has a process of its own, since only there do the names of its prepared statements start at `s0`.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -6,8 +8,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use osmtide_testkit::{Program, Running, eventually, repository};
 use postgres::{Client, NoTls};
 
-use crate::TOWN;
 use crate::database::{CLUSTER, Db, text};
+use crate::samples::TOWN;
 use crate::support::Site;
 
 /// Offers the database as `pooled` in transaction mode and as `single` in statement mode, on a socket in the site.

@@ -7,8 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use osmtide_testkit::Program;
 
-use crate::TOWN;
 use crate::database::{Cluster, text};
+use crate::samples::TOWN;
 use crate::support::Site;
 
 /// A root, an intermediate and a stranger; certificates by them; and their revocation lists, of versions 1 and 2.

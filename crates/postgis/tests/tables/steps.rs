@@ -1,30 +1,15 @@
 //! Steps and their chunks: what each commits, what it costs, and tables that an earlier osmtide wrote.
 
 use std::fmt::Write;
-use std::thread;
-use std::time::Duration;
+use std::{fs, thread};
 
-use osmtide_postgis::{Database, Mapping, Retries, Sync, TableRules};
-use osmtide_store::{Revision, Store};
-use osmtide_testkit::{Program, eventually, heap, repository};
+use osmtide_fixtures::{Town, update};
+use osmtide_model::Sequence;
+use osmtide_store::Store;
+use osmtide_testkit::{Folder, Program, eventually, heap, repository};
 
+use crate::calls::{Tables, built_town, open_store, revision_at};
 use crate::database::{Db, text};
-use crate::support::Site;
-use crate::town;
-
-pub fn follower(db: &Db) -> Sync {
-    Sync {
-        database: Database::new(&db.url()).unwrap(),
-        schema: "osm".parse().unwrap(),
-        content: TableRules::Mapping(Mapping::load(None, None).unwrap()),
-        rebuild: false,
-        patience: Duration::from_mins(1),
-        retries: Retries::default(),
-        name: "tables".to_owned(),
-        until: None,
-        progress: Default::default(),
-    }
-}
 
 /// Roads of four nodes, the first of which is a crossing. Road N is way N.
 fn roads(numbers: std::ops::Range<u32>, version: u32) -> String {
@@ -42,34 +27,36 @@ fn roads(numbers: std::ops::Range<u32>, version: u32) -> String {
 }
 
 /// Three revisions, each of which is one step of several chunks for the store that comes with them.
-fn three_steps() -> (Site, Db, Store) {
-    let (mut site, db) = town();
-    [100..130, 200..230, 300..330].into_iter().for_each(|numbers| site.edit(&roads(numbers, 1)));
-    let store = Store::open(site.path("s.tide")).unwrap().with_memory(16 << 10);
-    (site, db, store)
+fn three_steps() -> (Town, Db, Store) {
+    let (mut town, db) = built_town();
+    [100..130, 200..230, 300..330].into_iter().for_each(|numbers| town.edit(&roads(numbers, 1)));
+    let store = open_store(&town).with_memory(16 << 10);
+    (town, db, store)
 }
 
 #[test]
 fn a_step_that_fails_in_its_last_chunk_shows_nothing_and_the_steps_before_it_stay() {
-    let (site, db, store) = three_steps();
+    let (town, db, store) = three_steps();
     db.sql("ALTER TABLE osm.lines ADD CONSTRAINT late CHECK (osm_id <> 229)");
-    assert!(follower(&db).run(&store).unwrap_err().to_string().contains("late"));
-    assert_eq!(db.sql("SELECT revision, (SELECT max(osm_id) FROM osm.points) FROM osm.state"), "1|516");
-    assert_eq!(Vec::from_iter(store.holds().unwrap().iter().map(|hold| hold.revision)), [Revision(1)]);
+    let sync = db.tables(&town).follower().unwrap();
+    assert!(sync.run(&store).unwrap_err().to_string().contains("late"));
+    let first = revision_at(&town, 101);
+    assert_eq!(db.sql("SELECT revision, (SELECT max(osm_id) FROM osm.points) FROM osm.state"), format!("{first}|516"));
+    assert_eq!(Vec::from_iter(store.holds().unwrap().iter().map(|hold| hold.revision)), [first]);
 
     db.sql("ALTER TABLE osm.lines DROP CONSTRAINT late");
-    let summary = follower(&db).run(&store).unwrap();
-    assert_eq!(summary.synced.from, Some(Revision(1)));
+    let summary = sync.run(&store).unwrap();
+    assert_eq!(summary.synced.from, Some(first));
     assert_eq!([summary.synced.changes, summary.tables["lines"].written], [300, 60]);
     assert!(!store.holds().unwrap()[0].holder.output.contains("s3cr3t"));
-    db.assert_fresh(&site);
+    db.assert_fresh(&town);
 }
 
 #[test]
 fn tables_that_change_between_two_steps_are_looked_at_anew() {
-    let (site, db, store) = three_steps();
+    let (town, db, store) = three_steps();
     let holder = db.hold_state();
-    let sync = follower(&db);
+    let sync = db.tables(&town).follower().unwrap();
     let mut rival = db.connect();
     thread::scope(|scope| {
         let running = scope.spawn(move || sync.run(&store));
@@ -82,16 +69,16 @@ fn tables_that_change_between_two_steps_are_looked_at_anew() {
         drop(holder);
         assert!(running.join().unwrap().unwrap().synced.rebuilt.is_some());
     });
-    db.assert_fresh(&site);
+    db.assert_fresh(&town);
 }
 
 /// The pages and records that are read, and the bytes held, for one diff that moves `edited` of `stored` roads.
 fn cost(db: &Db, stored: u32, edited: u32) -> [f64; 2] {
-    let mut site = Site::of_opl(&roads(1..1 + stored, 1));
-    db.sync(&site, "--rebuild").succeeds();
-    site.edit(&roads(1..1 + edited, 2));
-    let store = Store::open(site.path("s.tide")).unwrap().with_memory(32 << 10);
-    let sync = follower(db);
+    let mut town = Town::new(&roads(1..1 + stored, 1));
+    db.tables(&town).rebuild().succeeds();
+    town.edit(&roads(1..1 + edited, 2));
+    let store = open_store(&town).with_memory(32 << 10);
+    let sync = db.tables(&town).follower().unwrap();
     let (summary, bytes) = heap::peak(|| sync.run(&store).unwrap());
     assert_eq!(summary.tables["lines"].written, u64::from(edited));
     assert_eq!(summary.synced.rebuilt, None);
@@ -111,36 +98,41 @@ fn work_follows_the_change_and_memory_follows_neither_it_nor_the_store() {
 
 #[test]
 fn a_large_step_costs_a_first_load_and_keeps_what_users_built() {
-    let mut site = Site::of_opl(&roads(1..3000, 1));
+    let mut town = Town::new(&roads(1..3000, 1));
     let db = Db::new();
-    db.sync(&site, "").succeeds();
+    db.tables(&town).sync().succeeds();
     db.sql("CREATE VIEW moved AS SELECT FROM osm.lines WHERE ST_YMin(geom) = 2; GRANT SELECT ON osm.lines TO PUBLIC");
-    site.edit(&(roads(1..2001, 2) + "w2999 v2 dD"));
-    let run = |sync: Sync| {
-        let store = Store::open(site.path("s.tide")).unwrap().with_memory(256 << 10);
-        (sync.run(&store).unwrap(), store.work().total())
+    town.edit(&(roads(1..2001, 2) + "w2999 v2 dD"));
+    let run = |tables: Tables| {
+        let store = open_store(&town).with_memory(256 << 10);
+        let summary = tables.follower().unwrap().run(&store).unwrap();
+        (summary, store.work().total())
     };
-    let (summary, work) = run(follower(&db));
-    let (_, first_load) = run(Sync { schema: "first".parse().unwrap(), ..follower(&db) });
+    let (summary, work) = run(db.tables(&town));
+    let (_, first_load) = run(db.tables(&town).schema("first"));
     assert!(work <= 2 * first_load, "{work} against {first_load}");
-    assert_eq!((summary.synced.from, summary.synced.rebuilt), (Some(Revision(0)), None));
+    assert_eq!(summary.synced.from, Some(revision_at(&town, 100)));
+    assert_eq!(summary.synced.rebuilt, None);
     let lines = summary.tables["lines"];
     assert_eq!([summary.synced.changes, lines.written, lines.deleted], [10_001, 2000, 2001]);
     assert_eq!(db.sql("SELECT count(*), has_table_privilege('public', 'osm.lines', 'SELECT') FROM moved"), "2000|t");
-    db.assert_fresh(&site);
+    db.assert_fresh(&town);
 }
 
 /// `format-1/README.md` says what the fixture is.
 #[test]
 fn tables_of_the_first_release_go_on() {
-    let site = Site::empty();
+    let folder = Folder::new();
     let db = Db::new();
-    let fixture = repository().join("crates/osmtide/tests/postgis/format-1/town.tar.gz");
-    Program::new("tar").arg("-xzf").arg(fixture).within(site.path("")).succeeds();
-    db.sql(&format!("SET ROLE {}; {}", db.name, site.read("osm.sql")));
-    db.verify(&site, "").succeeds();
-    site.osmtide("update s.tide --from 100 --server").arg(repository().join("examples/stream")).succeeds();
-    let summary = db.sync(&site, "--mapping m.toml --json").succeeds().json();
-    assert!(summary["rebuilt"].is_null() && summary["sequence"] == 103, "{summary}");
-    db.verify(&site, "").succeeds();
+    let fixture = repository().join("crates/postgis/tests/tables/format-1/town.tar.gz");
+    Program::new("tar").arg("-xzf").arg(fixture).within(&folder).succeeds();
+    let dump = fs::read_to_string(folder.path("osm.sql")).unwrap();
+    db.sql(&format!("SET ROLE {}; {dump}", db.name));
+    let tables = db.tables_of_folder(folder.as_ref()).mapping("m.toml");
+    tables.assert_equal();
+    update(&folder.path("s.tide"), &repository().join("examples/stream"), Some(100));
+    let summary = tables.sync().succeeds();
+    assert_eq!(summary.synced.rebuilt, None);
+    assert_eq!(summary.sequence, Some(Sequence(103)));
+    tables.assert_equal();
 }

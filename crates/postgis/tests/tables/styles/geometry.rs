@@ -1,10 +1,10 @@
 //! Geometry by osm2pgsql's rules.
 
-use osmtide_testkit::{Program, shared_data};
+use osmtide_testkit::{Program, osmium_opl, shared_data};
 
-use super::{Styled, example};
+use super::Styled;
 use crate::database::CLUSTER;
-use crate::support::Site;
+use crate::samples::example_style;
 
 /// A square with a hole. Node 99 and way 99 are missing.
 const SHAPES: &str = "
@@ -80,7 +80,7 @@ fn utm_zones_agree_with_postgis_and_leave_out_what_is_far_away() {
             t:insert({ plain = point, north = point, south = point:transform(32731) })
         end";
     let styled = Styled::new(opl, style);
-    assert_eq!(styled.sync("--json").succeeds().json()["broken"]["invalid_projection"], 1);
+    assert_eq!(styled.tables().sync().succeeds().omissions.broken["invalid_projection"], 1);
     let gaps = "ST_Distance(north, ST_Transform(plain, 25832)), ST_Distance(south, ST_Transform(plain, 32731))";
     styled.assert(&format!("SELECT greatest({gaps}) < 0.001 FROM t"), "t\nt\nt");
 }
@@ -89,8 +89,8 @@ fn utm_zones_agree_with_postgis_and_leave_out_what_is_far_away() {
 fn a_polygon_that_its_projection_makes_invalid_is_left_out() {
     // In Mercator the long edge passes on the other side of node 4.
     let opl = "n1 x0 y0\nn2 x60 y60\nn3 x0 y70\nn4 x30 y31\nw1 Ta=b Nn1,n2,n3,n4,n1\nw2 Ta=b Nn1,n2,n3,n1";
-    let styled = Styled::new(opl, &example());
-    assert_eq!(styled.sync("--json").succeeds().json()["broken"]["invalid_projection"], 1);
+    let styled = Styled::new(opl, &example_style());
+    assert_eq!(styled.tables().sync().succeeds().omissions.broken["invalid_projection"], 1);
     styled.assert("SELECT area_id, ST_IsValid(geom) FROM areas", "2|t");
 }
 
@@ -98,16 +98,15 @@ fn a_polygon_that_its_projection_makes_invalid_is_left_out() {
 #[ignore = "needs ../shared/data"]
 fn real_edits_give_the_tables_of_a_fresh_import_by_osm2pgsql() {
     let [old, new] = ["2021-04-21", "2023-12-26"].map(|date| shared_data(&format!("snapshots/monaco-{date}.osm.pbf")));
-    let mut styled = Styled::of(Site::empty(), &example());
-    styled.site.import(&old);
-    styled.sync("--schema ours").succeeds();
-    let expected = styled.site.path("expected.osm.pbf");
-    styled.site.advance(|diff| {
-        Program::osmium("derive-changes").arg(&old).arg(&new).arg("-o").arg(diff).succeeds();
-        Program::osmium("apply-changes").arg(&old).arg(diff).arg("-o").arg(&expected).succeeds();
-    });
-    styled.sync("--schema ours").succeeds();
-    let peer = Program::osm2pgsql_2().args("--slim -O flex -S").arg(styled.site.path("style.lua"));
+    let mut styled = Styled::new(&osmium_opl(&old), &example_style());
+    styled.tables().schema("ours").sync().succeeds();
+    let expected = styled.town.path("expected.osm.pbf");
+    let diff = styled.town.publish(&[]);
+    Program::osmium("derive-changes -O").arg(&old).arg(&new).arg("-o").arg(&diff).succeeds();
+    Program::osmium("apply-changes").arg(&old).arg(&diff).arg("-o").arg(&expected).succeeds();
+    styled.town.update();
+    styled.tables().schema("ours").sync().succeeds();
+    let peer = Program::osm2pgsql_2().args("--slim -O flex -S").arg(styled.town.path("style.lua"));
     peer.arg("-d").arg(CLUSTER.address(&styled.db.name)).arg(&expected).succeeds();
     for table in ["places", "roads", "areas"] {
         let rows = |schema| format!("SELECT to_jsonb(t) - 'geom', ST_Normalize(geom)::text FROM {schema}.{table} t");

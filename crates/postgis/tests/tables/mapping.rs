@@ -1,32 +1,28 @@
 //! Tables that a mapping defines.
 
-use std::fs;
-
-use osmtide_testkit::repository;
+use osmtide_fixtures::Town;
+use osmtide_model::ErrorKind;
+use osmtide_postgis::Name;
+use osmtide_testkit::call;
 use serde_json::json;
 
-use crate::TOWN;
 use crate::database::Db;
-use crate::support::Site;
-
-pub fn example() -> String {
-    fs::read_to_string(repository().join("examples/mapping.toml")).unwrap()
-}
+use crate::samples::{TOWN, example_mapping};
 
 #[test]
 fn the_example_normalises_values_counts_failures_and_moves_objects() {
-    let mut site = Site::of_opl(TOWN);
+    let mut town = Town::new(TOWN);
     let db = Db::new();
-    site.write("m.toml", &example());
-    db.sync(&site, "--mapping m.toml").succeeds();
-    site.edit(
+    town.write("m.toml", example_mapping());
+    db.tables(&town).mapping("m.toml").sync().succeeds();
+    town.edit(
         "n5 v2 Tplace=town,population=many x2 y3
          w1 v2 Thighway=primary,lanes=2,lit=yes,maxspeed=30%20%mph,maxheight=6'7\",maxweight=3500%20%kg Nn1,n2
          w8 v1 Thighway=path,maxspeed=walk,lit=no Nn2,n3
          w9 v1 Thighway=service,place=square,area=no Nn1,n2,n3,n1",
     );
-    let summary = db.sync(&site, "--mapping m.toml --json").succeeds().json();
-    assert_eq!(summary["unparsed"], json!({ "places.population": 1, "roads.maxspeed": 1 }));
+    let unparsed = db.tables(&town).mapping("m.toml").sync().succeeds().omissions.unparsed;
+    assert_eq!(json!(unparsed), json!({ "places.population": 1, "roads.maxspeed": 1 }));
     let roads =
         db.sql("SELECT lanes, lit, maxspeed, maxheight, maxweight FROM osm.roads WHERE osm_id < 9 ORDER BY osm_id");
     assert_eq!(roads, "2|t|48.28032|2.0066|3.5\nnull|f|null|null|null");
@@ -36,42 +32,42 @@ fn the_example_normalises_values_counts_failures_and_moves_objects() {
     assert_eq!(db.sql(&homes), "roads");
     for (version, tags, expected) in [(2, "building=yes,place=farm", "buildings\nplaces"), (3, "highway=proposed", "")]
     {
-        site.edit(&format!("w9 v{version} T{tags} Nn1,n2,n3,n1"));
-        db.sync(&site, "--mapping m.toml").succeeds();
+        town.edit(&format!("w9 v{version} T{tags} Nn1,n2,n3,n1"));
+        db.tables(&town).mapping("m.toml").sync().succeeds();
         assert_eq!(db.sql(&homes), expected);
     }
-    assert_eq!(db.verify(&site, "--json").succeeds().json()["unparsed"], summary["unparsed"]);
-    site.write("M.TOML", &format!("\u{feff}# The same.\n{}", example()).replace('\n', "\r\n"));
-    assert!(db.sync(&site, "--mapping M.TOML").succeeds().stdout.contains("up to date"));
+    assert_eq!(db.tables(&town).assert_equal().omissions.unparsed, unparsed);
+    town.write("M.TOML", format!("\u{feff}# The same.\n{}", example_mapping()).replace('\n', "\r\n"));
+    db.tables(&town).mapping("M.TOML").assert_up_to_date();
 }
 
 #[test]
 fn partial_lines_keep_a_way_that_lost_a_node_and_follow_its_return() {
-    let mut site = Site::of_opl(TOWN);
+    let mut town = Town::new(TOWN);
     let db = Db::new();
     let table = |name, rest| format!("[[table]]\nname = '{name}'\ngeometry = ['line', 'polygon']\n{rest}\n");
     let tables = table("partial", "") + &table("whole", "partial_lines = false");
-    site.write("m.toml", &format!("partial_lines = true\n{tables}"));
-    site.edit("w1 v2 Thighway=path Nn1,n2,n3");
-    db.sync(&site, "--mapping m.toml").succeeds();
+    town.write("m.toml", format!("partial_lines = true\n{tables}"));
+    town.edit("w1 v2 Thighway=path Nn1,n2,n3");
+    db.tables(&town).mapping("m.toml").sync().succeeds();
     let rows = |name| db.sql(&format!("SELECT osm_type, ST_NPoints(geom) FROM osm.{name} ORDER BY 1"));
     for (edit, partial, whole) in
         [("n3 v2 dD", "w|2", ""), ("n2 v2 dD", "", ""), ("n2 v3 x1 y0\nn3 v3 x1 y1", "r|5\nw|3", "r|5\nw|3")]
     {
-        site.edit(edit);
-        db.sync(&site, "--mapping m.toml").succeeds();
+        town.edit(edit);
+        db.tables(&town).mapping("m.toml").sync().succeeds();
         assert_eq!([rows("partial"), rows("whole")], [partial, whole], "{edit}");
-        db.verify(&site, "").succeeds();
+        db.tables(&town).assert_equal();
     }
-    site.write("m.toml", &tables);
-    db.sync(&site, "--mapping m.toml").exits(4).says("another mapping");
+    town.write("m.toml", &tables);
+    db.tables(&town).mapping("m.toml").sync().fails(ErrorKind::Position).says("another mapping");
 }
 
 #[test]
 fn a_table_that_stays_empty_is_told_with_its_likely_cause() {
-    let mut site = Site::of_opl(TOWN);
+    let mut town = Town::new(TOWN);
     let db = Db::new();
-    site.edit("w8 v1 Tbuilding=yes Nn1,n2,n3,n1\nw9 v1 Twaterway=river Nn1,n2,n99");
+    town.edit("w8 v1 Tbuilding=yes Nn1,n2,n3,n1\nw9 v1 Twaterway=river Nn1,n2,n99");
     let cases = [
         ("'line'\nfilter = ['Highway']", "no object matches its `filter`"),
         ("'line'\nfilter = ['amenity=cafe']", "n5, which needs geometry = \"point\""),
@@ -83,8 +79,10 @@ fn a_table_that_stays_empty_is_told_with_its_likely_cause() {
     ];
     let tables =
         cases.iter().enumerate().map(|(at, (rest, _))| format!("[[table]]\nname = 't{at}'\ngeometry = {rest}\n"));
-    site.write("m.toml", &(String::from_iter(tables) + "[[table]]\nname = 'full'\ngeometry = 'point'"));
-    let warnings = db.sync(&site, "--mapping m.toml").succeeds().stderr;
+    town.write("m.toml", String::from_iter(tables) + "[[table]]\nname = 'full'\ngeometry = 'point'");
+    let sync = db.tables(&town).mapping("m.toml").sync();
+    let warnings = sync.warnings.clone();
+    sync.succeeds();
     assert_eq!(warnings.lines().count(), cases.len(), "{warnings}");
     for (at, (line, (_, cause))) in warnings.lines().zip(cases).enumerate() {
         assert!(line.contains(&format!("\"t{at}\" is empty")) && line.contains(cause), "{line}");
@@ -93,7 +91,7 @@ fn a_table_that_stays_empty_is_told_with_its_likely_cause() {
 
 #[test]
 fn awkward_names_are_kept_exactly() {
-    let mut site = Site::of_opl(TOWN);
+    let mut town = Town::new(TOWN);
     let db = Db::new();
     let long = "é".repeat(31);
     let mapping = |kind| {
@@ -102,21 +100,21 @@ fn awkward_names_are_kept_exactly() {
             .map(|name| format!("[[table]]\nname = {name:?}\ngeometry = 'point'\n{columns}\n"))
             .concat()
     };
-    let options = r#"--schema 'My "map"; $$' --mapping m.toml"#;
-    site.write("m.toml", &mapping("integer"));
-    db.sync(&site, options).succeeds();
-    site.write("m.toml", &mapping("text"));
-    db.sync(&site, options).arg("--rebuild").succeeds();
-    site.edit("n5 v2 Tname=Ebb x2 y3");
-    db.sync(&site, options).succeeds();
-    db.verify(&site, r#"--schema 'My "map"; $$'"#).succeeds();
+    let tables = db.tables(&town).schema(r#"My "map"; $$"#).mapping("m.toml");
+    town.write("m.toml", mapping("integer"));
+    tables.sync().succeeds();
+    town.write("m.toml", mapping("text"));
+    tables.rebuild().succeeds();
+    town.edit("n5 v2 Tname=Ebb x2 y3");
+    tables.sync().succeeds();
+    tables.assert_equal();
     assert_eq!(db.sql(r#"SELECT "Order ""$1"" %s" FROM "My ""map""; $$"."a""; DROP TABLE x; --'.b""#), "Ebb");
-    db.sync(&site, "--schema").arg(long + "ab").exits(2).says("63 bytes");
+    call(|| Name::try_from(long + "ab")).fails(ErrorKind::Usage).says("63 bytes");
 }
 
 #[test]
 fn a_mistake_in_a_mapping_is_named_before_anything_is_written() {
-    let site = Site::of_opl(TOWN);
+    let town = Town::new(TOWN);
     let db = Db::new();
     let table = |rest: &str| format!("[[table]]\nname = 't'\ngeometry = 'line'\n{rest}");
     for (text, expected) in [
@@ -139,11 +137,12 @@ fn a_mistake_in_a_mapping_is_named_before_anything_is_written() {
         (table("").replace("'t'", "'state'"), "\"state\" is taken"),
         (table("").replace("'line'", "'area'"), "line 3: unknown variant `area`"),
         (table("").replace("'line'", "['line', 'relation']"), "`geometry` is"),
-        ("#".repeat(2 << 20), "1 MiB"),
     ] {
-        site.write("m.toml", &text);
-        db.sync(&site, "--mapping m.toml").exits(2).says("m.toml").says(expected);
+        town.write("m.toml", text);
+        db.tables(&town).mapping("m.toml").sync().fails(ErrorKind::Input).says("m.toml").says(expected);
     }
+    town.write("m.toml", "#".repeat(2 << 20));
+    db.tables(&town).mapping("m.toml").sync().fails(ErrorKind::Limit).says("m.toml").says("1 MiB");
     assert_eq!(db.sql("SELECT to_regnamespace('osm')"), "null");
 }
 
@@ -161,12 +160,12 @@ const LINES: &str = "
 
 #[test]
 fn routes_and_boundaries_have_lines_that_follow_their_nodes() {
-    let mut site = Site::of_opl(LINES);
+    let mut town = Town::new(LINES);
     let db = Db::new();
     let measures = "columns = [{ name = 'm', from = 'length' }, { name = 'm2', from = 'area' }]";
-    site.write(
+    town.write(
         "m.toml",
-        &format!(
+        format!(
             "[[table]]\nname = 'lines'\ngeometry = 'multiline'\n{measures}
              [[table]]\nname = 'both'\ngeometry = ['multiline', 'polygon']\nfilter = ['r/boundary']\n{measures}
              [[table]]\nname = 'national'\ngeometry = 'multiline'\nfilter_all = ['route=bicycle', 'network']"
@@ -176,47 +175,47 @@ fn routes_and_boundaries_have_lines_that_follow_their_nodes() {
         let error = "abs(coalesce(m - ST_Length(geom::geography), m2 - ST_Area(geom::geography)))";
         db.sql(&format!(r#"SELECT osm_id, GeometryType(geom), {error} < 1 FROM osm."{table}" ORDER BY 1"#))
     };
-    db.sync(&site, "--mapping m.toml").succeeds();
+    db.tables(&town).mapping("m.toml").sync().succeeds();
     assert_eq!(shapes("lines"), "1|MULTILINESTRING|t\n2|MULTILINESTRING|t\n3|MULTILINESTRING|t");
     assert_eq!(shapes("both"), "3|MULTIPOLYGON|t");
     assert_eq!(db.sql("SELECT osm_id FROM osm.national"), "1");
 
-    site.edit("n2 v2 x0.02 y0\nw2 v2 Thighway=path Nn2,n3");
-    db.sync(&site, "--mapping m.toml").succeeds();
+    town.edit("n2 v2 x0.02 y0\nw2 v2 Thighway=path Nn2,n3");
+    db.tables(&town).mapping("m.toml").sync().succeeds();
     assert_eq!(db.sql("SELECT ST_AsText(geom) FROM osm.national"), "MULTILINESTRING((0 0,0.02 0))");
     assert_eq!(shapes("both"), "3|MULTILINESTRING|t");
-    db.verify(&site, "").succeeds();
+    db.tables(&town).assert_equal();
 }
 
 #[test]
 fn a_table_of_members_has_a_row_for_each_and_is_verified_and_mended() {
-    let mut site = Site::of_opl(LINES);
+    let mut town = Town::new(LINES);
     let db = Db::new();
-    site.write("m.toml", "[[table]]\nname = 'members'\ngeometry = 'member'\nexclude = ['boundary']");
+    town.write("m.toml", "[[table]]\nname = 'members'\ngeometry = 'member'\nexclude = ['boundary']");
     let members = || db.sql("SELECT osm_id, position, member_type, member_id, role FROM osm.members ORDER BY 1, 2");
-    db.sync(&site, "--mapping m.toml").succeeds();
+    db.tables(&town).mapping("m.toml").sync().succeeds();
     assert_eq!(members(), "1|1|w|1|\n1|2|n|3|stop\n1|3|w|1|back\n2|1|w|2|");
-    site.edit("r1 v2 Ttype=route Mn3@stop,r2@\nr2 v2 Ttype=route");
-    db.sync(&site, "--mapping m.toml").succeeds();
+    town.edit("r1 v2 Ttype=route Mn3@stop,r2@\nr2 v2 Ttype=route");
+    db.tables(&town).mapping("m.toml").sync().succeeds();
     let expected = "1|1|n|3|stop\n1|2|r|2|";
     assert_eq!(members(), expected);
 
-    db.verify(&site, "").succeeds();
+    db.tables(&town).assert_equal();
     db.sql("DELETE FROM osm.members WHERE position = 2");
-    assert_eq!(db.verify(&site, "--json").exits(1).json()["tables"]["members"]["examples"], json!(["r1"]));
-    db.sync(&site, "--mapping m.toml --rebuild").succeeds();
+    assert_eq!(db.tables(&town).assert_unequal().tables["members"].examples, ["r1"]);
+    db.tables(&town).mapping("m.toml").rebuild().succeeds();
     assert_eq!(members(), expected);
 }
 
 #[test]
 fn columns_and_indexes_come_and_indexes_go_while_a_view_uses_the_table() {
-    let site = Site::of_opl(LINES);
+    let town = Town::new(LINES);
     let db = Db::new();
-    let write = |rest: &str| site.write("m.toml", &format!("[[table]]\nname = 'paths'\ngeometry = 'line'\n{rest}"));
+    let write = |rest: &str| town.write("m.toml", format!("[[table]]\nname = 'paths'\ngeometry = 'line'\n{rest}"));
     let indexes =
         || db.sql("SELECT substring(indexdef FROM 'USING (.*)') FROM pg_indexes WHERE tablename = 'paths' ORDER BY 1");
     write("tags = false\nindexes = [{ columns = ['version', 'timestamp'] }]");
-    db.sync(&site, "--mapping m.toml").succeeds();
+    db.tables(&town).mapping("m.toml").sync().succeeds();
     assert_eq!(indexes(), "btree (osm_id, osm_type)\nbtree (version, \"timestamp\")\ngist (geom)");
     db.sql("CREATE VIEW osm.ids AS SELECT osm_id FROM osm.paths");
 
@@ -225,24 +224,28 @@ fn columns_and_indexes_come_and_indexes_go_while_a_view_uses_the_table() {
          columns = [{ name = 'user', from = 'user' }, { name = 'uid', from = 'uid' }, { name = 'c', from = 'changeset' }]
          indexes = [{ columns = ['tags'], method = 'gin' }]",
     );
-    db.sync(&site, "--mapping m.toml --rebuild").exits(4).says("CREATE EXTENSION hstore");
+    db.tables(&town).mapping("m.toml").rebuild().fails(ErrorKind::Database).says("CREATE EXTENSION hstore");
     db.sql("CREATE SCHEMA aside; CREATE EXTENSION hstore SCHEMA aside");
-    db.sync(&site, "--mapping m.toml --rebuild").exits(4).says("GRANT USAGE ON SCHEMA \"aside\"");
+    db.tables(&town)
+        .mapping("m.toml")
+        .rebuild()
+        .fails(ErrorKind::Authentication)
+        .says("GRANT USAGE ON SCHEMA \"aside\"");
     db.sql("GRANT USAGE ON SCHEMA aside TO PUBLIC");
-    db.sync(&site, "--mapping m.toml --rebuild").succeeds();
+    db.tables(&town).mapping("m.toml").rebuild().succeeds();
     let rows = db.sql(r#"SELECT "user", uid, c, tags OPERATOR(aside.->) 'name' FROM osm.paths ORDER BY osm_id"#);
     assert_eq!(rows, "ann|7|9|\"a\"=>\\b\nnull|null|null|null");
     assert_eq!(indexes(), "btree (osm_id, osm_type)\ngin (tags)\ngist (geom)");
     assert_eq!(db.sql("SELECT count(*) FROM osm.ids"), "2");
-    db.verify(&site, "").succeeds();
+    db.tables(&town).assert_equal();
 }
 
 #[test]
 fn a_first_load_is_in_the_order_of_places() {
     let far_apart = (1..=8).map(|id| format!("n{id} v1 Ta=b x{} y{id}\n", id % 2 * 100));
-    let site = Site::of_opl(&far_apart.collect::<String>());
+    let town = Town::new(&far_apart.collect::<String>());
     let db = Db::new();
-    db.sync(&site, "").succeeds();
+    db.tables(&town).sync().succeeds();
     let sides = db.sql("SELECT string_agg((osm_id % 2)::text, '' ORDER BY ctid) FROM osm.points");
     assert!(["00001111", "11110000"].contains(&sides.as_str()), "{sides}");
 }

@@ -1,7 +1,9 @@
 //! Definitions, conversions and callbacks.
 
+use osmtide_model::ErrorKind;
+
 use super::Styled;
-use crate::TOWN;
+use crate::samples::TOWN;
 
 const NODE: &str = "n1 v3 t2020-02-03T04:05:06Z c7 i8 uAnn Tname=a x1 y2";
 
@@ -31,7 +33,7 @@ fn values_are_converted_alike_in_binary_and_in_text() {
             end
         end"#;
     let styled = Styled::new(NODE, style);
-    assert_eq!(styled.sync("--json").succeeds().json()["unparsed"]["packed.a_int2"], 6);
+    assert_eq!(styled.tables().sync().succeeds().omissions.unparsed["packed.a_int2"], 6);
     let columns = "to_json(a_text), a_bool, a_int2, a_int4, a_int8, a_real, a_double, a_direction, a_json, a_jsonb";
     for table in ["packed", "spelt"] {
         styled.assert(
@@ -47,7 +49,7 @@ fn values_are_converted_alike_in_binary_and_in_text() {
             "a\t\"\\\n�"|null|null|null|null|null|null|null|"a\t\"\\\n�"|"a\t\"\\\n�""#,
         );
     }
-    styled.verify("").succeeds();
+    styled.tables().assert_equal();
 }
 
 #[test]
@@ -78,7 +80,7 @@ fn an_object_has_its_fields_and_tag_text_stays_text() {
     );
     styled.assert("SELECT id FROM packed ORDER BY id DESC", "2\n1\n-1\n-100000000000000001");
     styled.assert("SELECT t.tags = packed.tags FROM t JOIN packed USING (id) WHERE kind = 'N'", "t");
-    styled.verify("").succeeds();
+    styled.tables().assert_equal();
 }
 
 #[test]
@@ -104,8 +106,8 @@ fn tables_get_their_schemas_and_indexes_and_are_in_the_order_of_places() {
         CREATE UNIQUE INDEX t_pkey ON other.t USING btree (id)",
     );
     // The replacement is made beside the table, whose index has the name that it needs.
-    styled.site.write("style.lua", &style.replace("{ column = 'name' }", "{ column = 'name' }, { column = 'more' }"));
-    styled.sync("--rebuild").succeeds().says("is replaced");
+    styled.town.write("style.lua", style.replace("{ column = 'name' }", "{ column = 'name' }, { column = 'more' }"));
+    styled.tables().rebuild().warns("is replaced").succeeds();
     styled.assert("SELECT indrelid::regclass FROM pg_index WHERE indexrelid = 'other.named'::regclass", "other.t");
 }
 
@@ -131,8 +133,8 @@ fn a_table_without_ids_logs_changes_and_is_skipped() {
     let log = "deleted node 99 v5\nuntagged node 4 v2\nafter node\ndeleted way 1 v2\nafter way
         relation 2 v2\nafter relation\nuntagged way 3 v1\nrelation 1 v1";
     styled.assert("TABLE log", log);
-    assert_eq!(styled.verify("--json").succeeds().json()["skipped"][0], "log");
-    styled.sync("--rebuild").succeeds().says("log has no ids, so it is not mended");
+    assert_eq!(styled.tables().assert_equal().skipped, ["log"]);
+    styled.tables().rebuild().warns("log has no ids, so it is not mended").succeeds();
     styled.assert("TABLE log", log);
 }
 
@@ -171,15 +173,15 @@ fn an_error_names_file_line_and_object_and_commits_nothing() {
         end";
     let mut styled = Styled::built(NODE, style);
     let failures = [
-        ("lua", "style.lua:4: attempt to index"),
-        ("insert", "style.lua:5: the column a of t: it cannot take a Lua boolean"),
-        ("exit", "style.lua:6: the style called os.exit(0)"),
-        ("rows", "style.lua:7: the style needs more than its limit of 4 MB"),
-        ("memory", "style.lua:2: the style needs more than its limit of 4 MB"),
+        ("lua", ErrorKind::Input, "style.lua:4: attempt to index"),
+        ("insert", ErrorKind::Input, "style.lua:5: the column a of t: it cannot take a Lua boolean"),
+        ("exit", ErrorKind::Input, "style.lua:6: the style called os.exit(0)"),
+        ("rows", ErrorKind::Limit, "style.lua:7: the style needs more than its limit of 4 MB"),
+        ("memory", ErrorKind::Limit, "style.lua:2: the style needs more than its limit of 4 MB"),
     ];
-    for (version, (tag, message)) in (4..).zip(failures) {
-        styled.site.edit(&format!("n1 v{version} Tname=b x1 y2\nn2 v{version} Tfail={tag} x0 y0"));
-        styled.sync("--style-memory 4").exits(2).says("node 2: ").says(message);
-        styled.assert("SELECT a, sequence FROM t, osmtide_state", "a|0");
+    for (version, (tag, kind, message)) in (4..).zip(failures) {
+        styled.town.edit(&format!("n1 v{version} Tname=b x1 y2\nn2 v{version} Tfail={tag} x0 y0"));
+        styled.tables().style_memory(4 << 20).sync().fails(kind).says("node 2: ").says(message);
+        styled.assert("SELECT a, sequence FROM t, osmtide_state", "a|100");
     }
 }

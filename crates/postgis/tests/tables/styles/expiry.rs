@@ -1,20 +1,15 @@
 //! Expire outputs.
 
-use std::fs;
-
 use super::Styled;
+use crate::samples::SQUARE;
 
-/// At zoom 3 the square reaches from the middle of tile 3/4/3 to that of 3/6/1.
-const SQUARE: &str = "n1 v1 x22 y22\nn2 v1 x112 y22\nn3 v1 x112 y74\nn4 v1 x22 y74\nw1 v1 Ta=b Nn1,n2,n3,n4,n1";
-
-fn style(outputs: &str, expire: &str) -> String {
+fn style(expire: &str) -> String {
     format!(
         "local function output(name, options)
             options = options or {{}}
             options.table, options.maxzoom = name, 3
             return osm2pgsql.define_expire_output(options)
         end
-        {outputs}
         local t = osm2pgsql.define_area_table('t', {{ {{ column = 'geom', type = 'polygon', expire = {expire} }} }})
         function osm2pgsql.process_way(object) t:insert{{ geom = object:as_polygon() }} end"
     )
@@ -39,10 +34,10 @@ fn each_mode_expires_its_tiles() {
         { output = output('parts'), diff_expire = true, mode = 'boundary-only' },
         { output = output('limited', { max_tiles_geometry = 8 }) },
         { output = output('capped', { max_tiles_overall = 8 }) } }";
-    let mut styled = Styled::built(SQUARE, &style("", expire));
+    let mut styled = Styled::built(SQUARE, &style(expire));
     assert_eq!(take(&styled, "whole"), "null");
-    styled.site.edit("n1 v2 x23 y23");
-    styled.sync("").succeeds().says("max_tiles_geometry").says("max_tiles_overall");
+    styled.town.edit("n1 v2 x23 y23");
+    styled.tables().sync().warns("max_tiles_geometry").warns("max_tiles_overall").succeeds();
     let edge = "341 342 343 351 353 361 362 363";
     let filled = "341 342 343 351 352 353 361 362 363";
     assert_eq!(take(&styled, "whole"), format!("220 221 230 231 {filled}"));
@@ -55,32 +50,6 @@ fn each_mode_expires_its_tiles() {
     assert_eq!(take(&styled, "parts"), edge);
     // So does mending.
     styled.db.sql("DELETE FROM t; DELETE FROM edge");
-    styled.sync("--rebuild").succeeds();
+    styled.tables().rebuild().succeeds();
     assert_eq!(take(&styled, "edge"), edge);
-}
-
-#[test]
-fn a_file_gets_its_tiles_only_after_the_commit_and_loses_none() {
-    let file = "local file = osm2pgsql.define_expire_output{ filename = 'out/tiles', maxzoom = 1 }";
-    let mut styled = Styled::built(SQUARE, &style(file, "file"));
-    fs::create_dir(styled.site.path("out")).unwrap();
-    styled.site.edit("n1 v2 x23 y23");
-    let mut holder = styled.db.connect();
-    holder.batch_execute("BEGIN; LOCK TABLE osmtide_state IN SHARE MODE").unwrap();
-    let sync = styled.sync("").spawn();
-    styled.db.await_blocked_sync();
-    sync.kill();
-    drop(holder);
-    assert!(!styled.site.path("out/tiles").exists());
-
-    // The rows commit, and the file cannot be written.
-    fs::remove_dir(styled.site.path("out")).unwrap();
-    assert_ne!(styled.sync("").run().says("the next sync lists the tiles").code, Some(0));
-    styled.assert("SELECT sequence FROM osmtide_state", "1");
-    fs::create_dir(styled.site.path("out")).unwrap();
-    styled.sync("").succeeds();
-    styled.sync("").succeeds();
-    assert_eq!(styled.site.read("out/tiles"), "1/1/0\n");
-    styled.follow("w1 v2 dD");
-    assert_eq!(styled.site.read("out/tiles"), "1/1/0\n1/1/0\n");
 }

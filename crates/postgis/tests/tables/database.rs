@@ -1,4 +1,4 @@
-//! The one cluster, and a database and a role in it for each test.
+//! The one cluster, and a database and a role in it for each test. The tests of the program include this file.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
@@ -7,10 +7,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError, RwLock};
 
-use osmtide_testkit::{Program, assert_same_lines, eventually, repository};
+use osmtide_testkit::{assert_same_lines, eventually, repository};
 use postgres::{Client, NoTls, SimpleQueryMessage};
-
-use crate::support::Site;
 
 pub const PASSWORD: &str = "s3cr3t/p@ss: 'x";
 pub const ENCODED_PASSWORD: &str = "s3cr3t%2Fp%40ss%3A%20'x";
@@ -95,19 +93,9 @@ impl Db {
         text(&mut self.connect(), statements)
     }
 
-    pub fn sync(&self, site: &Site, options: &str) -> Program {
-        site.osmtide("postgis sync s.tide --database").arg(self.url()).args(options)
-    }
-
-    pub fn verify(&self, site: &Site, options: &str) -> Program {
-        site.osmtide("postgis verify s.tide --database").arg(self.url()).args(options)
-    }
-
-    /// Checks the default tables in `osm` with `verify`, and without it against a first load.
+    /// Checks that the default tables in `osm` equal those in `fresh`, which is then dropped.
     #[track_caller]
-    pub fn assert_fresh(&self, site: &Site) {
-        self.verify(site, "").succeeds();
-        self.sync(site, "--schema fresh").succeeds();
+    pub fn assert_same_as_fresh_schema(&self) {
         let mut client = self.connect();
         for table in TABLES.into_iter().chain(["state"]) {
             let [ours, fresh] = ["osm", "fresh"]

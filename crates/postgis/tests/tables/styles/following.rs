@@ -2,18 +2,18 @@
 
 use std::fs;
 
-use osmtide_postgis::{Style, Sync, TableRules};
-use osmtide_store::Store;
-use osmtide_testkit::{Daemon, eventually};
+use osmtide_fixtures::Town;
+use osmtide_model::ErrorKind;
 
-use super::{Styled, example};
-use crate::TOWN;
+use super::Styled;
+use crate::calls::open_store;
+use crate::samples::{TOWN, example_style};
 
 const ROUTES: &str = "SELECT way_id, routes FROM roads ORDER BY 1";
 
 #[test]
 fn a_member_is_redone_with_all_its_relations() {
-    let mut styled = Styled::built(TOWN, &example());
+    let mut styled = Styled::built(TOWN, &example_style());
     styled.assert(ROUTES, "1|{2}");
     // It gains one, and the other has not changed.
     styled.follow("w4 v1 Thighway=path Nn2,n3\nr7 v1 Ttype=route Mw1@,w4@");
@@ -36,20 +36,15 @@ fn relations_are_processed_in_one_state_across_chunks_and_a_large_load_is_sorted
     let ways = String::from_iter((1..=300).map(|way| format!("w{way} v1 Thighway=path Nn1,n2\n")));
     let route = |id: u32, version| format!("r{id} v{version} Ttype=route Mw{id}@,w300@\n");
     let routes = String::from_iter((1..300).map(|id| route(id, 1)));
-    let mut styled = Styled::new(&format!("n1 v1 x0 y0\nn2 v1 x1 y1\n{ways}{routes}"), &example());
-    let sync = Sync {
-        schema: "public".parse().unwrap(),
-        content: TableRules::Style(Style::new(&styled.site.path("style.lua")).unwrap()),
-        ..crate::steps::follower(&styled.db)
-    };
-    let path = styled.site.path("s.tide");
-    let run = || sync.run(&Store::open(&path).unwrap().with_memory(16 << 10)).unwrap();
-    assert_eq!(run().tables["roads"].written, 300);
-    styled.site.edit(&String::from_iter((1..300).step_by(3).map(|id| route(id, 2))));
+    let mut styled = Styled::new(&format!("n1 v1 x0 y0\nn2 v1 x1 y1\n{ways}{routes}"), &example_style());
+    let sync = styled.tables().follower().unwrap();
+    let run = |town: &Town| sync.run(&open_store(town).with_memory(16 << 10)).unwrap();
+    assert_eq!(run(&styled.town).tables["roads"].written, 300);
+    styled.town.edit(&String::from_iter((1..300).step_by(3).map(|id| route(id, 2))));
     // The ways of the relations that have not changed are left alone.
-    assert_eq!(run().tables["roads"].written, 101);
+    assert_eq!(run(&styled.town).tables["roads"].written, 101);
     styled.assert("SELECT routes = ARRAY(SELECT generate_series(1, 299)::int8) FROM roads WHERE way_id = 300", "t");
-    styled.verify("").succeeds();
+    styled.tables().assert_equal();
 }
 
 #[test]
@@ -62,7 +57,7 @@ fn a_node_that_enters_or_leaves_a_cache_redoes_its_ways() {
             for _, place in ipairs(gates:in_id_cache(object.nodes)) do gated:insert{ place = place } end
         end";
     let mut styled = Styled::new("n1 v1 Tbarrier=gate x0 y0\nn2 v1 x1 y0\nn3 v1 x2 y0\nw1 v1 Ta=b Nn1,n2,n3", style);
-    styled.sync("--style-threads 3").succeeds();
+    styled.tables().style_threads(3).sync().succeeds();
     styled.assert("SELECT place FROM gated", "1");
     styled.follow("n3 v2 Tbarrier=gate x2 y0");
     styled.assert("SELECT place FROM gated ORDER BY 1", "1\n3");
@@ -80,45 +75,48 @@ fn threads_agree_on_tables_and_columns_that_a_loop_defines() {
         function osm2pgsql.process_node(object) tables.a:insert(object.tags) end";
     for each_name in ["pairs(names)", "next, names"] {
         let styled = Styled::new(&opl, &style.replace("LOOP", each_name));
-        let warnings = styled.sync("--style-threads 4").succeeds().stderr;
-        assert!(each_name != "pairs(names)" || !warnings.contains("one thread"), "{warnings}");
+        let sync = styled.tables().style_threads(4).sync();
+        assert!(each_name != "pairs(names)" || !sync.warnings.contains("one thread"), "{}", sync.warnings);
+        sync.succeeds();
         styled.assert("SELECT count(*) FROM a WHERE a = 'a' AND b = 'b'", "60000");
     }
 }
 
 #[test]
 fn verify_finds_what_was_tampered_with_and_a_rebuild_mends_it_under_a_view() {
-    let styled = Styled::built(TOWN, &example());
+    let styled = Styled::built(TOWN, &example_style());
     styled.db.sql(
         "CREATE VIEW mine AS TABLE roads; UPDATE roads SET routes = '{3}'; DELETE FROM places;
         INSERT INTO areas TABLE areas; INSERT INTO areas (area_id, geom) SELECT 0, geom FROM areas LIMIT 1",
     );
-    let tables = &styled.verify("--json").exits(1).json()["tables"];
-    assert_eq!([&tables["roads"]["different"], &tables["places"]["missing"], &tables["areas"]["extra"]], [1, 1, 2]);
-    assert_eq!(tables["roads"]["examples"][0], "w1");
-    styled.sync("--rebuild").succeeds();
-    styled.verify("").succeeds();
+    let tables = styled.tables().assert_unequal().tables;
+    assert_eq!(tables["roads"].different, 1);
+    assert_eq!(tables["places"].missing, 1);
+    assert_eq!(tables["areas"].extra, 2);
+    assert_eq!(tables["roads"].examples[0], "w1");
+    styled.tables().rebuild().succeeds();
+    styled.tables().assert_equal();
     styled.assert("SELECT routes FROM mine", "{2}");
 
-    styled.db.verify(&styled.site, "--schema public").exits(2).says("--style");
-    styled.site.write("style.lua", &example().replace("'direction'", "'text'"));
-    assert_ne!(styled.sync("--rebuild").run().says("is used by view mine").code, Some(0));
-    styled.site.write("style.lua", &example());
+    styled.db.tables(&styled.town).schema("public").verify().fails(ErrorKind::Usage).says("--style");
+    styled.town.write("style.lua", example_style().replace("'direction'", "'text'"));
+    styled.tables().rebuild().fails(ErrorKind::Database).says("is used by view mine");
+    styled.town.write("style.lua", example_style());
     styled.db.sql("ALTER TABLE areas ALTER way_area TYPE int4 USING 0");
-    assert_ne!(styled.sync("").run().says("has lost a column, or its type").code, Some(0));
+    styled.tables().sync().fails(ErrorKind::Damage).says("has lost a column, or its type");
 }
 
 #[test]
 fn a_restored_store_is_mended_unasked_and_foreign_tables_are_left_alone() {
-    let mut styled = Styled::new(TOWN, &example());
+    let mut styled = Styled::new(TOWN, &example_style());
     styled.db.sql("CREATE TABLE roads ()");
-    assert_ne!(styled.sync("--rebuild").run().says("osmtide did not make it").code, Some(0));
+    styled.tables().rebuild().fails(ErrorKind::Database).says("osmtide did not make it");
     styled.db.sql("DROP TABLE roads");
-    styled.sync("").succeeds();
-    fs::copy(styled.site.path("s.tide"), styled.site.path("backup")).unwrap();
+    styled.tables().sync().succeeds();
+    fs::copy(styled.town.path("s.tide"), styled.town.path("backup")).unwrap();
     styled.follow("n5 v2 dD\nw7 v1 Thighway=path Nn1,n3");
-    fs::copy(styled.site.path("backup"), styled.site.path("s.tide")).unwrap();
-    styled.sync("").succeeds().says("rebuilding");
+    fs::copy(styled.town.path("backup"), styled.town.path("s.tide")).unwrap();
+    styled.tables().sync().warns("rebuilding").succeeds();
     styled.assert("SELECT way_id FROM roads UNION ALL SELECT node_id FROM places", "1\n5");
 }
 
@@ -131,32 +129,19 @@ fn a_change_to_any_file_of_a_style_needs_a_rebuild() {
         function osm2pgsql.process_node() t:insert{ a = early .. require('late') } end";
     let styled = Styled::new(TOWN, style);
     let files = ["early.lua", "topic.lua", "late.lua"];
-    files.iter().for_each(|file| styled.site.write(file, "return 1"));
-    styled.sync("").succeeds();
+    files.iter().for_each(|file| styled.town.write(file, "return 1"));
+    styled.tables().sync().succeeds();
     for file in files {
-        styled.site.write(file, "return 2");
-        styled.sync("").exits(4).says("--rebuild");
-        styled.verify("").exits(4);
-        styled.sync("--rebuild").succeeds();
+        styled.town.write(file, "return 2");
+        styled.tables().sync().fails(ErrorKind::Position).says("--rebuild");
+        styled.tables().verify().fails(ErrorKind::Position);
+        styled.tables().rebuild().succeeds();
     }
     styled.assert("SELECT a FROM t", "222");
     // Where they are does not matter.
-    fs::create_dir(styled.site.path("moved")).unwrap();
+    fs::create_dir(styled.town.path("moved")).unwrap();
     for file in files.into_iter().chain(["style.lua"]) {
-        fs::rename(styled.site.path(file), styled.site.path("moved").join(file)).unwrap();
+        fs::rename(styled.town.path(file), styled.town.path("moved").join(file)).unwrap();
     }
-    styled.db.sync(&styled.site, "--style moved/style.lua").succeeds();
-}
-
-#[test]
-fn the_service_runs_a_style() {
-    let mut styled = Styled::new(TOWN, &example());
-    let follower = format!("[[follower]]\nkind = 'postgis'\ndatabase = {:?}\nstyle = 'style.lua'", styled.db.url());
-    styled.site.write("osmtide.toml", &format!("replica = 's.tide'\ninterval = '50ms'\nlisten = 0\n{follower}"));
-    styled.site.edit("n9 v1 x9 y9");
-    let daemon = Daemon::start(styled.site.osmtide("follow --config osmtide.toml"));
-    let written = r#"osmtide_postgis_rows_written_total{follower="postgis",table="roads"} 1"#;
-    eventually("the tables", || daemon.get("/metrics").body.contains(written));
-    styled.site.publish(|diff| osmtide_testkit::write_with_osmium(diff, "r2 v2 dD\n", ""));
-    eventually("the next diff", || styled.db.sql("SELECT routes, sequence FROM roads, osmtide_state") == "{}|2");
+    styled.db.tables(&styled.town).schema("public").style("moved/style.lua").sync().succeeds();
 }
