@@ -1,10 +1,10 @@
-//! From a region's name to a live copy: `regions`, `init`, and the downloads behind them.
+//! From a region's name to a live copy: `regions` and `init`.
 
 use std::fs;
 
-use osmtide_testkit::{Daemon, Fault, Program, Scene, repository, shared_data};
+use osmtide_testkit::{Daemon, Fault, Program, Publisher, Scene, repository};
 
-use crate::publisher::Publisher;
+use crate::verified;
 
 const EAST: &str = "east-latest.osm.pbf";
 
@@ -31,51 +31,13 @@ fn two_commands_lead_from_names_to_a_current_store_and_a_second_init_does_nothin
 }
 
 #[test]
-fn a_cut_download_is_resumed_within_a_run_and_by_the_next() {
-    let site = Publisher::new(0);
-    site.server.fail_always(EAST, Fault::RangesThenCut);
-    site.with_index("init map east --retries 0").exits(3).says("broke off");
-    assert!(!site.scene.path("map/east.tide").exists());
-    site.server.heal();
-    site.server.forget();
-    site.server.fail(EAST, 3, Fault::RangesThenCut);
-    site.server.fail_always(EAST, Fault::Ranges);
-    site.with_index("init map east --retries 1").succeeds();
-    let requests = site.server.requests().into_iter().filter(|request| request.path == EAST);
-    assert!(requests.into_iter().all(|request| request.header("range").is_some()));
-    site.assert_store("map/east.tide", &["east"], 100);
-}
-
-#[test]
-fn a_download_is_never_joined_from_two_days() {
-    for redirects in [false, true] {
-        let site = Publisher::new(1);
-        let serve = |sequence: u32, fault: Fault| {
-            site.renew_snapshot("east", sequence);
-            site.server.heal();
-            if redirects {
-                let dated = format!("east-{sequence}.osm.pbf");
-                site.scene.write(&format!("site/{dated}"), site.scene.read(&format!("site/{EAST}")));
-                site.server.fail_always(EAST, Fault::Redirect(site.url(&dated)));
-            }
-            site.server.fail_always(".pbf", fault);
-        };
-        serve(100, Fault::RangesThenCut);
-        site.with_index("init map east --retries 0").exits(3);
-        serve(101, Fault::Ranges);
-        site.with_index("init map east --retries 0").succeeds().says("starts again");
-        site.assert_store("map/east.tide", &["east"], 101);
-    }
-}
-
-#[test]
-fn a_wrong_md5_a_bad_option_or_a_small_disk_leaves_no_store() {
+fn a_bad_option_a_failed_download_or_a_small_disk_leaves_no_store() {
     let site = Publisher::new(0);
     site.with_index("init map east --listen nowhere").exits(2).says("listen");
     assert_eq!(site.server.hits(".pbf"), 0);
 
-    site.scene.write("site/east-latest.osm.pbf.md5", format!("{:032}  {EAST}\n", 7));
-    site.with_index("init map east --retries 1").exits(3).says("the published one is 0000");
+    site.server.fail_always(EAST, Fault::RangesThenCut);
+    site.with_index("init map east --retries 0").exits(3).says("broke off");
 
     fs::create_dir(site.scene.path("small")).unwrap();
     let script = r#"mount -t tmpfs -o size=8k none small && exec "$@""#;
@@ -86,7 +48,7 @@ fn a_wrong_md5_a_bad_option_or_a_small_disk_leaves_no_store() {
 }
 
 #[test]
-fn the_planet_follows_the_minutely_stream_with_days_and_hours_to_catch_up() {
+fn the_config_of_the_planet_has_days_and_hours_to_catch_up() {
     let site = Publisher::new(0);
     fs::create_dir(site.scene.path("site/pbf")).unwrap();
     site.scene.write("site/pbf/planet-latest.osm.pbf", site.scene.read(Scene::REPLICA));
@@ -104,8 +66,7 @@ fn import_and_repair_take_urls() {
     site.scene.osmtide("import").arg(site.url(EAST)).arg("a.tide").succeeds();
     site.renew_snapshot("east", 101);
     site.scene.osmtide("repair a.tide --from").arg(site.url(EAST)).succeeds();
-    site.assert_store("a.tide", &["east"], 101);
-    site.scene.osmtide("import").arg(site.url("north.osm.pbf")).arg("b.tide").exits(2).says("no such file");
+    assert_eq!(verified(&site.scene, "a.tide")["sequence"], 101);
 }
 
 /// What the container of `deploy/` does, without a container.
@@ -125,25 +86,10 @@ fn the_containers_config_makes_its_store_from_variables_and_passes_its_health_ch
 }
 
 #[test]
-#[ignore = "needs ../shared/data"]
-fn the_real_index_gives_regions_by_id_name_and_code() {
+fn regions_lists_what_matches_and_init_refuses_what_does_not() {
     let site = Publisher::new(0);
-    let index =
-        Program::new("gunzip").arg("-c").arg(shared_data("geofabrik/index-v1-nogeom.json.gz")).succeeds().stdout;
-    site.scene.write("site/index.json", index.replace("https://download.geofabrik.de/", &site.url("")));
-    let found = site.with_index("regions georgia --json").succeeds().json_lines();
-    assert_eq!(Vec::from_iter(found.iter().map(|region| &region["id"])), ["georgia", "us/georgia"]);
+    let found = site.with_index("regions the --json").succeeds().json_lines();
+    assert_eq!(Vec::from_iter(found.iter().map(|region| &region["id"])), ["east", "west"]);
     site.with_index("regions atlantis").exits(1);
-    site.with_index("init map georgia").exits(2).says("europe/georgia").says("us/georgia");
-    site.with_index("init map Lichtenstein").exits(2).says("did you mean liechtenstein");
-    for (word, file) in [
-        ("li", "europe/liechtenstein"),
-        ("LIECHTENSTEIN", "europe/liechtenstein"),
-        ("GE", "europe/georgia"),
-        ("europe/georgia", "europe/georgia"),
-        ("us-ga", "north-america/us/georgia"),
-        ("Lower Silesian Voivodeship", "europe/poland/dolnoslaskie"),
-    ] {
-        site.with_index("init map").arg(word).exits(2).says(format_args!("{file}-latest.osm.pbf"));
-    }
+    site.with_index("init map atlantis").exits(2).says("no region");
 }

@@ -1,12 +1,11 @@
-//! Catching up, repairing, replaying and clipping, each on a PBF and on a store.
+//! The commands and the service as they catch up, repair, replay and clip.
+//!
+//! The rules of each are tested in the crates `store` and `sources`.
 
 mod catch_up;
 mod clipping;
-mod clipping_random;
 mod init;
 mod mending;
-mod publisher;
-mod real_data;
 mod repair;
 mod replay;
 mod sources;

@@ -2,16 +2,7 @@
 
 use std::fs;
 
-use osmtide_testkit::{Daemon, Server};
-
-use crate::publisher::{Publisher, REGIONS};
-
-/// Publishes 101 to 104 for a region, of which the first three have expired, and a snapshot of 103.
-fn expire(site: &Publisher, region: &str) {
-    (101..=104).for_each(|sequence| site.publish(region, sequence));
-    site.stream(region).expire(100..=102);
-    site.renew_snapshot(region, 103);
-}
+use osmtide_testkit::{Daemon, Publisher, REGIONS, Server};
 
 fn add_to_config(site: &Publisher, lines: &str) {
     let config = String::from_utf8(site.scene.read("map/osmtide.toml")).unwrap();
@@ -25,7 +16,7 @@ fn expired_diffs_are_mended_by_a_single_run_which_says_so_and_tries_once_a_day()
     site.with_index("init map east").succeeds();
     let hooks = Server::http(site.scene.path("site"));
     add_to_config(&site, &format!("webhook = \"{}/index.json\"", hooks.url().trim_end_matches('/')));
-    expire(&site, "east");
+    site.expire("east");
     let once = || site.scene.osmtide("follow --config map/osmtide.toml --once");
     once().succeeds().says("repaired east");
     site.assert_store("map/east.tide", &["east"], 104);
@@ -45,13 +36,8 @@ fn a_stream_that_began_anew_is_mended_and_the_guards_of_a_repair_hold() {
     for is_fit in [true, false] {
         let site = Publisher::new(3);
         site.with_index("init map east").succeeds();
-        fs::remove_dir_all(site.stream("east").folder()).unwrap();
-        site.stream("east").publish(1, site.time(103), &[]);
         let objects = if is_fit { site.extract("east", 103).opl() } else { "n1 v1 x1 y1\n".to_owned() };
-        let header = format!("--output-header osmosis_replication_timestamp={}", site.time(103));
-        let header = header + " --output-header osmosis_replication_sequence_number=1";
-        osmtide_testkit::write_with_osmium(site.scene.path("site/east-latest.osm.pbf"), &objects, &header);
-        fs::remove_file(site.scene.path("site/east-latest.osm.pbf.md5")).unwrap();
+        site.begin_anew("east", &objects, site.time(103));
         let outcome = site.scene.osmtide("follow --config map/osmtide.toml --once").run();
         let _ = if is_fit { outcome.exited(0) } else { outcome.exited(4).says("would delete most of the data") };
         site.assert_store("map/east.tide", &["east"], if is_fit { 103 } else { 100 });
@@ -63,7 +49,7 @@ fn a_service_mends_one_source_beside_the_other_and_measures_their_drift() {
     let site = Publisher::new(4);
     site.with_index("init map east west").succeeds();
     add_to_config(&site, "source_wait = \"0s\"");
-    expire(&site, "west");
+    site.expire("west");
     (101..=104).for_each(|sequence| site.publish("east", sequence));
     let follow = || Daemon::start(site.scene.osmtide("follow --config map/osmtide.toml --listen 0"));
     let daemon = follow();
@@ -75,9 +61,7 @@ fn a_service_mends_one_source_beside_the_other_and_measures_their_drift() {
     // The east's snapshot has an object that its diffs never brought.
     site.renew_snapshot("west", 104);
     let objects = site.extract("east", 104).opl() + "r999999 v1\n";
-    let header = format!("--output-header osmosis_replication_timestamp={}", site.time(104));
-    osmtide_testkit::write_with_osmium(site.scene.path("site/east-latest.osm.pbf"), &objects, &header);
-    fs::remove_file(site.scene.path("site/east-latest.osm.pbf.md5")).unwrap();
+    site.replace_snapshot("east", &objects, site.time(104), "");
     let config = String::from_utf8(site.scene.read("map/osmtide.toml")).unwrap();
     site.scene.write("map/osmtide.toml", format!("drift_check = \"1s\"\n{config}"));
     let daemon = follow();

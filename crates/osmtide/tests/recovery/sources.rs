@@ -1,9 +1,7 @@
 //! Several sources in one store, through the commands and the service.
 
-use osmtide_testkit::{Daemon, Fault, Program, Scene, Stream, assert_same_lines, osmium_opl, shared_data};
+use osmtide_testkit::{Daemon, Fault, Publisher, REGIONS};
 use serde_json::Value;
-
-use crate::publisher::{Publisher, REGIONS};
 
 const STORE: &str = "map/east-west.tide";
 
@@ -27,7 +25,6 @@ fn sequences(sources: &Value) -> Vec<u64> {
 fn update_goes_on_without_a_source_that_fails_and_every_command_knows_each() {
     let site = both(3);
     let osmtide = |words: &str| site.scene.osmtide(&words.replace("STORE", STORE));
-    site.scene.write("west.osm.pbf", site.scene.read("site/west-latest.osm.pbf"));
     REGIONS.into_iter().for_each(|region| (101..=103).for_each(|sequence| site.publish(region, sequence)));
     site.server.fail_always("west-updates/000/000/102.osc.gz", Fault::Status(500));
     let summary = osmtide("update STORE --retries 0 --json").exits(3).says("source west").json();
@@ -46,9 +43,6 @@ fn update_goes_on_without_a_source_that_fails_and_every_command_knows_each() {
     osmtide("update STORE --until 103").exits(2).says("--source");
     osmtide("extract STORE -o all.osm.pbf").succeeds();
     assert_eq!(site.scene.header("all.osm.pbf", "sequence_number"), "");
-
-    osmtide("replay west.osm.pbf --ledger STORE --until 102 -o then.osm.pbf").succeeds();
-    assert_same_lines(&osmium_opl(site.scene.path("then.osm.pbf")), &site.extract("west", 102).opl());
 }
 
 #[test]
@@ -113,39 +107,4 @@ fn follow_holds_a_diff_back_for_a_late_source_and_then_goes_on_without_it() {
     daemon.wait_for_alert("failing", false);
     daemon.stop();
     site.assert_store(STORE, &REGIONS, 103);
-}
-
-#[test]
-#[ignore = "needs ../shared/data"]
-fn overlapping_parts_of_real_snapshots_equal_their_merge_in_little_more_space() {
-    let scene = Scene::new(0);
-    let osmium = |words: &str| Program::osmium(words).within(scene.path(""));
-    let dates = ["2021-04-21", "2023-12-26", "2026-03-10"];
-    let boxes = ["7.3,43.6,7.421,43.9", "7.419,43.6,7.43,43.9", "7.428,43.6,7.6,43.9"];
-    for (part, bounds) in boxes.into_iter().enumerate() {
-        let stream = Stream::new(scene.path(&format!("stream{part}")));
-        for (sequence, date) in (0..).zip(dates) {
-            let time: osmtide::Timestamp = date.parse().unwrap();
-            let fields = [format!("sequence_number={sequence}"), format!("timestamp={time}")];
-            let fields = fields.into_iter().chain([format!("base_url=file://{}", stream.folder().display())]);
-            let cut = osmium(&format!("extract -b {bounds} -o p{part}.{sequence}.osm.pbf"));
-            let cut = fields.fold(cut, |cut, field| cut.arg(format!("--output-header=osmosis_replication_{field}")));
-            cut.arg(shared_data(&format!("snapshots/monaco-{date}.osm.pbf"))).succeeds();
-            stream.publish(sequence, time, &[]);
-            if sequence > 0 {
-                let files = format!("p{part}.{}.osm.pbf p{part}.{sequence}.osm.pbf", sequence - 1);
-                osmium(&format!("derive-changes -O {files} -o stream{part}/000/000/00{sequence}.osc.gz")).succeeds();
-            }
-        }
-    }
-    let parts = |sequence| [0, 1, 2].map(|part| format!("p{part}.{sequence}.osm.pbf")).join(" ");
-    scene.osmtide(&format!("import {} parts.tide", parts(0))).succeeds();
-    scene.osmtide("update parts.tide").succeeds();
-    osmium(&format!("merge {} -o merged.osm.pbf", parts(2))).succeeds();
-    scene.osmtide("verify parts.tide --against merged.osm.pbf").succeeds();
-
-    let bytes =
-        |files: &str| scene.osmtide(&format!("import -O {files} a.tide --json")).succeeds().json()["bytes"].as_f64();
-    let ratio = bytes(&parts(2)).unwrap() / bytes("merged.osm.pbf").unwrap();
-    assert!(ratio <= 1.03, "{ratio}");
 }

@@ -1,19 +1,16 @@
-//! `verify --against`, on a store and on a PBF.
+//! What `verify --against` prints.
 
 use osmtide_testkit::{Scene, write_with_osmium};
 use serde_json::json;
 
 use crate::{STORE, imported};
 
-fn replicas(opl: &str) -> Scene {
-    let scene = Scene::new(0);
-    write_with_osmium(scene.path(Scene::REPLICA), opl, "");
-    imported(scene)
-}
-
 #[test]
-fn each_kind_of_difference_is_listed() {
-    let scene = replicas("n1 v1 x1 y1\nn3 v1 x1 y1\nn4 v1 x1 y1\nn5 v3 x1 y1\nw5 v1 Nn1\n");
+fn each_kind_of_difference_is_printed_and_exits_1() {
+    let scene = Scene::new(0);
+    let opl = "n1 v1 x1 y1\nn3 v1 x1 y1\nn4 v1 x1 y1\nn5 v3 x1 y1\nw5 v1 Nn1\n";
+    write_with_osmium(scene.path(Scene::REPLICA), opl, "");
+    let scene = imported(scene);
     scene.write("snapshot.opl", "n1 v2 x1 y1\nn2 v1 x1 y1\nn3 v1 x2 y1\nn5 v2 x1 y1\nw5 v1 Nn1\n");
     for replica in [STORE, Scene::REPLICA] {
         let lines = scene.osmtide("verify --json --against snapshot.opl").arg(replica).exits(1).json_lines();
@@ -29,20 +26,8 @@ fn each_kind_of_difference_is_listed() {
 }
 
 #[test]
-fn the_order_of_tags_and_metadata_that_one_side_lacks_are_no_difference() {
-    let scene = replicas("n1 v1 c5 i7 uAnna x1 y1 Ta=1,b=2\n");
-    for (snapshot, code) in [("n1 v1 x1 y1 Tb=2,a=1", 0), ("n1 x1 y1 Ta=1,b=2", 0), ("n1 v1 c6 x1 y1 Ta=1,b=2", 1)] {
-        scene.write("snapshot.opl", snapshot);
-        scene.osmtide("verify town.tide --against snapshot.opl").exits(code);
-    }
-}
-
-#[test]
-fn what_is_not_a_sorted_snapshot_is_refused() {
-    let scene = replicas("n1 v1 x1 y1\n");
-    scene.write("unsorted.opl", "n2 v1 x1 y1\nn1 v1 x1 y1\n");
-    scene.write("history.osh", "<osm version=\"0.6\"/>");
-    for (file, cause) in [("unsorted.opl", "not sorted"), ("history.osh", "not a snapshot"), ("absent.osm", "absent")] {
-        scene.osmtide("verify town.tide --against").arg(file).exits(2).says(cause);
-    }
+fn no_difference_exits_0_and_a_bad_snapshot_2() {
+    let scene = imported(Scene::new(0));
+    scene.osmtide("verify town.tide --against town.osm.pbf").succeeds();
+    scene.osmtide("verify town.tide --against absent.osm").exits(2).says("absent");
 }

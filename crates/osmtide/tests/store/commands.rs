@@ -2,79 +2,73 @@
 
 use std::fs;
 
-use osmtide::{Action, Revision};
 use osmtide_store::{ReplicaOptions, StoreReplica};
-use osmtide_testkit::stream::diff_path;
-use osmtide_testkit::{Quirks, Scene, World};
+use osmtide_testkit::Scene;
+use osmtide_testkit::stream::{diff_path, state_path};
 
-use crate::{STORE, assert_at, assert_view_at, imported, open, update};
+use crate::{STORE, assert_at, imported, open, update};
+
+/// Changes the store's tables behind its back.
+fn run_sql(scene: &Scene, sql: &str) {
+    rusqlite::Connection::open(scene.path(STORE)).unwrap().execute_batch(sql).unwrap();
+}
 
 #[test]
-fn each_diff_of_a_batch_is_a_revision_and_an_entry() {
-    let scene = imported(Scene::of(World::new(2, 600, Quirks::ALL), 5));
-    assert_eq!(scene.osmtide("status town.tide --json").succeeds().json()["behind"], 5);
-    assert_eq!(update(&scene, "--json").succeeds().json()["diffs"], 5);
-    assert_at(&scene, 105);
-    (0..=5).for_each(|at| assert_view_at(&scene, &open(&scene).view(Revision(at.into())).unwrap(), 100 + at));
-    let status = scene.osmtide("status town.tide --json").succeeds().json();
-    assert_eq!((&status["sequence"], &status["behind"]), (&105.into(), &0.into()));
+fn each_command_reports_as_json() {
+    let scene = imported(Scene::new(2));
+    let status = || scene.osmtide("status town.tide --json").succeeds().json();
+    assert_eq!(status()["behind"], 2);
+    assert_eq!(update(&scene, "--json").succeeds().json()["diffs"], 2);
+    let current = status();
+    assert_eq!(current["sequence"], 102);
+    assert_eq!(current["behind"], 0);
 
     let entries = scene.osmtide("ledger town.tide --json").succeeds().json_lines();
-    assert_eq!((&entries[0]["kind"], &entries[0]["file"]), (&"base".into(), &"town.osm.pbf".into()));
-    let sequences: Vec<_> = entries[1..].iter().map(|entry| entry["sequence"].as_u64().unwrap()).collect();
-    assert_eq!(sequences, [101, 102, 103, 104, 105]);
+    assert_eq!(entries[0]["kind"], "base");
+    assert_eq!(entries[0]["file"], "town.osm.pbf");
+    assert_eq!(entries[2]["sequence"], 102);
+    assert!(entries[2]["dangling_references"].is_u64());
     assert_eq!(scene.files(), ["stream", "town.osm.pbf", "town.tide", "town.tide.lock"]);
 }
 
 #[test]
-fn a_dry_run_and_a_run_with_nothing_to_apply_change_no_byte() {
-    let scene = imported(Scene::new(2));
+fn a_dry_run_changes_no_byte_a_bad_diff_exits_3_and_a_jump_4() {
+    let mut scene = imported(Scene::new(2));
     let before = scene.read(STORE);
     update(&scene, "--dry-run --retain 1s").succeeds();
-    update(&scene, "--until 100").succeeds();
     assert!(scene.read(STORE) == before);
-}
 
-#[test]
-fn a_bad_diff_stops_the_store_after_the_good_ones() {
-    let scene = imported(Scene::new(4));
-    scene.stream.write(&diff_path(103), "<html>");
-    update(&scene, "--retries 0").exits(3).says("103");
-    assert_at(&scene, 102);
-    assert!(scene.path("town.tide.quarantine").is_dir());
-}
-
-#[test]
-fn strict_commits_what_came_before_a_jump_and_nothing_of_it() {
-    let mut scene = imported(Scene::new(2));
     let mut node = scene.snapshot(102).objects().next().unwrap().clone();
     node.meta.version += 2;
     scene.publish_records(&[node]);
     update(&scene, "--strict --retain forever").exits(4).says("version jump");
-    assert_at(&scene, 102);
     assert_eq!(open(&scene).retention().unwrap().to_string(), "forever");
-    update(&scene, "").succeeds();
-    assert_at(&scene, 103);
+
+    scene.stream.write(&diff_path(103), "<html>");
+    update(&scene, "--retries 0").exits(3).says("103");
+    assert!(scene.path("town.tide.quarantine").is_dir());
 }
 
 #[test]
-fn a_delete_keeps_its_record_and_counts_what_it_leaves_dangling() {
-    let mut scene = imported(Scene::new(0));
-    let view = open(&scene).latest().unwrap();
-    let is_used = |object: &&osmtide::Object| !view.parents(object.object_id()).unwrap().is_empty();
-    let mut record = scene.snapshot(100).objects().find(is_used).unwrap().clone();
-    record.meta.visible = false;
-    record.meta.version = 2;
-    record.user = "remover".to_owned();
-    scene.world.edit(0);
-    scene.publish_records(std::slice::from_ref(&record));
-    update(&scene, "").succeeds();
+fn a_new_stream_is_taken_from_a_sequence_and_a_time_that_names_no_revision_exits_2() {
+    let scene = imported(Scene::new(3));
+    scene.stream.write(&state_path(102), "<html>");
+    update(&scene, "--server stream --from 100").succeeds().says("sequence 102 has no time");
+    scene.osmtide("extract town.tide -f opl --at").arg(scene.time(102).to_string()).exits(2).says("rev:2");
+}
 
-    let entry = scene.osmtide("ledger town.tide --json").succeeds().json_lines().pop().unwrap();
-    assert_eq!(entry["dangling_references"], view.parents(record.object_id()).unwrap().len());
-    let changes = open(&scene).changes(Revision(0), Revision(1)).unwrap();
-    assert_eq!((changes[0].action, changes[0].delete_record.as_ref()), (Action::Delete, Some(&record)));
-    assert!(changes.len() > 1 && changes[1..].iter().all(|change| change.action == Action::Indirect));
+#[test]
+fn damage_exits_4_and_a_newer_format_2() {
+    let scene = imported(Scene::new(2));
+    update(&scene, "").succeeds();
+    run_sql(&scene, "UPDATE ledger SET line = replace(line, '\"outdated\":0', '\"outdated\":1') WHERE entry = 2");
+    for command in ["update", "ledger", "verify"] {
+        scene.osmtide(command).arg(STORE).exits(4).says("entry 2");
+    }
+    run_sql(&scene, "PRAGMA user_version = 3");
+    for command in ["update", "status", "ledger", "verify"] {
+        scene.osmtide(command).arg(STORE).exits(2).says("format 3").says("upgrade");
+    }
 }
 
 #[test]

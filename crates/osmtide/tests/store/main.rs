@@ -3,12 +3,8 @@
 mod against;
 mod commands;
 mod concurrency;
-mod damage;
-mod format;
 mod import;
 mod readers;
-mod real_data;
-mod revisions;
 
 use osmtide::{Object, ObjectRef, Store, View};
 use osmtide_testkit::{Program, Scene, assert_same_lines, print};
@@ -54,9 +50,4 @@ fn assert_view_at(scene: &Scene, view: &View, sequence: u32) {
 fn assert_at(scene: &Scene, sequence: u32) {
     scene.osmtide("verify town.tide").succeeds();
     assert_view_at(scene, &open(scene).latest().unwrap(), sequence);
-}
-
-/// Changes the store's tables behind its back.
-fn run_sql(scene: &Scene, sql: &str) {
-    rusqlite::Connection::open(scene.path(STORE)).unwrap().execute_batch(sql).unwrap();
 }

@@ -94,16 +94,12 @@ fn a_follower_without_write_access_runs_without_a_hold_and_says_so() {
 }
 
 #[test]
-fn a_checkpoint_that_a_long_reader_blocks_is_reported_once_and_shown_by_status() {
-    let scene = imported(Scene::new(5));
+fn status_shows_the_log_that_a_long_reader_holds() {
+    let scene = imported(Scene::new(1));
+    let log_bytes = || scene.osmtide("status town.tide --json").succeeds().json()["log_bytes"].as_u64().unwrap();
+    assert_eq!(log_bytes(), 0);
     let backup = rusqlite::Connection::open(scene.path(STORE)).unwrap();
     backup.execute_batch("BEGIN; SELECT count(*) FROM ledger").unwrap();
-    let outcome = update(&scene, "--batch-memory 0").succeeds();
-    assert_eq!(outcome.stderr.matches("checkpoint is blocked").count(), 1, "{}", outcome.stderr);
-    let log_bytes = || scene.osmtide("status town.tide --json").succeeds().json()["log_bytes"].as_u64().unwrap();
+    update(&scene, "").succeeds().says("checkpoint is blocked");
     assert!(log_bytes() > 0);
-    backup.execute_batch("COMMIT").unwrap();
-    update(&scene, "").succeeds();
-    assert_eq!(log_bytes(), 0);
-    assert_at(&scene, 105);
 }

@@ -2,14 +2,17 @@
 
 use osmtide_model::{Bounds, ErrorKind, Progress};
 use osmtide_store::{Revision, Store};
-use osmtide_testkit::{Quirks, Scene, World};
+use osmtide_testkit::{Quirks, Scene, World, call};
 
 use crate::objects_of;
-use crate::scenes::{STORE, catch_up, imported, run_sql};
+use crate::replicas::replica;
+use crate::scenes::{STORE, imported, run_sql};
+use crate::updating::updating;
 
+/// A store at revision 2, with one diff still to come.
 fn updated_town() -> Scene {
-    let scene = imported(Scene::of(World::new(4, 3000, Quirks::default()), 2));
-    catch_up(&scene, None);
+    let scene = imported(Scene::of(World::new(4, 3000, Quirks::default()), 3));
+    updating(&scene, STORE).until(102).run().succeeds();
     scene
 }
 
@@ -84,4 +87,24 @@ fn a_flipped_bit_or_a_cut_file_gives_the_right_answers_or_damage() {
         }
     }
     assert!(noticed > 60, "{noticed}");
+}
+
+#[test]
+fn an_edited_ledger_stops_an_update() {
+    let scene = updated_town();
+    run_sql(&scene, "UPDATE ledger SET line = replace(line, '\"outdated\":0', '\"outdated\":1') WHERE entry = 2");
+    let store = replica(&scene, STORE);
+    updating(&scene, STORE).run().fails(ErrorKind::Damage).says("entry 2");
+    call(|| store.read_ledger(|_| Ok(()))).fails(ErrorKind::Damage).says("entry 2");
+    call(|| store.verify(&Progress::default())).fails(ErrorKind::Damage).says("entry 2");
+}
+
+#[test]
+fn an_update_that_meets_damage_commits_nothing() {
+    let scene = updated_town();
+    run_sql(&scene, "UPDATE way_places SET page = zeroblob(50)");
+    call(|| replica(&scene, STORE).verify(&Progress::default())).fails(ErrorKind::Damage).says("damaged");
+    let before = scene.read(STORE);
+    updating(&scene, STORE).run().fails(ErrorKind::Damage).says("way_places");
+    assert!(scene.read(STORE) == before);
 }

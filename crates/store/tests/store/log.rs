@@ -5,7 +5,8 @@ use std::fs;
 use osmtide_store::{ReplicaOptions, Store, StoreReplica};
 use osmtide_testkit::{Program, Scene};
 
-use crate::scenes::{STORE, assert_at, assert_view_at, imported, run_sql};
+use crate::scenes::{STORE, assert_at, assert_view_at, imported, open, run_sql};
+use crate::updating::updating;
 use crate::{objects_of, update};
 
 #[test]
@@ -48,4 +49,19 @@ fn the_log_of_an_earlier_store_does_not_reach_a_new_one() {
     fs::remove_file(scene.path(STORE)).unwrap();
     fs::rename(scene.path("log"), scene.path("town.tide-wal")).unwrap();
     assert_at(&imported(scene), 100);
+}
+
+#[test]
+fn a_checkpoint_that_a_long_reader_blocks_is_reported_once() {
+    let scene = imported(Scene::new(5));
+    let backup = rusqlite::Connection::open(scene.path(STORE)).unwrap();
+    backup.execute_batch("BEGIN; SELECT count(*) FROM ledger").unwrap();
+    let called = updating(&scene, STORE).commit_each_diff().run();
+    assert_eq!(called.warnings.matches("checkpoint is blocked").count(), 1, "{}", called.warnings);
+    called.succeeds();
+    assert!(open(&scene).log_bytes() > 0);
+    backup.execute_batch("COMMIT").unwrap();
+    updating(&scene, STORE).run().succeeds();
+    assert_eq!(open(&scene).log_bytes(), 0);
+    assert_at(&scene, 105);
 }

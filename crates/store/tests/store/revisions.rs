@@ -1,4 +1,4 @@
-//! Which revisions a store has: points and retention.
+//! Which revisions a store has: points, retention, overlaps, faulty states and changes of stream.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use osmtide_model::{ErrorKind, Timestamp};
 use osmtide_replication::Clock;
-use osmtide_store::{ReplicaOptions, Retention, Revision, Store, StoreReplica};
-use osmtide_testkit::Scene;
+use osmtide_store::{Point, ReplicaOptions, Retention, Revision, Store, StoreReplica};
+use osmtide_testkit::{Fault, Scene, Stream, call};
 
 use crate::scenes::{STORE, assert_at, assert_view_at, catch_up, imported, open};
+use crate::updating::updating;
 use crate::{objects_of, update};
 
 fn resolve(store: &Store, point: impl ToString) -> Result<u64, ErrorKind> {
@@ -93,4 +94,44 @@ fn a_setting_commits_with_the_data() {
     assert_eq!(open(&scene).setting("colour").unwrap(), None);
     update(&mut replica, scene.stream.folder(), None, 101);
     assert_eq!(open(&scene).setting("colour").unwrap().as_deref(), Some("blue"));
+}
+
+#[test]
+fn an_overlap_is_one_revision() {
+    let scene = Scene::new(8);
+    scene.write_replica_with(105, &format!("--output-header osmosis_replication_timestamp={}", scene.time(105)));
+    let scene = imported(scene);
+    let from_a_time = updating(&scene, STORE).folder(scene.stream.folder()).wind_back(Duration::from_mins(3));
+    from_a_time.commit_each_diff().run().succeeds();
+    assert_at(&scene, 108);
+    let store = open(&scene);
+    let sequences = store.revisions().unwrap().into_iter().map(|info| info.sequence.map(|sequence| sequence.0));
+    assert_eq!(Vec::from_iter(sequences), [None, Some(105), Some(106), Some(107), Some(108)]);
+    assert_eq!(store.changes(Revision(0), Revision(1)).unwrap(), []);
+}
+
+#[test]
+fn a_state_that_cannot_be_read_in_mid_batch_is_retried_and_never_gives_a_wrong_revision() {
+    let scene = imported(Scene::new(6));
+    scene.server.fail("101.state.txt", 1, Fault::Status(404));
+    scene.server.fail_always("103.state.txt", Fault::Html);
+    let called = updating(&scene, STORE).run().warns("sequence 103 has no time");
+    assert!(!called.warnings.contains("sequence 101 has no time"), "{}", called.warnings);
+    called.succeeds();
+    let store = open(&scene);
+    let resolved = [101, 102, 103, 104].map(|sequence| resolve(&store, scene.time(sequence)));
+    assert_eq!(resolved, [Ok(1), Ok(2), Err(ErrorKind::Usage), Ok(4)]);
+    call(|| store.resolve(Point::Time(scene.time(103)))).fails(ErrorKind::Usage).says("rev:3");
+}
+
+#[test]
+fn after_a_change_of_stream_sequences_are_those_of_the_new_one() {
+    let mut scene = imported(Scene::new(2));
+    updating(&scene, STORE).run().succeeds();
+    let other = Stream::new(scene.path("other"));
+    other.publish(99, scene.time(102), &[]);
+    let records = scene.world.edit(10);
+    other.publish(100, scene.world.now(), &records);
+    updating(&scene, STORE).folder(other.folder()).after(99).run().succeeds();
+    assert_eq!([99, 100, 101].map(|sequence| resolve(&open(&scene), sequence)), [Ok(2), Ok(3), Err(ErrorKind::Usage)]);
 }

@@ -2,9 +2,9 @@
 
 use osmtide_model::Progress;
 use osmtide_store::{ImportOptions, ReplicaOptions, Store, StoreReplica, View, import};
-use osmtide_testkit::{Scene, assert_same_lines, print};
+use osmtide_testkit::{Scene, assert_same_lines};
 
-use crate::{objects_of, update};
+use crate::{opl_of, update};
 
 pub const STORE: &str = "town.tide";
 
@@ -30,7 +30,7 @@ pub fn catch_up(scene: &Scene, retention: Option<&str>) {
 pub fn assert_view_at(scene: &Scene, view: &View, sequence: u32) {
     assert_eq!(view.info().sequence.map(|sequence| sequence.0), Some(sequence));
     assert_eq!(view.info().timestamp, Some(scene.time(sequence)));
-    assert_same_lines(&print::opl(&objects_of(view).unwrap()), &scene.snapshot(sequence).opl());
+    assert_same_lines(&opl_of(view), &scene.snapshot(sequence).opl());
 }
 
 /// Checks that the store is sound, and at a sequence.

@@ -6,9 +6,12 @@ use osmtide_model::{Body, Location, Object, ObjectId};
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::{Program, Quirks, Scene, World, assert_same_lines, write_with_osmium};
 
-use crate::{PBF, STORE, objects, start, update, verified};
+use crate::replicas::{PBF, REPLAYED, objects, replay, start, verified};
+use crate::scenes::STORE;
+use crate::updating::{clip, updating};
 
 const BOX: &str = "7,47,7.05,47.1";
+const STEPWISE: &str = "stepwise.osm.pbf";
 
 fn is_inside(object: Option<&Object>) -> bool {
     let inside = |Location { x, y }| (70_000_000..=70_500_000).contains(&x) && (470_000_000..=471_000_000).contains(&y);
@@ -32,17 +35,19 @@ fn a_clipped_replica_is_a_true_part_of_the_world_whatever_its_kind_or_batches() 
             format!("extract -O -b {BOX} world.osm.pbf -f pbf -o {} {}", Scene::REPLICA, scene.header_options(100));
         Program::osmium(&cut).within(scene.path("")).succeeds();
 
-        let [summary, ..] =
-            [(PBF, ""), (STORE, ""), ("stepwise.osm.pbf", "--batch-memory 0")].map(|(name, options)| {
-                start(&scene, name);
-                let summary = update(&scene, name, &format!("--json -b {BOX} {options}")).succeeds().json();
-                verified(&scene, name);
-                assert_same_lines(&objects(&scene, name), &objects(&scene, PBF));
-                summary
-            });
+        let clipping = |name| updating(&scene, name).keep_to(clip(BOX, 0));
+        let names = [PBF, STORE, STEPWISE];
+        names.into_iter().for_each(|name| start(&scene, name));
+        let summary = clipping(PBF).run().succeeds();
+        clipping(STORE).run().succeeds();
+        clipping(STEPWISE).commit_each_diff().run().succeeds();
         let opl = objects(&scene, PBF);
-        scene.osmtide(&format!("replay {} --ledger {STORE} --until 140 -o again.osm.pbf", Scene::REPLICA)).succeeds();
-        assert_same_lines(&objects(&scene, "again.osm.pbf"), &opl);
+        for name in names {
+            verified(&scene, name);
+            assert_same_lines(&objects(&scene, name), &opl);
+        }
+        replay(&scene, Scene::REPLICA, STORE, 140).succeeds();
+        assert_same_lines(&objects(&scene, REPLAYED), &opl);
 
         // Nothing is stale.
         let world = scene.snapshot(140);
@@ -70,8 +75,8 @@ fn a_clipped_replica_is_a_true_part_of_the_world_whatever_its_kind_or_batches() 
         }
 
         let incomplete = held.objects().filter(|way| nodes(way).iter().any(|node| !ids.contains(node)));
-        let incomplete: Vec<i64> = incomplete.map(|way| way.id).collect();
-        assert_eq!(summary["clipped"]["incomplete_way_ids"], serde_json::json!(incomplete), "seed {seed}");
+        let incomplete: BTreeSet<i64> = incomplete.map(|way| way.id).collect();
+        assert_eq!(summary.clipped.unwrap().incomplete_ways, incomplete, "seed {seed}");
         incomplete_seen += incomplete.len();
     }
     assert!(incomplete_seen > 0);
