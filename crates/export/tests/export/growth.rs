@@ -2,12 +2,14 @@
 
 use std::io;
 
-use osmtide_export::{Report, TileOptions, write_change_list, write_osm_change};
+use osmtide_export::{Report, write_change_list, write_osm_change};
 use osmtide_fixtures::Town;
 use osmtide_formats::Output;
 use osmtide_model::Result;
 use osmtide_store::{Revision, Step, Store};
 use osmtide_testkit::heap;
+
+use crate::support::at_zoom;
 
 /// The pages and records that `write` reads for the first edit, and the most bytes that it holds.
 fn cost(town: &Town, memory: usize, write: impl FnOnce(&Step<'_>) -> Result<()>) -> (u64, usize) {
@@ -19,9 +21,7 @@ fn cost(town: &Town, memory: usize, write: impl FnOnce(&Step<'_>) -> Result<()>)
 }
 
 fn tiles(zoom: &str) -> Report {
-    let mut options = TileOptions::default();
-    options.zooms = zoom.parse().unwrap();
-    Report::Tiles(options)
+    Report::Tiles(at_zoom(zoom))
 }
 
 fn refs(count: usize) -> String {
@@ -83,8 +83,7 @@ fn a_list_that_goes_through_the_disk_is_the_same_and_meets_its_limit_exactly() {
     let list = |memory, max_tiles| {
         let store = Store::open(town.path("s.tide")).unwrap().with_memory(memory);
         let [old, new] = [1, 2].map(|revision| store.view(Revision(revision)).unwrap());
-        let mut options = TileOptions::default();
-        options.zooms = "10".parse().unwrap();
+        let mut options = at_zoom("10");
         options.max_tiles = max_tiles;
         let mut text = Vec::new();
         Report::Tiles(options).write(&Step::between(&old, &new).unwrap(), &mut text).map(|()| text).ok()

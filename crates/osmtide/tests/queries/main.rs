@@ -1,7 +1,6 @@
 //! The commands that read a store: `get`, `extract`, `export`, `changes`, `edits`, `query`, `serve`, `delta`, and those
 //! named after osmium's.
 
-mod augmented;
 mod changes;
 mod delta;
 mod edits;
@@ -12,7 +11,5 @@ mod folders;
 mod get;
 mod osmium;
 mod overpass;
-mod real;
 mod support;
-mod tiles;
 mod warnings;

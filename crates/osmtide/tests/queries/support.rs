@@ -9,8 +9,6 @@ use osmtide_testkit::{Program, Stream, assert_same_lines, write_with_osmium};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const STRATEGIES: [&str; 3] = ["simple", "complete_ways", "smart"];
-
 /// A folder with `s.tide` and its `stream/`. Sequence N is revision N, and is stamped N days into 2030.
 pub struct Site {
     folder: TempDir,

@@ -1,18 +1,20 @@
-//! `osmtide changes -f adiff`
+//! Augmented diffs.
 
-use osmtide_testkit::{Program, Quirks, Scene, World, assert_same_lines};
+use osmtide_export::{ChangeFilter, Extract, Report};
+use osmtide_fixtures::Town;
+use osmtide_testkit::{Quirks, Scene, World, assert_same_lines};
 
-use crate::support::Site;
+use crate::support::{Views, python, save_extract, store_of};
 
 #[test]
 fn the_layout_is_that_of_overpass() {
-    let mut site = Site::of_opl(
-        "n1 v1 x1 y2\nn2 v1 x3 y4\nn3 v1 Tname=%3c%A%26%B%3e% x5 y6
-         w1 v1 Thighway=path Nn1,n2,n9
+    let mut town = Town::new(
+        "n1 v1 x1 y2\nn2 v1 x3 y4\nn3 v1 Tname=%3c%A%26%B%3e% x5 y6\n\
+         w1 v1 Thighway=path Nn1,n2,n9\n\
          r1 v1 Mw1@outer,n2@label,w9@,r2@\nr2 v1 Mr1@",
     );
-    site.edit("n1 v2 t2029-01-01T00:00:00Z c7 i8 uAda x0 y2\nn3 v2 dD t2029-01-01T00:00:00Z c7 i8 uAda\nn4 v1 x7 y8");
-    let by_ada = r#"version="2" timestamp="2029-01-01T00:00:00Z" uid="8" user="Ada" changeset="7""#;
+    town.edit("n1 v2 t2026-01-01T00:00:00Z c7 i8 uAda x0 y2\nn3 v2 dD t2026-01-01T00:00:00Z c7 i8 uAda\nn4 v1 x7 y8");
+    let by_ada = r#"version="2" timestamp="2026-01-01T00:00:00Z" uid="8" user="Ada" changeset="7""#;
     let way = |west| {
         format!(
             r#"  <way id="1" version="1">
@@ -45,7 +47,7 @@ fn the_layout_is_that_of_overpass() {
     let named =
         "  <node id=\"3\" lat=\"6\" lon=\"5\" version=\"1\">\n    <tag k=\"name\" v=\"&lt;A&amp;B&gt;\"/>\n  </node>";
     let expected = [
-        "<meta osm_base=\"2030-01-02T00:00:00Z\"/>\n".to_owned(),
+        "<meta osm_base=\"2027-01-15T09:41:00Z\"/>\n".to_owned(),
         action(
             "modify",
             r#"  <node id="1" lat="2" lon="1" version="1"/>"#,
@@ -57,7 +59,7 @@ fn the_layout_is_that_of_overpass() {
         action("modify", &relation(1), &relation(0)),
         "</osm>\n".to_owned(),
     ];
-    let written = site.output("changes s.tide --since 0 -f adiff");
+    let written = Views::since(&town, 100).report(Report::AugmentedDiff);
     assert_same_lines(written.split_once("</note>\n").unwrap().1, &expected.concat());
 }
 
@@ -90,14 +92,18 @@ assert any(a and b and a[0] == b[0] for a, b in expected.values()), "nothing cha
 #[test]
 fn it_holds_exactly_what_differs_between_two_states_with_their_geometry() {
     let scene = Scene::of(World::new(7, 400, Quirks::ALL), 12);
-    for words in [
-        "import town.osm.pbf s.tide",
-        "update s.tide",
-        "extract s.tide --at 102 -o old.osm",
-        "extract s.tide --at 111 -o new.osm",
-        "changes s.tide --since 102 --until 111 -o c.adiff",
-    ] {
-        scene.osmtide(words).succeeds();
-    }
-    Program::new("python3").arg("-c").arg(CHECK).within(scene.path("")).succeeds();
+    let views = Views::between(&store_of(&scene), 102, 111);
+    save_extract(&Extract::default(), &views.old, &scene.path("old.osm"));
+    save_extract(&Extract::default(), &views.new, &scene.path("new.osm"));
+    scene.write("c.adiff", views.report(Report::AugmentedDiff));
+    python(&scene.path(""), CHECK);
+}
+
+#[test]
+fn text_that_xml_cannot_hold_does_not_stop_an_augmented_diff() {
+    let mut town = Town::new("n1 v1 Tname=a%1%b x1 y1");
+    town.edit("n1 v2 Tname=ab x1 y1");
+    let written = Views::since(&town, 100).filtered_report(Report::AugmentedDiff, &ChangeFilter::default());
+    let text = written.warns("n1").succeeds();
+    assert!(text.contains("v=\"a\u{fffd}b\""), "{text}");
 }
