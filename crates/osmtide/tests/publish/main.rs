@@ -1,15 +1,12 @@
-//! `osmtide publish`, as a command and as a follower.
+//! `osmtide publish`, as a command and as a follower. What it publishes is tested in `crates/publish/tests`.
 
-mod clients;
+mod command;
 mod crashes;
-mod edits;
-mod growth;
-mod guards;
-mod linger;
-mod random;
-mod real;
-mod recovery;
+#[path = "../../../publish/tests/publishing/folders.rs"]
+mod folders;
+mod reading;
 mod released;
 mod service;
-mod stream;
+#[path = "../../../publish/tests/publishing/stores.rs"]
+mod stores;
 mod support;

@@ -2,7 +2,8 @@
 
 use osmtide_testkit::{Daemon, Scene};
 
-use crate::support::{PART, assert_current, with_store};
+use crate::folders::assert_current;
+use crate::stores::{PART, with_store};
 
 const CONFIG: &str =
     "replica = 's.tide'\ninterval = '20ms'\nlisten = 0\n[[follower]]\nkind = 'publish'\noutput = 'out'\n";
@@ -10,7 +11,7 @@ const CONFIG: &str =
 #[test]
 fn the_service_publishes_and_serves_many_regions_and_nothing_else() {
     let mut scene = with_store(Scene::new(0));
-    let regions = format!("[[region]]\nname = 'part'\nbbox = '{}'\n[[region]]\nname = 'all'", &PART[3..]);
+    let regions = format!("[[region]]\nname = 'part'\nbbox = '{PART}'\n[[region]]\nname = 'all'");
     scene.write("regions.toml", regions);
     scene.write("osmtide.toml", format!("{CONFIG}regions = 'regions.toml'"));
     let daemon = Daemon::start(scene.osmtide("follow --config osmtide.toml"));
@@ -54,7 +55,7 @@ fn one_region_stands_in_the_config_and_the_command_can_carry_on_from_it() {
     once("cadence = 'often'").exits(2).says("line 7: `cadence`");
     once("filter = ['x/y']").exits(2).says("line 7: `filter`");
     once("filter = ['a']\nregions = 'r.toml'").exits(2).says("belong in that file");
-    once(&format!("bbox = '{}'\nstrategy = 'smart'\nretain = '1d'", &PART[3..])).succeeds();
-    scene.osmtide("publish s.tide -o out -s smart").args(PART).succeeds();
+    once(&format!("bbox = '{PART}'\nstrategy = 'smart'\nretain = '1d'")).succeeds();
+    scene.osmtide("publish s.tide -o out -s smart -b").arg(PART).succeeds();
     assert_current(&scene, "out/latest.osm.pbf", &format!("{PART} -s smart"));
 }

@@ -1,19 +1,12 @@
-//! The `routing` commands and their followers.
+//! The `routing` commands and their followers. What they compute is tested in `crates/routing/tests`.
 
+mod build;
 #[path = "../../../routing/tests/routing/builds.rs"]
 mod builds;
-mod canaries;
 mod classify;
 mod compare;
 mod drift;
 mod engines;
-mod folder;
 mod followers;
-mod gates;
-mod graph;
-mod profiles;
 mod route;
-mod shards;
-mod steps;
 mod support;
-mod turns;

@@ -7,6 +7,29 @@ use std::path::Path;
 use osmtide_testkit::Program;
 use serde_json::Value;
 
+/// Two streets that cross at n2, with a lane from n3 to the east, a footpath, a café, a building and a restriction.
+/// At zoom 13 a border runs at longitude 10.01953, between n3 and n6.
+pub const CROSSING: &str = "\
+n1 v1 x10.010 y50.010
+n2 v1 x10.012 y50.010
+n3 v1 x10.014 y50.010
+n4 v1 x10.012 y50.012
+n5 v1 x10.012 y50.008
+n6 v1 x10.022 y50.010
+n7 v1 x10.024 y50.010
+n8 v1 x10.011 y50.011 Tamenity=cafe
+n9 v1 x10.013 y50.013
+n10 v1 x10.014 y50.013
+w1 v1 Thighway=primary,maxspeed=50 Nn1,n2
+w2 v1 Thighway=primary Nn2,n3
+w3 v1 Thighway=residential Nn4,n2
+w4 v1 Thighway=residential,oneway=yes Nn2,n5
+w5 v1 Thighway=residential Nn3,n6,n7
+w6 v1 Thighway=footway Nn4,n9
+w7 v1 Tbuilding=yes Nn9,n10,n9
+r1 v1 Ttype=restriction,restriction=no_left_turn Mw1@from,n2@via,w3@to
+";
+
 /// Runs Python in a build's folder, with its tables as views of `db`, and gives the JSON that it prints.
 pub fn python(build: &Path, code: &str, argument: &str) -> Value {
     let start = "

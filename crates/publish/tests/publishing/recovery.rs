@@ -2,11 +2,17 @@
 
 use std::fs;
 
+use osmtide_model::{ErrorKind, Sequence};
+use osmtide_publish::{Options, Published};
+use osmtide_replication::{RepairOptions, repair};
+use osmtide_store::{RebuildReason, Retention, open_to_repair};
 use osmtide_testkit::{Scene, assert_same_lines, write_with_osmium};
 
+use crate::folders::{Subscriber, assert_current, expected, files_in, head_of};
+use crate::stores::{PART, SQUARE, Updating, edit, fixture, import_base, update, with_store};
 use crate::support::{
-    PART, SQUARE, Subscriber, assert_current, edit, expected, files_in, fixture, head_of, publish, summary, update,
-    with_store,
+    Cut, NO_TIME, open, publish, publish_all, publish_with, regions, restart, retaining, served_at, summary,
+    update_client, update_until,
 };
 
 /// Puts a fresh import of `town.osm.pbf` in the store's place.
@@ -14,7 +20,25 @@ fn import_again(scene: &Scene) {
     for name in scene.files().iter().filter(|name| name.starts_with("s.tide") && scene.path(name).is_file()) {
         fs::remove_file(scene.path(name)).unwrap();
     }
-    scene.osmtide("import town.osm.pbf s.tide").succeeds();
+    import_base(scene);
+}
+
+/// Publishes from a store that must be behind the stream.
+#[track_caller]
+fn assert_waits(scene: &Scene) -> Published {
+    let targets = [Cut::of(PART).target(scene.path("out"))];
+    let published = osmtide_publish::publish(&open(scene), &targets, &Options::default()).remove(0).unwrap();
+    assert!(published.waiting);
+    published
+}
+
+/// Sets the store to `town.osm.pbf`, although that is older.
+fn repair_by_force(scene: &Scene) {
+    let snapshot = scene.path(Scene::REPLICA);
+    let mut options = RepairOptions::default();
+    options.force = true;
+    let mut store = open_to_repair(&scene.path("s.tide"), None, &snapshot, &options).unwrap();
+    repair(&mut *store, &snapshot, &options).unwrap();
 }
 
 #[test]
@@ -27,16 +51,17 @@ fn it_waits_for_a_restored_store_and_then_goes_on_in_the_same_stream() {
     publish(&scene, PART).succeeds();
     import_again(&scene);
     scene.write("s.tide", backup);
-    scene.osmtide("update s.tide --until 102").succeeds();
+    update_until(&scene, 102);
     let files = files_in(&scene.path("out"));
-    assert_eq!(publish(&scene, PART).exits(3).says("the store is behind").json()["waiting"], true);
+    assert_waits(&scene);
     assert_eq!(files_in(&scene.path("out")), files);
     // An edit that the first store never saw makes its ledger differ, whatever the clock says.
     scene.publish(100);
     import_again(&scene);
     update(&scene);
-    let report = publish(&scene, PART).succeeds().says("the whole extract is compared").json();
-    assert_eq!((&report["rebuilt"], &report["sequence"]), (&"other_store".into(), &5.into()));
+    let report = publish(&scene, PART).warns("the whole extract is compared").succeeds();
+    assert_eq!(report.rebuilt, Some(RebuildReason::OtherStore));
+    assert_eq!(report.sequence, Sequence(5));
     assert_same_lines(&subscriber.catch_up(&scene.path("out")), &expected(&scene, PART));
     assert_current(&scene, "out/latest.osm.pbf", PART);
 }
@@ -46,46 +71,48 @@ fn a_cursor_older_than_the_feed_costs_a_comparison_and_no_restart() {
     let scene = with_store(Scene::new(3));
     publish(&scene, PART).succeeds();
     let mut subscriber = Subscriber::of(&scene.path("out"));
-    scene.osmtide("drop-follower s.tide publish").succeeds();
-    scene.osmtide("update s.tide --retain 0").succeeds();
-    assert_eq!(publish(&scene, PART).succeeds().json()["rebuilt"], "expired");
+    open(&scene).drop_hold("publish").unwrap();
+    Updating { retention: Some(NO_TIME), ..Updating::default() }.run(&scene.path("s.tide")).unwrap();
+    assert_eq!(publish(&scene, PART).succeeds().rebuilt, Some(RebuildReason::Expired));
     assert_same_lines(&subscriber.catch_up(&scene.path("out")), &expected(&scene, PART));
 }
 
 #[test]
 fn a_correction_at_the_same_time_gets_a_later_state() {
     let scene = fixture("n1 v1 x1 y1");
-    let before = publish(&scene, SQUARE).succeeds().json();
+    let before = publish(&scene, SQUARE).succeeds();
     write_with_osmium(scene.path(Scene::REPLICA), "n1 v1 x1 y1\nn2 v1 x2 y2\n", &scene.header_options(101));
     import_again(&scene);
-    let after = publish(&scene, SQUARE).succeeds().json();
-    assert_eq!([&before["timestamp"], &after["timestamp"]], ["2024-01-01T00:01:00Z", "2024-01-01T00:01:01Z"]);
+    let after = publish(&scene, SQUARE).succeeds();
+    assert_eq!(before.timestamp.to_string(), "2024-01-01T00:01:00Z");
+    assert_eq!(after.timestamp.to_string(), "2024-01-01T00:01:01Z");
     assert_eq!(summary(&scene, 2), "n2v1");
     import_again(&scene);
-    assert_eq!(publish(&scene, SQUARE).succeeds().json()["sequence"], 2);
+    assert_eq!(publish(&scene, SQUARE).succeeds().sequence, Sequence(2));
 }
 
 #[test]
 fn a_falling_version_stops_it_until_a_restart_which_no_client_can_pass() {
     let mut scene = fixture("n1 v1 x1 y1");
-    let options = format!("{SQUARE} --base-url file://{}", scene.path("out").display());
-    publish(&scene, &options).succeeds();
+    let options = served_at(&format!("file://{}", scene.path("out").display()));
+    publish_with(&scene, SQUARE, &options).succeeds();
     edit(&mut scene, "n1 v5 x1 y2");
-    publish(&scene, &options).succeeds();
+    publish_with(&scene, SQUARE, &options).succeeds();
     scene.write("client.osm.pbf", scene.read("out/latest.osm.pbf"));
     write_with_osmium(scene.path(Scene::REPLICA), "n1 v4 x2 y2\n", &scene.header_options(102));
     import_again(&scene);
     for _ in 0..2 {
-        publish(&scene, &options).exits(4).says("n1 (version 5 to 4)").says("--restart");
+        publish_with(&scene, SQUARE, &options).fails(ErrorKind::Replace).says("n1 (version 5 to 4)").says("--restart");
     }
     assert_eq!(head_of(&scene.path("out")), 2);
-    assert_eq!(publish(&scene, &options).arg("--restart").succeeds().json()["sequence"], 4);
+    let restarting = Options { restart: true, ..options.clone() };
+    assert_eq!(publish_with(&scene, SQUARE, &restarting).succeeds().sequence, Sequence(4));
     assert_eq!(files_in(&scene.path("out/updates")), ["000/000/004.state.txt", "state.txt"]);
-    scene.osmtide("update client.osm.pbf --retries 0").exits(4).says("expired");
+    update_client(&scene, "client.osm.pbf").fails(ErrorKind::Expired).says("expired");
     edit(&mut scene, "n1 v5 x1 y1");
-    publish(&scene, &options).succeeds();
+    publish_with(&scene, SQUARE, &options).succeeds();
     assert_eq!(summary(&scene, 5), "n1v5");
-    scene.osmtide("update client.osm.pbf --retries 0").exits(4).says("expired");
+    update_client(&scene, "client.osm.pbf").fails(ErrorKind::Expired).says("expired");
 }
 
 #[test]
@@ -98,9 +125,10 @@ fn a_return_at_a_lower_version_is_refused_while_the_delete_is_kept() {
         for opl in [&nodes("v6 dD"), "n5000 v1 x1 y1", "n5000 v2 x1 y1", &format!("n{count} v3 x1 y1")] {
             edit(&mut scene, opl);
         }
-        publish(&scene, SQUARE).args("--retain forever").exits(4).says(format!("n{count} (version 5 to 3)"));
+        let refusal = publish_with(&scene, SQUARE, &retaining(Retention::Forever)).fails(ErrorKind::Replace);
+        refusal.says(format!("n{count} (version 5 to 3)"));
         assert_eq!(scene.path("out/.osmtide/departed").exists(), count > 1);
-        publish(&scene, SQUARE).args("--retain 0").exits(4);
+        publish_with(&scene, SQUARE, &retaining(NO_TIME)).fails(ErrorKind::Replace);
         publish(&scene, SQUARE).succeeds();
         assert_eq!(summary(&scene, 5), format!("n{count}v3"));
     }
@@ -126,13 +154,13 @@ fn a_lost_old_or_damaged_record_never_leads_to_a_number_used_twice() {
     update(&scene);
     publish(&scene, PART).succeeds();
     scene.write(record, old);
-    publish(&scene, PART).exits(4).says("gone further");
+    publish(&scene, PART).fails(ErrorKind::Damage).says("gone further");
     scene.write(record, "{");
-    publish(&scene, PART).exits(4).says("record.json is not a publisher's record");
-    assert_eq!(publish(&scene, PART).arg("--restart").succeeds().json()["sequence"], 5);
+    publish(&scene, PART).fails(ErrorKind::Damage).says("record.json is not a publisher's record");
+    assert_eq!(publish_with(&scene, PART, &restart()).succeeds().sequence, Sequence(5));
     fs::remove_file(scene.path(record)).unwrap();
-    publish(&scene, PART).exits(2).says("has published files");
-    assert_eq!(publish(&scene, PART).arg("--restart").succeeds().json()["sequence"], 7);
+    publish(&scene, PART).fails(ErrorKind::Usage).says("has published files");
+    assert_eq!(publish_with(&scene, PART, &restart()).succeeds().sequence, Sequence(7));
 }
 
 #[test]
@@ -142,26 +170,29 @@ fn after_a_repair_from_an_older_snapshot_it_waits_and_publishes_no_step_back() {
     let mut subscriber = Subscriber::of(&scene.path("out"));
     update(&scene);
     publish(&scene, PART).succeeds();
-    scene.osmtide("repair s.tide --from town.osm.pbf --force").succeeds();
-    scene.osmtide("update s.tide --until 102").succeeds();
-    assert_eq!(publish(&scene, PART).exits(3).says("the store is behind").json()["sequence"], 4);
+    repair_by_force(&scene);
+    update_until(&scene, 102);
+    assert_eq!(assert_waits(&scene).sequence, Sequence(4));
     scene.publish(100);
     update(&scene);
-    let report = publish(&scene, PART).succeeds().json();
-    assert_eq!((report["rebuilt"].is_null(), &report["sequence"]), (true, &5.into()));
+    let report = publish(&scene, PART).succeeds();
+    assert_eq!(report.rebuilt, None);
+    assert_eq!(report.sequence, Sequence(5));
     assert_same_lines(&subscriber.catch_up(&scene.path("out")), &expected(&scene, PART));
 }
 
 #[test]
 fn the_store_holds_the_feed_for_the_region_that_is_furthest_behind() {
     let scene = with_store(Scene::new(3));
-    scene.write("r.toml", "[[region]]\nname = 'a'\n[[region]]\nname = 'b'");
-    publish(&scene, "--regions r.toml").succeeds();
-    scene.osmtide("update s.tide --retain 0 --until 102").succeeds();
-    assert_eq!(publish(&scene, "--regions r.toml --only a").succeeds().json()["diffs"], 2);
-    scene.osmtide("update s.tide").succeeds();
-    let reports = publish(&scene, "--regions r.toml").succeeds().json_lines();
-    assert_eq!([&reports[0]["diffs"], &reports[1]["diffs"]], [1, 3]);
-    let holds = osmtide_store::Store::open(scene.path("s.tide")).unwrap().holds().unwrap();
+    scene.write("regions.toml", "[[region]]\nname = 'a'\n[[region]]\nname = 'b'");
+    let targets = regions(&scene).unwrap();
+    publish_all(&open(&scene), &targets);
+    let forgetful = Updating { retention: Some(NO_TIME), until: Some(102), ..Updating::default() };
+    forgetful.run(&scene.path("s.tide")).unwrap();
+    assert_eq!(publish_all(&open(&scene), &targets[..1])[0].diffs, 2);
+    update(&scene);
+    let reports = publish_all(&open(&scene), &targets);
+    assert_eq!([reports[0].diffs, reports[1].diffs], [1, 3]);
+    let holds = open(&scene).holds().unwrap();
     assert_eq!(Vec::from_iter(holds.iter().map(|hold| hold.behind)), [Some(0)]);
 }

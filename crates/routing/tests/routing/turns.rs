@@ -3,9 +3,12 @@
 use std::fmt::Write;
 
 use fastrand::Rng;
+use osmtide_fixtures::Town;
+use osmtide_routing::{ExportOptions, NoRoute, Route, RouteOptions, Vertices, Weight};
 use serde_json::json;
 
-use crate::support::{CROSSING, Town, grid, python};
+use crate::builds::{CROSSING, grid, python};
+use crate::support::{at_zoom, build, build_for, build_with, export, query, route, route_with};
 
 /// A street n1 to n4, whose middle way has the side road n5, and a long way round from n2 to n4.
 const STREET: &str = "\
@@ -25,52 +28,57 @@ w5 v1 Thighway=primary,oneway=yes Nn6,n5
 w6 v1 Thighway=primary Nn2,n7,n4
 ";
 
+fn shortest(town: &Town, from: &str, to: &str) -> Result<Route, NoRoute> {
+    route_with(town, from, to, RouteOptions { weight: Weight::Length, ..RouteOptions::default() })
+}
+
 #[test]
 fn a_restriction_by_ways_binds_only_who_comes_that_way_and_its_members_are_put_in_order() {
     let mut town =
         Town::new(&format!("{STREET}r1 v1 Ttype=restriction,restriction=no_straight_on Mw4@to,w3@via,w1@from,w2@via"));
-    town.build("-o g").succeeds();
-    assert_eq!(town.query("g", "SELECT via_ways, via_nodes FROM restrictions"), json!([[[2, 3], [2, 8, 3]]]));
-    let ways = |town: &Town, ends: &str| town.route(&format!("{ends} --shortest"))["ways"].clone();
-    assert_eq!(ways(&town, "n1 n4"), json!([1, 6]));
-    assert_eq!(ways(&town, "n2 n4"), json!([2, 3, 4]));
-    assert_eq!(ways(&town, "n1 n5"), json!([1, 2, 3, 5]));
-    assert_eq!(ways(&town, "n1 n3"), json!([1, 2, 3]));
+    build(&town, "g").succeeds();
+    assert_eq!(query(&town, "SELECT via_ways, via_nodes FROM restrictions"), json!([[[2, 3], [2, 8, 3]]]));
+    assert_eq!(shortest(&town, "n1", "n4").unwrap().ways, [1, 6]);
+    assert_eq!(shortest(&town, "n2", "n4").unwrap().ways, [2, 3, 4]);
+    assert_eq!(shortest(&town, "n1", "n5").unwrap().ways, [1, 2, 3, 5]);
+    assert_eq!(shortest(&town, "n1", "n3").unwrap().ways, [1, 2, 3]);
 
     let copies = "SELECT DISTINCT to_edge FROM turns WHERE to_edge != original ORDER BY ALL";
-    let before = town.query("g", copies);
+    let before = query(&town, copies);
     town.edit(
         "n1 v2 x10.009 y50.010\nr1 v2 Ttype=restriction,restriction=only_straight_on Mw1@from,w2@via,w3@via,w4@to",
     );
-    town.build("-o g").succeeds();
-    assert_eq!((before.as_array().unwrap().len(), &before), (3, &town.query("g", copies)));
-    assert_eq!(ways(&town, "n1 n4"), json!([1, 2, 3, 4]));
-    assert_eq!(ways(&town, "n1 n5"), json!([1, 2, 3, 4, 6, 2, 3, 5]));
+    build(&town, "g").succeeds();
+    assert_eq!(before.as_array().unwrap().len(), 3);
+    assert_eq!(query(&town, copies), before);
+    assert_eq!(shortest(&town, "n1", "n4").unwrap().ways, [1, 2, 3, 4]);
+    assert_eq!(shortest(&town, "n1", "n5").unwrap().ways, [1, 2, 3, 4, 6, 2, 3, 5]);
 }
 
 #[test]
 fn one_turns_round_only_where_nothing_else_is_allowed_and_loses_time() {
     let town = Town::new(CROSSING);
-    town.build("-o g").succeeds();
+    build(&town, "g").succeeds();
     let sql = "SELECT t.source, round(t.duration_s - e.duration_s) FROM turns t JOIN edges e ON e.id = original \
         WHERE xor(from_edge, to_edge) = 1 ORDER BY ALL";
-    assert_eq!(town.query("g", sql), json!([[1, 20.0], [4, 20.0], [7, 20.0]]));
-    assert_eq!(town.route("n1 n4")["nodes"], json!([1, 2, 3, 6, 7, 6, 3, 2, 4]));
+    assert_eq!(query(&town, sql), json!([[1, 20.0], [4, 20.0], [7, 20.0]]));
+    assert_eq!(route(&town, "n1", "n4").nodes, [1, 2, 3, 6, 7, 6, 3, 2, 4]);
 }
 
 #[test]
 fn a_road_for_destinations_is_taken_only_to_get_there() {
     let town = Town::new(&STREET.replace("primary Nn3,n6,n8", "primary,access=destination Nn3,n6,n8"));
-    town.build("-o g").succeeds();
-    assert_eq!(town.route("n1 n4")["ways"], json!([1, 6]));
-    assert_eq!(town.route("n6 n1")["ways"], json!([3, 2, 1]));
-    let inside = town.route("n1 n6");
-    assert_eq!([&inside["ways"], &inside["access"]], [&json!([1, 2, 3]), &json!(["destination"])]);
-    assert!(inside["duration_s"].as_f64() < Some(60.0));
+    build(&town, "g").succeeds();
+    assert_eq!(route(&town, "n1", "n4").ways, [1, 6]);
+    assert_eq!(route(&town, "n6", "n1").ways, [3, 2, 1]);
+    let inside = route(&town, "n1", "n6");
+    assert_eq!(inside.ways, [1, 2, 3]);
+    assert_eq!(inside.access, ["destination"]);
+    assert!(inside.duration_s < 60.0);
 
     town.write("bold.toml", "extends = 'car'\nentry_costs.access.destination = 0");
-    town.build("-o g --profile bold.toml").succeeds();
-    assert_eq!(town.route("n1 n4")["ways"], json!([1, 2, 3, 4]));
+    build_for(&town, "g", "bold.toml").succeeds();
+    assert_eq!(route(&town, "n1", "n4").ways, [1, 2, 3, 4]);
 }
 
 /// A grid with restrictions along random walks, so that many overlap. With it comes `[[is_only, nodes], ...]`.
@@ -158,11 +166,11 @@ fn among_overlapping_restrictions_networkx_scipy_and_route_all_agree_with_a_slow
     for (seed, zoom) in [(1, 5), (2, 16), (3, 17), (4, 15)] {
         let (opl, rules) = restricted_grid(SIDE, seed);
         let town = Town::new(&opl);
-        let built = town.osmtide(&format!("routing build s.tide -o g --zoom {zoom} --json")).succeeds().json();
-        assert_eq!(built["left_out"], json!([]));
-        town.osmtide("routing export g -o g.npz --shortest").succeeds();
+        assert_eq!(build_with(&town, "g", &at_zoom(zoom)).succeeds().left_out, []);
+        export(&town, ExportOptions { vertices: Vertices::Edges, weight: Weight::Length });
         for (start, right) in (1..).zip(python(&town.path("g"), MODEL, &rules).as_array().unwrap()) {
-            let found = town.route(&format!("n{start} n{} --shortest", SIDE * SIDE + 1 - start))["length_m"].as_f64();
+            let end = SIDE * SIDE + 1 - start;
+            let found = shortest(&town, &format!("n{start}"), &format!("n{end}")).ok().map(|route| route.length_m);
             let difference = found.unwrap_or(-1.0) - right.as_f64().unwrap_or(-1.0);
             assert!(difference.abs() < 0.15, "seed {seed}, from n{start}: {found:?}, and not {right}");
         }

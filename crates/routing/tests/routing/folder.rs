@@ -1,17 +1,20 @@
-//! A build's folder: reuse, the lock, crashes, damage and cleaning up.
+//! A build's folder: reuse, crashes, damage and cleaning up.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use osmtide_fixtures::Town;
 use osmtide_formats::Disk;
-use osmtide_routing::{BuildOptions, build};
-use osmtide_store::Store;
-use serde_json::json;
+use osmtide_model::ErrorKind;
+use osmtide_routing::BuildOptions;
+use osmtide_store::{ImportOptions, import};
 
-use crate::support::{CROSSING, Town, artefacts, assert_same_build, manifest};
+use crate::builds::{CROSSING, artefacts, assert_same_build, manifest};
+use crate::support::{build, build_with, compare, rebuilding, usual};
 
 fn move_east_end(town: &mut Town, version: u32) {
     town.edit(&format!("n7 v{version} x10.03{version} y50.010"));
@@ -25,77 +28,62 @@ fn edge_files(town: &Town) -> usize {
 fn only_a_partition_whose_input_changed_is_built() {
     let mut town = Town::new(CROSSING);
     let counts = |town: &Town| {
-        let built = town.build("-o g").succeeds().json();
-        json!([built["built"], built["reused"]])
+        let built = build(town, "g").succeeds();
+        [built.built, built.reused]
     };
-    assert_eq!(counts(&town), json!([2, 0]));
-    assert_eq!(counts(&town), json!([0, 2]));
+    assert_eq!(counts(&town), [2, 0]);
+    assert_eq!(counts(&town), [0, 2]);
     town.edit("n8 v2 dD");
-    assert_eq!(counts(&town), json!([0, 2]));
+    assert_eq!(counts(&town), [0, 2]);
     assert_eq!(manifest(&town.path("g"))["sequence"], 101);
     town.edit("n1 v2 x10.009 y50.010");
-    assert_eq!(counts(&town), json!([1, 1]));
-    town.osmtide("import base.opl s.tide -O").succeeds();
-    assert_eq!(town.build("-o g").succeeds().says("another store").json()["reused"], 1);
+    assert_eq!(counts(&town), [1, 1]);
+    let replacing = ImportOptions { overwrite: true, ..ImportOptions::default() };
+    import(&town.path("base.opl"), &town.path("s.tide"), &replacing).unwrap();
+    assert_eq!(build(&town, "g").warns("another store").succeeds().reused, 1);
 }
 
 #[test]
 fn the_previous_build_stays_readable_and_older_files_go_after_their_time() {
     let mut town = Town::new(CROSSING);
-    town.build("-o g").succeeds();
+    build(&town, "g").succeeds();
     town.write("g/edges/mine.parquet", "not osmtide's");
     for version in 2..5 {
         move_east_end(&mut town, version);
-        town.build("-o g").succeeds();
+        build(&town, "g").succeeds();
     }
     assert_eq!(edge_files(&town), 6);
     let previous = manifest(&town.path("g"));
     town.write("g/edges/.13-1-1.00.parquet.abcdefgh.tmp", "of a killed build");
     move_east_end(&mut town, 5);
-    town.build("-o g --keep 0s").succeeds();
+    build_with(&town, "g", &BuildOptions { keep: Duration::ZERO, ..usual() }).succeeds();
     assert_eq!(edge_files(&town), 4);
     assert!(town.path("g").join(previous["partitions"][1]["edges"]["path"].as_str().unwrap()).exists());
     assert!(town.path("g/edges/mine.parquet").exists());
 }
 
 #[test]
-fn a_second_build_at_once_is_turned_away() {
-    let town = Town::new(CROSSING);
-    let options = BuildOptions::default();
-    let store = Store::open(town.path("s.tide")).unwrap();
-    let folder = town.path("");
-    let refusals = Arc::new(Mutex::new(0));
-    let counted = Arc::clone(&refusals);
-    let progress = osmtide_model::Progress::new(move |_, _, _| {
-        osmtide_testkit::Program::osmtide("routing build s.tide -o g").within(&folder).exits(3).says("lock");
-        *counted.lock().unwrap() += 1;
-    });
-    build(&store, &town.path("g"), &BuildOptions { progress, ..options }, None).unwrap();
-    assert!(*refusals.lock().unwrap() > 0);
-}
-
-#[test]
 fn lost_and_damaged_files_are_found_and_mended() {
     let town = Town::new(CROSSING);
-    town.build("-o g").succeeds();
-    town.build("-o good").succeeds();
+    build(&town, "g").succeeds();
+    build(&town, "good").succeeds();
     let file = town.path("g").join(manifest(&town.path("g"))["partitions"][0]["nodes"]["path"].as_str().unwrap());
     fs::remove_file(&file).unwrap();
-    town.osmtide("routing compare g good").exits(4).says("is missing");
-    assert_eq!(town.build("-o g").succeeds().says("missing").json()["built"], 1);
+    compare(&town, "g", "good").fails(ErrorKind::Damage).says("is missing");
+    assert_eq!(build(&town, "g").warns("missing").succeeds().built, 1);
     fs::write(&file, "PAR1").unwrap();
-    town.osmtide("routing compare g good").exits(4).says("--rebuild");
-    town.build("-o g --rebuild").succeeds();
+    compare(&town, "g", "good").fails(ErrorKind::Damage).says("--rebuild");
+    build_with(&town, "g", &rebuilding()).succeeds();
     assert_same_build(&town.path("g"), &town.path("good"), "mended");
 
     let text = manifest(&town.path("g")).to_string();
     town.write("g/manifest.json", text.replacen("\"format\":1", "\"format\":3", 1));
-    town.build("-o g").exits(2).says("upgrade");
+    build(&town, "g").fails(ErrorKind::Input).says("upgrade");
     for bad in
         [&text[..100], &text.replacen("edges/", "../", 1), &text.replacen("\"sizes\":[", "\"sizes\":[],\"x\":[", 1)]
     {
         town.write("g/manifest.json", bad);
-        town.build("-o g").exits(4).says("not a routing manifest");
+        build(&town, "g").fails(ErrorKind::Damage).says("not a routing manifest");
     }
 }
 
@@ -146,18 +134,17 @@ impl Disk for FailingDisk {
 #[test]
 fn a_failure_at_any_write_leaves_the_old_build_or_the_new() {
     let mut town = Town::new(CROSSING);
-    town.build("-o old").succeeds();
+    build(&town, "old").succeeds();
     town.edit("n6 v2 x10.023 y50.010");
-    town.build("-o new").succeeds();
-    let store = Store::open(town.path("s.tide")).unwrap();
+    build(&town, "new").succeeds();
     let whole = ["old", "new"].map(|it| artefacts(&town.path(it)));
     let succeeds = |operations_left: usize| {
         let name = format!("g{operations_left}");
         osmtide_testkit::Program::new("cp").args(&format!("-r old {name}")).within(town.path("")).succeeds();
         let disk = Arc::new(FailingDisk(Mutex::new(DiskState { operations_left, ..DiskState::default() })));
-        let outcome = build(&store, &town.path(&name), &BuildOptions { disk, ..BuildOptions::default() }, None);
+        let outcome = build_with(&town, &name, &BuildOptions { disk, ..BuildOptions::default() }).result;
         assert!(whole.contains(&artefacts(&town.path(&name))));
-        town.build(&format!("-o {name}")).succeeds();
+        build(&town, &name).succeeds();
         assert_same_build(&town.path(&name), &town.path("new"), &name);
         outcome.is_ok()
     };

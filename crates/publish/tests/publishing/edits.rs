@@ -1,16 +1,20 @@
 //! The edits that a clipped or filtered diff loses.
 
-use osmtide_testkit::{Quirks, Scene, World};
+use osmtide_export::Strategy;
+use osmtide_publish::Options;
+use osmtide_testkit::Scene;
 
-use crate::support::{SQUARE, assert_current, diff_of, edit, fixture, publish, summary, with_store};
+use crate::folders::{assert_current, diff_of};
+use crate::stores::{SQUARE, edit, fixture};
+use crate::support::{Cut, summary};
 
 /// Publishes the base and then each edit, and checks the diff that it gives.
 #[track_caller]
-fn assert_diffs(base: &str, options: &str, steps: &[(&str, &str)]) -> Scene {
+fn assert_diffs(base: &str, cut: Cut<'_>, steps: &[(&str, &str)]) -> Scene {
     let mut scene = fixture(base);
-    publish(&scene, options).succeeds();
+    cut.publish(&scene, "out", &Options::default()).succeeds();
     steps.iter().for_each(|(opl, _)| edit(&mut scene, opl));
-    publish(&scene, options).succeeds();
+    cut.publish(&scene, "out", &Options::default()).succeeds();
     for (sequence, (opl, expected)) in (2..).zip(steps) {
         assert_eq!(summary(&scene, sequence), *expected, "after {opl}");
     }
@@ -21,7 +25,7 @@ fn assert_diffs(base: &str, options: &str, steps: &[(&str, &str)]) -> Scene {
 fn a_way_comes_and_goes_with_its_outside_nodes() {
     let scene = assert_diffs(
         "n1 v1 x1 y1; n2 v1 x5 y5; n3 v4 x6 y6; w1 v1 Nn2,n3; r1 v1 Mw1@; r2 v1 Mr1@",
-        SQUARE,
+        Cut::of(SQUARE),
         &[
             ("w1 v2 Nn2,n3,n1", "n2v1 n3v4 w1v2 r1v1 r2v1"),
             ("n3 v5 x7 y7", "n3v5"),
@@ -37,7 +41,7 @@ fn a_way_comes_and_goes_with_its_outside_nodes() {
 fn smart_completes_a_multipolygon_for_as_long_as_it_is_one() {
     assert_diffs(
         "n1 v1 x1 y1; n2 v1 x5 y5; n3 v1 x6 y6; w1 v1 Nn2,n3; r1 v1 Mn1@,w1@",
-        "-b 0,0,2,2 -s smart",
+        Cut { strategy: Strategy::Smart, ..Cut::of(SQUARE) },
         &[
             ("r1 v2 Ttype=multipolygon Mn1@,w1@", "n2v1 n3v1 w1v1 r1v2"),
             ("n3 v2 x7 y7", "n3v2"),
@@ -50,7 +54,7 @@ fn smart_completes_a_multipolygon_for_as_long_as_it_is_one() {
 fn objects_gain_and_lose_the_filters_tags_and_a_cycle_does_not_keep_itself() {
     assert_diffs(
         "n1 v1 x1 y1; n2 v1 x5 y5; w1 v1 Nn1,n2; r1 v1 Mr2@; r2 v1 Mr1@,n1@; r3 v1 Mr1@",
-        "--filter railway",
+        Cut::filtered(&["railway"]),
         &[
             ("w1 v2 Trailway=rail Nn1,n2", "n1v1 n2v1 w1v2"),
             ("r3 v2 Trailway=yes Mr1@", "r1v1 r2v1 r3v2"),
@@ -64,26 +68,9 @@ fn objects_gain_and_lose_the_filters_tags_and_a_cycle_does_not_keep_itself() {
 fn a_delete_repeats_the_old_version_and_time_and_nothing_else() {
     let scene = assert_diffs(
         "n1 v3 c7 t2020-01-01T00:00:00Z i5 ume Ta=b x1 y1",
-        SQUARE,
+        Cut::of(SQUARE),
         &[("n1 v4 dD c8 t2024-01-01T00:00:00Z i6 uyou", "-n1v3")],
     );
     let opl = osmtide_testkit::print::opl(&diff_of(&scene.path("out"), 2));
     assert_eq!(opl, "n1 v3 dD c0 t2020-01-01T00:00:00Z i0 u T x y\n");
-}
-
-#[test]
-fn a_diff_reads_nothing_of_the_region_that_is_far_from_the_change() {
-    let mut scene = with_store(Scene::of(World::new(1, 4000, Quirks::default()), 0));
-    let all = "-b 6,46,8,48";
-    let cases = ["-s simple", "-s complete_ways", "-s smart", "--filter highway"].map(|case| format!("{all} {case}"));
-    let cases = [&cases[..], &["--filter highway".to_owned()]].concat();
-    let run = |scene: &Scene, at: usize| scene.osmtide(&format!("publish s.tide -j -o {at} {}", cases[at])).succeeds();
-    (0..cases.len()).for_each(|at| drop(run(&scene, at)));
-    edit(&mut scene, "n900000 v1 x7 y47; n900001 v1 x9 y49; w900000 v1 Thighway=path Nn900000,n900001");
-    let damage = "UPDATE nodes SET page = x'00' WHERE first < (SELECT max(first) FROM nodes)";
-    assert!(rusqlite::Connection::open(scene.path("s.tide")).unwrap().execute(damage, []).unwrap() > 0);
-    for (at, case) in cases.iter().enumerate() {
-        assert_eq!(run(&scene, at).json()["changes"], if at == 0 { 2 } else { 3 });
-        scene.osmtide("extract s.tide -f opl").args(case).exits(4);
-    }
 }

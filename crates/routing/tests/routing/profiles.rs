@@ -1,8 +1,18 @@
 //! The built-in profiles, and users' own files of profiles and partitions.
 
+use osmtide_fixtures::Town;
+use osmtide_model::ErrorKind;
+use osmtide_routing::{BuildOptions, Partitions};
+use osmtide_testkit::call;
 use serde_json::json;
 
-use crate::support::{CROSSING, Town, boxes, manifest, verdicts};
+use crate::builds::{CROSSING, boxes, manifest};
+use crate::support::{build, build_for, build_with, classify, load_profile, query, verdicts};
+
+/// The default options, with the partitions in a file of the town.
+fn cut_by(town: &Town, file: &str) -> BuildOptions {
+    BuildOptions { partitions: Some(Partitions::read(&town.path(file)).unwrap()), ..BuildOptions::default() }
+}
 
 #[test]
 fn each_profile_has_its_own_ways_and_keys() {
@@ -25,7 +35,7 @@ fn each_profile_has_its_own_ways_and_keys() {
             &["w1 tags_changed", "w2 tags_changed", "w4 tags_changed", "w6 left_network", "r1 restriction_deleted"],
         ),
     ] {
-        assert_eq!(verdicts(&town.classify(change, &format!("--profile {profile}"))), expected, "{profile}");
+        assert_eq!(verdicts(&classify(&town, change, profile)), expected, "{profile}");
     }
 }
 
@@ -46,36 +56,33 @@ fn an_engines_profile_covers_what_the_engine_reads_and_says_whose_graph_it_is() 
         ("car osrm-car osrm-foot", "n10 v2 x10.015 y50.013\nr3 v2 dD", ""),
     ] {
         for profile in profiles.split(' ') {
-            assert_eq!(
-                verdicts(&town.classify(change, &format!("--profile {profile}"))).concat(),
-                expected,
-                "{profile}"
-            );
+            assert_eq!(verdicts(&classify(&town, change, profile)).concat(), expected, "{profile}");
         }
     }
-    assert_eq!(town.classify("w6 v2 dD", "")["graph"], "osmtide's own graph");
-    assert_eq!(town.classify("w6 v2 dD", "--profile valhalla")["graph"], "Valhalla's graph");
+    assert_eq!(load_profile(&town, "car").unwrap().engine_graph(), None);
+    assert_eq!(load_profile(&town, "valhalla").unwrap().engine_graph(), Some("Valhalla's graph"));
 }
 
 #[test]
 fn a_file_can_extend_a_profile_and_a_later_build_keeps_it() {
     let mut town = Town::new(CROSSING);
     town.write("Slow.TOML", "\u{feff}extends = 'car'\r\nignore = ['note*']\r\n[speeds.highway]\r\nfootway = 3.6\r\n");
-    town.build("-o g --profile Slow.TOML").succeeds();
+    build_for(&town, "g", "Slow.TOML").succeeds();
     let change = "w1 v2 Thighway=primary,maxspeed=50,note:de=x Nn1,n2\nw2 v2 Thighway=primary,lit=yes Nn2,n3";
-    assert_eq!(verdicts(&town.classify(change, "--profile Slow.TOML")), ["w2 tags_changed"]);
+    assert_eq!(verdicts(&classify(&town, change, "Slow.TOML")), ["w2 tags_changed"]);
     town.edit(change);
-    let built = town.osmtide("routing build s.tide -o g --json").succeeds().json();
-    assert_eq!((&built["from_scratch"], &built["built"], &built["reused"]), (&json!(null), &json!(1), &json!(1)));
-    assert_eq!(town.query("g", "SELECT DISTINCT length_m = duration_s FROM edges WHERE way_id = 6"), json!([[true]]));
-    town.build("-o g --profile foot").succeeds().says("the profile changed");
+    let built = build_with(&town, "g", &BuildOptions::default()).succeeds();
+    assert_eq!(built.from_scratch, None);
+    assert_eq!([built.built, built.reused], [1, 1]);
+    assert_eq!(query(&town, "SELECT DISTINCT length_m = duration_s FROM edges WHERE way_id = 6"), json!([[true]]));
+    build_for(&town, "g", "foot").warns("the profile changed").succeeds();
     assert_eq!(manifest(&town.path("g"))["profile"]["name"], "foot");
 }
 
 #[test]
 fn a_bad_profile_is_refused_with_its_cause() {
     let town = Town::new(CROSSING);
-    town.build("-o g --profile tractor").exits(2).says("car, truck, bicycle, foot");
+    build_for(&town, "g", "tractor").fails(ErrorKind::Usage).says("car, truck, bicycle, foot");
     for (text, cause) in [
         ("extends = 'car'\nspeds = 1", "line 2"),
         ("extends = 'car'\ntopspeed = 1", "did you mean `top_speed`?"),
@@ -87,7 +94,6 @@ fn a_bad_profile_is_refused_with_its_cause() {
         ("extends = 'car'\ncaps.Surface.sand = 5", "did you mean `surface`?"),
         ("extends = 'car'\nexcluded.highway = ['living-street']", "did you mean `living_street`?"),
         ("extends = 'car'\nvehicles = ['motorvehicle']", "did you mean `motor_vehicle`?"),
-        ("extends = 'boat'", "no profile \"boat\""),
         ("format = 2\nnew_key = 1", "upgrade"),
         ("", "no way is a road"),
         ("[speeds.highway]\nprimary = 0", "speeds.highway.primary is 0"),
@@ -96,8 +102,10 @@ fn a_bad_profile_is_refused_with_its_cause() {
         ("extends = 'car'\ntop_speed = nan", "top_speed is NaN"),
     ] {
         town.write("bad.toml", text);
-        town.build("-o g --profile bad.toml").exits(2).says("bad.toml").says(cause);
+        build_for(&town, "g", "bad.toml").fails(ErrorKind::Input).says("bad.toml").says(cause);
     }
+    town.write("bad.toml", "extends = 'boat'");
+    build_for(&town, "g", "bad.toml").fails(ErrorKind::Usage).says("bad.toml").says("no profile \"boat\"");
     assert!(!town.path("g").exists());
 }
 
@@ -110,7 +118,7 @@ fn rare_tags_are_not_taken_for_misspelt_ones() {
         "caps = { tracktype.grade6 = 5, surface.paved = 90, surface.salt = 9 }",
     ];
     town.write("rare.toml", lines.join("\n"));
-    assert_eq!(town.build("-o g --profile rare.toml").succeeds().stderr, "");
+    build_for(&town, "g", "rare.toml").quietly().succeeds();
 }
 
 #[test]
@@ -120,18 +128,18 @@ fn an_empty_graph_is_told_with_its_likely_cause() {
     town.write("shut.toml", "speeds.highway.footway = 5\nexcluded.highway = ['footway']");
     town.write("swapped.geojson", boxes(&[("a", [49.0, 9.0, 51.0, 11.0])]));
     town.write("far.geojson", boxes(&[("a", [1.0, 1.0, 2.0, 2.0])]));
-    for (folder, (options, cause)) in [
-        ("--profile rail.toml", "listed under its [speeds]"),
-        ("--profile shut.toml", "such as w6, are closed"),
-        ("--partitions swapped.geojson", "latitude first"),
-        ("--partitions far.geojson", "w1 lie outside the polygons"),
-    ]
-    .into_iter()
-    .enumerate()
+    for (folder, profile, cause) in
+        [("rail", "rail.toml", "listed under its [speeds]"), ("shut", "shut.toml", "such as w6, are closed")]
     {
-        town.osmtide(&format!("routing build s.tide -o {folder} {options}")).succeeds().says(cause);
+        build_for(&town, folder, profile).warns(cause).succeeds();
     }
-    Town::new("w1 v1 Thighway=primary Nn1,n2").build("-o g").succeeds().says("lacks the nodes of roads such as w1");
+    for (folder, file, cause) in
+        [("swapped", "swapped.geojson", "latitude first"), ("far", "far.geojson", "w1 lie outside the polygons")]
+    {
+        build_with(&town, folder, &cut_by(&town, file)).warns(cause).succeeds();
+    }
+    let bare = Town::new("w1 v1 Thighway=primary Nn1,n2");
+    build(&bare, "g").warns("lacks the nodes of roads such as w1").succeeds();
 }
 
 #[test]
@@ -139,16 +147,16 @@ fn polygons_name_the_partitions_and_leave_out_what_lies_beyond_them() {
     let town = Town::new(CROSSING);
     let text = boxes(&[("../Old Town", [10.0, 50.0, 10.013, 50.1]), ("Quay", [10.0, 50.0, 10.02, 50.1])]);
     town.write("parts.geojson", format!("\u{feff}{text}\r\n"));
-    town.osmtide("routing build s.tide -o g --partitions parts.geojson").succeeds();
+    build_with(&town, "g", &cut_by(&town, "parts.geojson")).succeeds();
     let partitions = &manifest(&town.path("g"))["partitions"];
     assert_eq!([&partitions[0]["id"], &partitions[1]["id"]], ["../Old Town", "Quay"]);
     assert!(partitions[0]["edges"]["path"].as_str().unwrap().starts_with("edges/---Old-Town."));
-    assert_eq!(town.query("g", "SELECT source, target FROM edges WHERE way_id = 5"), json!([[3, 6], [6, 3]]));
-    town.osmtide("routing build s.tide -o g").exits(2).says("--partitions");
+    assert_eq!(query(&town, "SELECT source, target FROM edges WHERE way_id = 5"), json!([[3, 6], [6, 3]]));
+    build_with(&town, "g", &BuildOptions::default()).fails(ErrorKind::Usage).says("--partitions");
 
     town.write("twins.geojson", boxes(&[("A", [1.0, 1.0, 2.0, 2.0]), ("A", [2.0, 2.0, 3.0, 3.0])]));
-    town.osmtide("routing build s.tide -o h --partitions twins.geojson").exits(2).says("two features are named");
-    town.osmtide("routing build s.tide -o h --zoom 19").exits(2).says("from 0 to 18");
+    call(|| Partitions::read(&town.path("twins.geojson"))).fails(ErrorKind::Input).says("two features are named");
+    call(|| Partitions::tiles(19)).fails(ErrorKind::Usage).says("from 0 to 18");
 }
 
 #[test]
@@ -160,9 +168,9 @@ fn physical_limits_locks_and_guidance_are_read() {
         ("car", "w2 v2 Thighway=primary,smoothness=impassable Nn2,n3", "w2 left_network"),
         ("any", "r9 v1 Ttype=maneuver,maneuver=turn Mw1@from,n2@via,w2@to", "r9 restriction_created"),
     ] {
-        assert_eq!(verdicts(&town.classify(change, &format!("--profile {profile}"))), [expected], "{change}");
+        assert_eq!(verdicts(&classify(&town, change, profile)), [expected], "{change}");
     }
     let gated = Town::new("n1 v1 x10 y50\nn2 v1 Tbarrier=gate,locked=yes x10.001 y50\nw1 v1 Thighway=primary Nn1,n2");
-    gated.build("-o g").succeeds();
-    assert_eq!(gated.query("g", "SELECT id FROM nodes WHERE blocked"), json!([[2]]));
+    build(&gated, "g").succeeds();
+    assert_eq!(query(&gated, "SELECT id FROM nodes WHERE blocked"), json!([[2]]));
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use osmtide_export::Extract;
 use osmtide_model::{Body, Location, Member, Meta, Object, ObjectId, ObjectType, TagFilter};
-use osmtide_store::{Revision, Store};
+use osmtide_store::Revision;
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::{Program, Quirks, Scene, World, assert_same_lines, osmium_extract, osmium_opl};
 
-use crate::support::{Subscriber, update, with_store};
+use crate::folders::{Subscriber, objects_in};
+use crate::stores::{update, with_store};
+use crate::support::{open, publish_all, regions};
 
 const BOX: &str = "7.02,47.03,7.06,47.07";
 const TRIANGLE: &str = "triangle\n1\n7.01 47.01\n7.09 47.02\n7.04 47.06\nEND\nEND\n";
@@ -62,29 +64,21 @@ impl Case {
         });
         let strategy = self.0.map(|(_, strategy)| strategy.parse().unwrap()).unwrap_or_default();
         let extract = Extract { region, strategy, filter: self.1.then(|| TagFilter::new(FILTER).unwrap()) };
-        let view = Store::open(scene.path("s.tide")).unwrap().view(Revision((sequence - Scene::BASE).into())).unwrap();
-        let mut objects = Vec::new();
-        for list in extract.lists(&view).unwrap() {
-            objects.extend(list.unwrap().iter().map(|object| object.to_object()));
-        }
-        Snapshot::of(&objects).opl()
+        let view = open(scene).view(Revision((sequence - Scene::BASE).into())).unwrap();
+        Snapshot::of(&objects_in(extract.lists(&view).unwrap())).opl()
     }
 }
 
 /// Publishes all cases in one pass over the scene's diffs.
-fn by_command(scene: &Scene) {
-    scene.osmtide("publish s.tide --regions regions.toml -o out").succeeds();
+fn in_one_pass(scene: &Scene) {
+    publish_all(&open(scene), &regions(scene).unwrap());
 }
 
 /// Publishes so many cases at a time, in so little memory that each step counts as large or takes many batches.
 fn in_little_memory<const AT_ONCE: usize>(scene: &Scene) {
-    let store = Store::open(scene.path("s.tide")).unwrap().with_memory(16 << 10);
-    for targets in
-        osmtide_publish::read_regions(&scene.path("regions.toml"), &scene.path("out")).unwrap().chunks(AT_ONCE)
-    {
-        osmtide_publish::publish(&store, targets, &Default::default())
-            .into_iter()
-            .for_each(|outcome| drop(outcome.unwrap()));
+    let store = open(scene).with_memory(16 << 10);
+    for targets in regions(scene).unwrap().chunks(AT_ONCE) {
+        publish_all(&store, targets);
     }
 }
 
@@ -158,26 +152,26 @@ fn a_town_equals_osmium() {
     let quirks = Quirks { deletes_repeat_version: true, ..Quirks::planet() };
     let mut scene = Scene::of(World::new(1, 400, quirks), 0);
     (0..4).for_each(|_| drop(scene.publish(150)));
-    assert_every_state(scene, 1, by_command, Case::by_osmium);
+    assert_every_state(scene, 1, in_one_pass, Case::by_osmium);
 }
 
 #[test]
 fn a_tangle_equals_osmium() {
-    assert_every_state(tangle(0, 5), 0, by_command, Case::by_osmium);
+    assert_every_state(tangle(0, 5), 0, in_one_pass, Case::by_osmium);
 }
 
 #[test]
 fn towns_with_any_quirk_equal_a_fresh_extract() {
     for seed in 1..=3 {
         let quirks = Quirks { low_returns: false, negative_ids: seed == 1, ..Quirks::random(seed) };
-        assert_every_state(Scene::of(World::new(seed, 200, quirks), 15), seed, by_command, Case::by_extract);
+        assert_every_state(Scene::of(World::new(seed, 200, quirks), 15), seed, in_one_pass, Case::by_extract);
     }
 }
 
 #[test]
 fn tangles_equal_a_fresh_extract() {
     for seed in 1..=5 {
-        assert_every_state(tangle(seed, 60), seed, by_command, Case::by_extract);
+        assert_every_state(tangle(seed, 60), seed, in_one_pass, Case::by_extract);
     }
 }
 

@@ -6,14 +6,17 @@ use std::io::{self, Write as _};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
+use osmtide_fixtures::{HastyDisk, Town};
 use osmtide_formats::Disk;
-use osmtide_routing::{BuildOptions, ManifestForm, Partitions, build};
-use osmtide_store::Store;
+use osmtide_model::ErrorKind;
+use osmtide_routing::{BuildOptions, ManifestForm, Partitions};
 use osmtide_testkit::heap;
 use serde_json::json;
 
-use crate::support::{HastyDisk, Town, artefacts, assert_same_build, manifest, partitions};
+use crate::builds::{artefacts, assert_same_build, manifest, partitions};
+use crate::support::{build, build_with, compare, rebuilding, usual};
 
 /// Roads that each lie in a tile of their own.
 fn roads(numbers: impl Iterator<Item = u32>, version: u32) -> String {
@@ -37,7 +40,7 @@ fn build_sharded(town: &Town, folder: &str, disk: Arc<dyn Disk>) -> u64 {
         disk,
         ..BuildOptions::default()
     };
-    build(&Store::open(town.path("s.tide")).unwrap(), &town.path(folder), &options, None).unwrap().built
+    build_with(town, folder, &options).succeeds().built
 }
 
 #[test]
@@ -55,37 +58,40 @@ fn shards_split_and_join_as_a_build_from_scratch_would_have_them() {
         right["totals"]["nodes"] = json!(1900);
         assert_eq!([&ours["shards"], &ours["totals"]], [&right["shards"], &right["totals"]]);
     }
-    town.osmtide("routing build s.tide -o g --components-every 0s --accept").succeeds();
+    let counting = BuildOptions { components_every: Duration::ZERO, accept: true, ..BuildOptions::default() };
+    build_with(&town, "g", &counting).succeeds();
     assert_same_build(&town.path("g"), &town.path("scratch2"), "after a count");
 }
 
 #[test]
 fn a_folder_keeps_its_form_until_it_is_given_another_and_damage_is_mended() {
     let mut town = Town::new(&roads(0..5, 1));
-    town.build("-o single").succeeds();
-    town.build("-o g").succeeds();
-    assert_eq!(town.build("-o g --manifest sharded").succeeds().json()["built"], 0);
+    let in_form = |form| BuildOptions { manifest: Some(form), ..usual() };
+    build(&town, "single").succeeds();
+    build(&town, "g").succeeds();
+    assert_eq!(build_with(&town, "g", &in_form(ManifestForm::Sharded)).succeeds().built, 0);
     let root = manifest(&town.path("g"));
     assert_eq!([&root["format"], &root["partitions"]], [&json!(2), &json!(null)]);
     assert_eq!(artefacts(&town.path("g")), artefacts(&town.path("single")));
-    town.osmtide("routing compare g single").succeeds();
+    assert!(compare(&town, "g", "single").succeeds().equal);
 
     let shard = root["shards"].as_object().unwrap().values().next().unwrap()["path"].as_str().unwrap();
     town.write(&format!("g/{shard}"), "{}");
-    town.build("-o g --components-every 0s").exits(4).says("--rebuild");
-    town.build("-o g --rebuild").succeeds();
+    let counting = BuildOptions { components_every: Duration::ZERO, ..usual() };
+    build_with(&town, "g", &counting).fails(ErrorKind::Damage).says("--rebuild");
+    build_with(&town, "g", &rebuilding()).succeeds();
     for version in 2..5 {
         town.edit(&roads(0..1, version));
-        let built = town.build("-o g --keep 0s").succeeds().json();
-        assert!(built["components_revision"].as_u64() < built["revision"].as_u64());
+        let built = build_with(&town, "g", &BuildOptions { keep: Duration::ZERO, ..usual() }).succeeds();
+        assert!(built.components_revision < built.revision);
     }
     let files = || town.path("g/edges").read_dir().unwrap().count();
     assert_eq!(files(), 8);
-    town.build("-o g --keep 0s --components-every 0s").succeeds();
+    build_with(&town, "g", &BuildOptions { keep: Duration::ZERO, ..counting }).succeeds();
     assert_eq!(files(), 5);
 
-    town.build("-o g --manifest single").succeeds();
-    town.build("-o single").succeeds();
+    build_with(&town, "g", &in_form(ManifestForm::Single)).succeeds();
+    build(&town, "single").succeeds();
     assert_same_build(&town.path("g"), &town.path("single"), "back again");
 }
 

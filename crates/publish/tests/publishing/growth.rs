@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
-use osmtide_publish::{Options, Target};
-use osmtide_store::Store;
+use osmtide_publish::Target;
 use osmtide_testkit::{Scene, assert_same_lines, heap, osmium_opl};
 
-use crate::support::{Subscriber, edit, fixture};
+use crate::folders::Subscriber;
+use crate::stores::{edit, fixture};
+use crate::support::{Cut, open, publish_all};
 
 const MEMORY: usize = 1 << 20;
 
@@ -25,14 +26,9 @@ fn roads(range: std::ops::Range<usize>, version: u32) -> String {
 
 /// The pages and records that a run reads, and the most bytes that it holds.
 fn cost(scene: &Scene, targets: &[Target]) -> (u64, usize) {
-    let store = Store::open(scene.path("s.tide")).unwrap().with_memory(MEMORY);
-    let (outcomes, bytes) = heap::peak(|| osmtide_publish::publish(&store, targets, &Options::default()));
-    outcomes.into_iter().for_each(|outcome| drop(outcome.unwrap()));
+    let store = open(scene).with_memory(MEMORY);
+    let (_, bytes) = heap::peak(|| publish_all(&store, targets));
     (store.work().total(), bytes)
-}
-
-fn target(scene: &Scene, folder: &str, bbox: Option<&str>) -> Target {
-    Target::new(scene.path(folder), bbox.map(|bbox| bbox.parse().unwrap()), Default::default(), &[]).unwrap()
 }
 
 #[test]
@@ -40,7 +36,7 @@ fn a_base_and_a_large_diff_take_flat_memory_and_a_small_diff_reads_little_of_any
     heap::alone(|| {
         let [small, large] = [8_000, 80_000].map(|count| {
             let mut scene = fixture(&roads(0..count, 1));
-            let targets = [target(&scene, "out", None)];
+            let targets = [Cut::default().target(scene.path("out"))];
             let base = cost(&scene, &targets);
             edit(&mut scene, &roads(0..5, 2));
             let minute = cost(&scene, &targets);
@@ -67,7 +63,7 @@ fn a_base_and_a_large_diff_take_flat_memory_and_a_small_diff_reads_little_of_any
 fn many_regions_share_the_reading_of_the_feed() {
     heap::alone(|| {
         let mut scene = fixture(&roads(0..2000, 1));
-        let square = |x: usize| target(&scene, &x.to_string(), Some(&format!("{0},0,{0}.9,2", x % 10)));
+        let square = |x: usize| Cut::of(&format!("{0},0,{0}.9,2", x % 10)).target(scene.path(&x.to_string()));
         let one = [square(100)];
         let many = Vec::from_iter((0..30).map(square));
         cost(&scene, &one);

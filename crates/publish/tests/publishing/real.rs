@@ -1,13 +1,17 @@
 //! Along real snapshots and a real stream, osmium applies each published diff and cuts the wider data.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use osmtide_publish::read_regions;
+use osmtide_store::{ImportOptions, Store, import};
 use osmtide_testkit::stream::diff_path;
 use osmtide_testkit::{Program, Stream, assert_same_lines, osmium_extract, osmium_opl, shared_data};
 use tempfile::TempDir;
 
-use crate::support::head_of;
+use crate::folders::head_of;
+use crate::stores::Updating;
+use crate::support::publish_all;
 
 const FILTER: [&str; 3] = ["w/highway=primary,secondary", "r/type=route", "a/leisure"];
 const STRATEGIES: [&str; 3] = ["simple", "complete_ways", "smart"];
@@ -26,18 +30,23 @@ impl Place {
         let mut regions = STRATEGIES.map(|name| table(name, format!("bbox = {bbox:?}\nstrategy = {name:?}"))).concat();
         regions += &table("theme", format!("filter = {FILTER:?}"));
         regions += &table("both", format!("filter = {FILTER:?}\nbbox = {bbox:?}"));
-        fs::write(place.folder.path().join("regions.toml"), regions).unwrap();
-        fs::write(place.folder.path().join("wider.osm.pbf"), fs::read(base).unwrap()).unwrap();
-        place.osmtide("import wider.osm.pbf s.tide");
-        place.osmtide("publish s.tide --regions regions.toml -o out");
+        fs::write(place.path("regions.toml"), regions).unwrap();
+        fs::write(place.path("wider.osm.pbf"), fs::read(base).unwrap()).unwrap();
+        import(&place.path("wider.osm.pbf"), &place.path("s.tide"), &ImportOptions::default()).unwrap();
+        place.publish();
         for name in NAMES {
             place.osmium(&format!("cat out/{name}/latest.osm.pbf -o {name}.osm.pbf"));
         }
         place
     }
 
-    fn osmtide(&self, words: &str) {
-        Program::osmtide(words).within(&self.folder).succeeds();
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn publish(&self) {
+        let targets = read_regions(&self.path("regions.toml"), &self.path("out")).unwrap();
+        publish_all(&Store::open(self.path("s.tide")).unwrap(), &targets);
     }
 
     fn osmium(&self, words: &str) {
@@ -45,19 +54,17 @@ impl Place {
     }
 
     fn apply(&self, name: &str, diff: &Path) {
-        let file = self.folder.path().join(format!("{name}.osm.pbf"));
-        let next = self.folder.path().join("next.osm.pbf");
+        let file = self.path(&format!("{name}.osm.pbf"));
+        let next = self.path("next.osm.pbf");
         let osmium = Program::osmium("apply-changes -f pbf,pbf_compression=none");
         osmium.arg(&file).arg(diff).arg("-o").arg(&next).succeeds();
         fs::rename(next, file).unwrap();
     }
 
-    /// Applies a diff to the wider data and to the store, publishes, and checks every extract.
-    fn advance(&self, diff: &Path, update: &str) {
+    /// Applies a diff that the store has taken in to the wider data, publishes, and checks every extract.
+    fn advance(&self, diff: &Path) {
         self.apply("wider", diff);
-        self.osmtide(update);
-        self.osmtide("publish s.tide --regions regions.toml -o out");
-        let path = |name: &str| self.folder.path().join(name);
+        self.publish();
         let filter = FILTER.join(" ");
         for name in NAMES {
             let filtered = |file: &str| {
@@ -68,11 +75,11 @@ impl Place {
                 "both" => filtered("right-complete_ways.opl"),
                 _ => osmium_extract(self.folder.path(), &format!("wider.osm.pbf -b {}", self.bbox), name),
             };
-            fs::write(path(&format!("right-{name}.opl")), &right).unwrap();
-            let out = path("out").join(name);
+            fs::write(self.path(&format!("right-{name}.opl")), &right).unwrap();
+            let out = self.path("out").join(name);
             assert!(!right.is_empty());
             self.apply(name, &out.join("updates").join(diff_path(head_of(&out))));
-            assert_same_lines(&osmium_opl(path(&format!("{name}.osm.pbf"))), &right);
+            assert_same_lines(&osmium_opl(self.path(&format!("{name}.osm.pbf"))), &right);
             assert_same_lines(&osmium_opl(out.join("latest.osm.pbf")), &right);
         }
     }
@@ -83,7 +90,7 @@ const MONACO: &str = "7.415,43.73,7.425,43.738";
 fn along_snapshots(country: &str, dates: &[&str], bbox: &'static str) {
     let snapshot = |date: &str| shared_data(&format!("snapshots/{country}-{date}.osm.pbf"));
     let place = Place::new(&snapshot(dates[0]), bbox);
-    let stream = Stream::new(place.folder.path().join("stream"));
+    let stream = Stream::new(place.path("stream"));
     let end_of = |date: &str| format!("{date}T23:59:59Z").parse().unwrap();
     stream.publish(0, end_of(dates[0]), &[]);
     for (sequence, date) in (1..).zip(&dates[1..]) {
@@ -92,7 +99,8 @@ fn along_snapshots(country: &str, dates: &[&str], bbox: &'static str) {
         derive.arg(snapshot(date)).arg("-o").arg(&diff).succeeds();
         stream.write_state(sequence, end_of(date));
         stream.write_root_state(sequence, end_of(date));
-        place.advance(&diff, &format!("update s.tide --server stream --from {}", sequence - 1));
+        osmtide_fixtures::update(&place.path("s.tide"), stream.folder(), Some(sequence - 1));
+        place.advance(&diff);
     }
 }
 
@@ -116,7 +124,8 @@ fn monaco_along_its_stream() {
     let place = Place::new(&folder.join("base.osm.pbf"), MONACO);
     let stream = folder.join("stream");
     for sequence in 3048..=3049 {
-        let update = format!("update s.tide --server '{}' --until {sequence}", stream.display());
-        place.advance(&stream.join(diff_path(sequence)), &update);
+        let update = Updating { server: stream.to_str(), until: Some(sequence), ..Updating::default() };
+        update.run(&place.path("s.tide")).unwrap();
+        place.advance(&stream.join(diff_path(sequence)));
     }
 }

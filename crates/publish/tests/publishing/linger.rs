@@ -1,15 +1,16 @@
-//! `--linger`: streams from which a client that merges diffs loses nothing.
+//! Lingering: streams from which a client that merges diffs loses nothing.
 
 use std::fs;
 
 use osmtide_model::{Body, Object, ObjectId};
-use osmtide_publish::{Options, Target};
-use osmtide_store::Store;
+use osmtide_publish::Options;
 use osmtide_testkit::model::Snapshot;
 use osmtide_testkit::{Program, Scene, Server, assert_same_lines, osmium_opl};
 
+use crate::folders::{Subscriber, objects_of};
 use crate::random::tangle;
-use crate::support::{SQUARE, Subscriber, edit, fixture, objects_of, publish, summary, with_store};
+use crate::stores::{SQUARE, edit, fixture, with_store};
+use crate::support::{Cut, open, publish, publish_with, summary, update_until};
 
 const META: &str = "t2020-01-01T00:00:00Z";
 
@@ -51,13 +52,16 @@ with ReplicationServer(sys.argv[1]) as server:
                         print("wrong" if name in client.data else "lost", name)
 "#;
 
+fn lingering(time: Option<&str>) -> Options {
+    Options { linger: time.map(|time| time.parse().unwrap()), ..Options::default() }
+}
+
 #[test]
 fn pyosmium_loses_a_way_that_leaves_and_returns_unless_the_stream_is_for_it() {
     let mut scene = fixture(&format!("n1 v1 {META} x1 y1; n2 v1 {META} x5 y5; w1 v1 {META} Nn1,n2; r1 v1 Mw1@"));
-    let modes = ["", "--linger 0", "--linger 2m", "--linger forever"];
-    let publish = |scene: &Scene, at: usize| scene.osmtide(&format!("publish s.tide {SQUARE} -o out/{at}"));
+    let modes = [None, Some("0"), Some("2m"), Some("forever")];
     for (at, mode) in modes.into_iter().enumerate() {
-        publish(&scene, at).args(mode).succeeds();
+        Cut::of(SQUARE).publish(&scene, &format!("out/{at}"), &lingering(mode)).succeeds();
     }
     scene.write("base.osm.pbf", scene.read("out/0/latest.osm.pbf"));
     // It is away for one diff, then until just after its stay has ended, and then for good.
@@ -66,17 +70,17 @@ fn pyosmium_loses_a_way_that_leaves_and_returns_unless_the_stream_is_for_it() {
     }
     let server = Server::http(scene.path("out"));
     for (at, mode) in modes.into_iter().enumerate() {
-        publish(&scene, at).succeeds();
+        Cut::of(SQUARE).publish(&scene, &format!("out/{at}"), &Options::default()).succeeds();
         let client = Program::new("python3").arg("-c").arg(MERGING_CLIENT).arg(format!("{}{at}/updates", server.url()));
         let faults = client.within(scene.path("")).succeeds().stdout;
-        assert!(if mode.is_empty() { faults.contains("lost w1") } else { faults.is_empty() }, "{mode}: {faults}");
+        assert!(if mode.is_none() { faults.contains("lost w1") } else { faults.is_empty() }, "{mode:?}: {faults}");
     }
 }
 
 #[test]
 fn what_left_stays_current_and_whole_until_its_time_is_up() {
     let mut scene = fixture(&format!("n1 v1 x1 y1; n2 v1 x5 y5; n3 v1 x6 y6; n4 v1 x1 y1; w1 v1 {META} Nn1,n2"));
-    publish(&scene, SQUARE).args("--linger 3m").succeeds();
+    publish_with(&scene, SQUARE, &lingering(Some("3m"))).succeeds();
     let steps = [
         ("n1 v2 x3 y3; n4 v2 dD", "n1v2 -n4v1"),
         (&format!("w1 v2 {META} Nn1,n2,n3"), "n3v1 w1v2"),
@@ -117,17 +121,15 @@ fn assert_between(stream: &Snapshot, extract: &Snapshot, world: &Snapshot) {
 fn under_random_edits_it_has_the_extract_and_only_current_objects_by_following_and_by_comparing() {
     for seed in 1..=3 {
         let scene = with_store(tangle(seed, 40));
-        let open = |memory| Store::open(scene.path("s.tide")).unwrap().with_memory(memory);
         let run = |folder: &str, linger: Option<&str>, memory| {
-            let region = "7.02,47.03,7.06,47.07".parse().unwrap();
-            let targets = [Target::new(scene.path(folder), Some(region), Default::default(), &[]).unwrap()];
-            let options = Options { linger: linger.map(|text| text.parse().unwrap()), ..Options::default() };
-            osmtide_publish::publish(&open(memory), &targets, &options).remove(0).unwrap();
+            let store = open(&scene).with_memory(memory);
+            let targets = [Cut::of("7.02,47.03,7.06,47.07").target(scene.path(folder))];
+            osmtide_publish::publish(&store, &targets, &lingering(linger)).remove(0).unwrap();
             Snapshot::of(&objects_of(&scene.path(folder).join("latest.osm.pbf")))
         };
         let mut lingered = 0;
         for sequence in (Scene::BASE..=scene.head()).step_by(4) {
-            scene.osmtide(&format!("update s.tide --until {sequence}")).succeeds();
+            update_until(&scene, sequence);
             let exact = run("exact", None, 1 << 20);
             let followed = run("followed", Some("6m"), 1 << 20);
             assert_between(&followed, &exact, scene.snapshot(sequence));
@@ -136,7 +138,7 @@ fn under_random_edits_it_has_the_extract_and_only_current_objects_by_following_a
             // A cursor of another store leaves only the comparison.
             let record = scene.path("compared/.osmtide/record.json");
             if let Ok(text) = fs::read_to_string(&record) {
-                let identity = open(1 << 20).id().to_string();
+                let identity = open(&scene).id().to_string();
                 fs::write(&record, text.replace(&identity, &"0".repeat(32))).unwrap();
             }
             let mut subscriber = record.exists().then(|| Subscriber::of(&scene.path("compared")));

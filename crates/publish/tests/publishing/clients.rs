@@ -3,9 +3,14 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
+use osmtide_model::{ErrorKind, Progress};
+use osmtide_publish::Options;
+use osmtide_store::{Against, ImportOptions, Store, import};
 use osmtide_testkit::{Program, Quirks, Scene, Server, World, assert_same_lines, repository};
 
-use crate::support::{PART, assert_current, edit, expected, head_of, publish, update, with_store};
+use crate::folders::{assert_current, expected, head_of};
+use crate::stores::{PART, edit, fixture, update, with_store};
+use crate::support::{Cut, publish, publish_with, restart, served_at, update_client};
 
 /// A stream behind a plain web server, with `client.osm.pbf` downloaded at its base.
 ///
@@ -13,8 +18,8 @@ use crate::support::{PART, assert_current, edit, expected, head_of, publish, upd
 fn published() -> (Scene, Server) {
     let mut scene = with_store(Scene::of(World::new(3, 500, Quirks::planet()), 0));
     let server = Server::http(scene.path("out"));
-    let options = format!("{PART} --base-url {}", server.url());
-    publish(&scene, &options).succeeds();
+    let options = served_at(&server.url());
+    publish_with(&scene, PART, &options).succeeds();
     scene.write("client.osm.pbf", scene.read("out/latest.osm.pbf"));
     (0..8).for_each(|_| drop(scene.publish(60)));
     update(&scene);
@@ -26,18 +31,21 @@ fn published() -> (Scene, Server) {
     for (version, places) in (1..).zip([[inside, inside], [outside, outside], [inside, inside], [outside, inside]]) {
         edit(&mut scene, &format!("n91000 v{version} {meta} {}; n92000 v{version} {meta} {}", places[0], places[1]));
     }
-    publish(&scene, &options).succeeds();
+    publish_with(&scene, PART, &options).succeeds();
     (scene, server)
 }
 
 #[test]
 fn a_second_osmtide_follows_as_a_file_and_as_a_store() {
     let (scene, _server) = published();
-    scene.osmtide("import client.osm.pbf client.tide").succeeds();
-    scene.osmtide("update client.osm.pbf").succeeds();
+    let store = scene.path("client.tide");
+    import(&scene.path("client.osm.pbf"), &store, &ImportOptions::default()).unwrap();
+    update_client(&scene, "client.osm.pbf").succeeds();
     assert_current(&scene, "client.osm.pbf", PART);
-    scene.osmtide("update client.tide").succeeds();
-    scene.osmtide("verify client.tide --against out/latest.osm.pbf").succeeds();
+    update_client(&scene, "client.tide").succeeds();
+    Store::open(&store).unwrap().verify(&Progress::default()).unwrap();
+    let latest = Against::open(&scene.path("out/latest.osm.pbf"), &Progress::default()).unwrap();
+    latest.compare(&store, |found| panic!("{found:?}")).unwrap();
 }
 
 fn pyosmium(scene: &Scene, server: &Server) -> Program {
@@ -98,7 +106,7 @@ fn osm2pgsql_replication_ends_with_the_tables_of_a_fresh_import() {
 fn no_peer_passes_a_restart() {
     let (mut scene, server) = published();
     scene.write("client.osm.pbf", scene.read("out/latest.osm.pbf"));
-    publish(&scene, PART).arg("--restart").succeeds();
+    publish_with(&scene, PART, &restart()).succeeds();
     edit(&mut scene, "n93000 v1 x7.03 y47.04");
     publish(&scene, PART).succeeds();
     for client in [pyosmium, osmupdate] {
@@ -109,8 +117,8 @@ fn no_peer_passes_a_restart() {
 
 #[test]
 fn osmconvert_sees_the_versions_of_data_that_has_no_changesets() {
-    let scene = crate::support::fixture("n1 v6 t2020-01-01T00:00:00Z x1 y1; w1 v7 t2020-01-01T00:00:00Z Nn1");
-    publish(&scene, "").succeeds();
+    let scene = fixture("n1 v6 t2020-01-01T00:00:00Z x1 y1; w1 v7 t2020-01-01T00:00:00Z Nn1");
+    Cut::default().publish(&scene, "out", &Options::default()).succeeds();
     let xml = Program::new("osmconvert").arg(scene.path("out/latest.osm.pbf")).succeeds().stdout;
     assert!([6, 7].iter().all(|version| xml.contains(&format!(r#"version="{version}" timestamp="2020-"#))), "{xml}");
 }
@@ -118,7 +126,7 @@ fn osmconvert_sees_the_versions_of_data_that_has_no_changesets() {
 #[test]
 fn straight_after_a_restart_a_client_learns_that_its_diffs_have_expired() {
     let (scene, server) = published();
-    publish(&scene, PART).arg("--restart").succeeds();
-    scene.osmtide("update client.osm.pbf").exits(4).says("expired");
+    publish_with(&scene, PART, &restart()).succeeds();
+    update_client(&scene, "client.osm.pbf").fails(ErrorKind::Expired).says("expired");
     assert_eq!(scene.header("out/latest.osm.pbf", "base_url"), format!("{}updates", server.url()));
 }
