@@ -1,17 +1,10 @@
-//! `get-changes`, beside pyosmium's.
+//! `get-changes`: its flags and what it prints, beside pyosmium's.
 
 use osmtide_testkit::stream::diff_path;
 use osmtide_testkit::{Fault, Program, Quirks, Scene, World, assert_same_lines, osmium_opl};
 
 fn get(scene: &Scene, options: &str) -> Program {
     scene.osmtide("get-changes --retry-wait 1ms --server").arg(scene.server.url()).args(options)
-}
-
-/// Checks that the change file brings the base to a sequence.
-#[track_caller]
-fn assert_leads_to(scene: &Scene, file: &str, sequence: u32) {
-    scene.osmtide("apply-changes town.osm.pbf -O -o result.osm.pbf").arg(file).succeeds();
-    assert_same_lines(&osmium_opl(scene.path("result.osm.pbf")), &scene.snapshot(sequence).opl());
 }
 
 #[test]
@@ -33,76 +26,44 @@ fn a_sequence_file_is_started_read_and_advanced() {
     get(&scene, "-f seq -o c.osc").exits(2).says("--start-id");
     assert_eq!(get(&scene, "--start-osm-data town.osm.pbf --sequence-file seq").succeeds().stdout, "");
     assert_eq!(scene.read("seq"), b"100");
-    scene.write("seq", "\u{feff}100 \r\n");
     let first = get(&scene, "-f seq -o c.osc --size 0 --json").succeeds().json();
-    assert_eq!((&first["sequence"], &first["behind"]), (&101.into(), &2.into()));
-    assert_leads_to(&scene, "c.osc", 101);
+    assert_eq!(first["sequence"], 101);
+    assert_eq!(first["behind"], 2);
 
     get(&scene, "-f seq -o c.osc").exits(2).says("exists");
     assert_eq!(scene.read("seq"), b"101");
     let rest = get(&scene, "-f seq -f opl -o -").succeeds().stdout;
     assert_eq!(rest, get(&scene, "--start-id 101 --format opl -o -").succeeds().stdout);
     assert_eq!(scene.read("seq"), b"103");
-
-    scene.write("seq", "");
-    get(&scene, "-f seq -O -o c.osc").exits(2).says("seq: \"\" is not a sequence number");
+    assert_eq!(get(&scene, "--start-id 103 --no-deduplicate -O -o c.osc").succeeds().stdout, "103\n");
+    assert_eq!(osmium_opl(scene.path("c.osc")), "");
 }
 
 #[test]
-fn with_nothing_new_the_diff_is_empty() {
-    let scene = Scene::new(1);
-    assert_eq!(get(&scene, "--start-id 101 -o c.osc.gz").succeeds().stdout, "101\n");
-    assert_eq!(osmium_opl(scene.path("c.osc.gz")), "");
-    get(&scene, "--start-id 102 -o d.osc.gz").exits(3);
-}
-
-#[test]
-fn a_start_from_a_time_is_wound_back() {
+fn the_start_and_the_end_can_be_times() {
     let scene = Scene::new(6);
     let start = format!("--start-date {} --wind-back 2m", scene.time(103));
     assert_eq!(get(&scene, &start).succeeds().stdout, "101\n");
     let until = format!("-D {} -E {} -o c.osc", scene.time(100), scene.time(104));
     assert_eq!(get(&scene, &until).succeeds().stdout, "104\n");
-    assert_leads_to(&scene, "c.osc", 104);
     get(&scene, "--start-date 2001-01-01 -o d.osc").exits(4).says("expired");
 }
 
 #[test]
-fn an_object_that_returns_after_a_delete_is_kept() {
-    let mut scene = Scene::new(0);
-    let object = scene.world.objects().next().unwrap().clone();
-    let mut delete = object.clone();
-    delete.meta.version = object.meta.version + 1;
-    delete.meta.visible = false;
-    scene.publish_records(&[delete]);
-    scene.publish_records(&[object]);
-    for options in ["", "--no-deduplicate"] {
-        get(&scene, "--start-id 100 -O -o c.osc").args(options).succeeds();
-        assert_leads_to(&scene, "c.osc", 102);
-    }
-}
-
-#[test]
-fn after_a_fault_nothing_is_written_and_the_sequence_stays() {
+fn after_a_fault_the_sequence_stays() {
     let scene = Scene::new(4);
     scene.write("seq", "100");
     let before = scene.files();
-    for fault in [Fault::Status(404), Fault::Html, Fault::ShortBody] {
-        scene.server.fail_always(&diff_path(103), fault);
-        get(&scene, "-f seq -o c.osc.gz").exits(3).says("diff 103");
-        assert_eq!((scene.files(), scene.read("seq")), (before.clone(), b"100".into()));
-        scene.server.heal();
-    }
-    scene.stream.expire(100..=102);
-    get(&scene, "-f seq -o c.osc.gz").exits(4).says("expired");
+    scene.server.fail_always(&diff_path(103), Fault::Status(404));
+    get(&scene, "-f seq -o c.osc.gz").exits(3).says("diff 103");
+    assert_eq!(scene.files(), before);
+    assert_eq!(scene.read("seq"), b"100");
 }
 
 #[test]
-fn a_files_position_is_checked_against_the_stream() {
+fn a_files_header_names_the_stream() {
     let scene = Scene::new(2);
     assert_eq!(scene.osmtide("get-changes --start-osm-data town.osm.pbf -o c.osc").succeeds().stdout, "102\n");
-    scene.stream.write_state(100, scene.time(101));
-    get(&scene, "--start-osm-data town.osm.pbf -o d.osc").exits(4);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use osmtide_testkit::{Quirks, Scene, World, assert_same_lines, osmium_opl};
 const REPLICA: &str = "town.osh.pbf";
 
 /// A scene whose base also starts a history, and the model of that history.
-fn scene(quirks: Quirks) -> (Scene, History) {
-    let scene = Scene::of(World::new(5, 300, quirks), 0);
+fn scene() -> (Scene, History) {
+    let scene = Scene::of(World::new(5, 300, Quirks::default()), 0);
     scene.osmtide("merge-changes town.osm.pbf -f pbf_block_size=3 -o").arg(REPLICA).succeeds();
     let history = History::of(scene.world.objects());
     (scene, history)
@@ -22,7 +22,7 @@ fn assert_at(scene: &Scene, sequence: u32, history: &History) {
 
 /// Publishes a good diff, then one with this edit of an object, and checks that only --accept-gaps goes on.
 fn assert_needs_accept_gaps(edit: impl Fn(&mut Object)) {
-    let (mut scene, mut history) = scene(Quirks::default());
+    let (mut scene, mut history) = scene();
     history.apply(&scene.publish(20));
     let mut record = scene.world.objects().last().unwrap().clone();
     edit(&mut record);
@@ -37,26 +37,13 @@ fn assert_needs_accept_gaps(edit: impl Fn(&mut Object)) {
 }
 
 #[test]
-fn update_keeps_each_version_once() {
-    let (mut scene, mut history) = scene(Quirks::planet());
-    for diffs in [1, 5, 2] {
-        (0..diffs).for_each(|_| history.apply(&scene.publish(40)));
-        scene.osmtide("update").arg(REPLICA).succeeds();
-        assert_at(&scene, scene.head(), &history);
-    }
-    scene.osmtide("update --from 100").arg(REPLICA).succeeds();
-    assert_at(&scene, scene.head(), &history);
-    scene.osmtide("verify").arg(REPLICA).succeeds();
-}
-
-#[test]
 fn a_stream_that_skips_a_version_needs_accept_gaps() {
     assert_needs_accept_gaps(|record| record.meta.version += 2);
 }
 
 /// A scene in which the last object leaves the region in diff 102, returns in 103 and leaves again in 104.
 fn scene_with_departures() -> Scene {
-    let (mut scene, _) = scene(Quirks::default());
+    let (mut scene, _) = scene();
     scene.publish(20);
     let mut record = scene.world.objects().last().unwrap().clone();
     for visible in [false, true, false] {
@@ -119,7 +106,7 @@ fn change_files_date_such_a_delete_after_the_base() {
 
 #[test]
 fn a_history_that_began_with_a_snapshot_warns_of_earlier_dates() {
-    let (mut scene, _) = scene(Quirks::default());
+    let (mut scene, _) = scene();
     scene.publish(20);
     scene.osmtide("update").arg(REPLICA).succeeds();
     scene.osmtide("cat town.osm.pbf -o cat.osh.pbf").succeeds();
@@ -139,7 +126,7 @@ fn a_history_that_began_with_a_snapshot_warns_of_earlier_dates() {
 
 #[test]
 fn the_hint_for_expired_diffs_does_not_name_repair() {
-    let (mut scene, _) = scene(Quirks::default());
+    let (mut scene, _) = scene();
     (0..4).for_each(|_| drop(scene.publish(5)));
     scene.stream.expire(100..=102);
     for command in

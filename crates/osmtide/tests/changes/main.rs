@@ -2,10 +2,7 @@
 
 mod apply;
 mod derive;
-mod folder;
 mod get_changes;
 mod history_replica;
 mod merge;
-mod random;
-mod real_data;
 mod sort;

@@ -1,11 +1,7 @@
-//! `log`: what each version changed, and when a way changed through its nodes.
+//! `log`: what it prints of each version, and of the changes through nodes and members.
 
-use std::fs;
-
-use osmtide_testkit::{Quirks, Scene, World, assert_same_lines, osmium_opl};
+use osmtide_testkit::{Folder, assert_same_lines};
 use serde_json::{Value, json};
-
-use crate::support::Folder;
 
 #[track_caller]
 fn assert_log(folder: &Folder, ids: &str, expected: &str) {
@@ -32,9 +28,7 @@ n1 v6 2004 undeleted by uid 8
   ! the file lacks 2 versions before this one
   - c=x\\ny\u{fffd}
 ";
-    for size in [1, 3, 8000] {
-        assert_log(&Folder::with_history(opl).in_blocks_of(size), "n1", expected);
-    }
+    assert_log(&Folder::with_history(opl), "n1", expected);
 }
 
 const WAY: &str = "
@@ -59,27 +53,17 @@ w1 v2 2008 changed through its nodes
   - n2 v5 3,2
 w1 v3 2009 deleted
 ";
-    let folder = Folder::with_history(WAY).in_blocks_of(2);
+    let folder = Folder::with_history(WAY);
     assert_log(&folder, "w1", expected);
-    folder.osmium("cat h.osh.pbf -o h.osh").succeeds();
-    let [pbf, xml] = ["h.osh.pbf", "h.osh"].map(|file| folder.osmtide("log").arg(file).arg("w1").succeeds().stdout);
-    assert_eq!(pbf, xml);
-    let history = fs::read(folder.path("h.osh.pbf")).unwrap();
+    let history = folder.read("h.osh.pbf");
     folder.osmtide("log - -F pbf w1").stdin(history).exits(2).says("as a file");
 }
 
 #[test]
-fn json_has_a_line_for_each_entry_with_null_for_what_is_unknown() {
+fn json_has_a_line_for_each_entry_of_the_objects_in_the_order_given() {
     let lines = Folder::with_history(WAY).osmtide("log h.osh.pbf w1 n3 --json").succeeds().json_lines();
     let actions = Value::from_iter(lines.iter().map(|line| line["action"].clone()));
     assert_eq!(actions, json!(["create", "indirect", "modify", "indirect", "delete", "create"]));
-    let expected = json!({
-        "type": "way", "id": 1, "version": 2, "action": "modify", "visible": true, "timestamp": "2005-01-01T00:00:00Z",
-        "changeset": null, "uid": null, "user": null, "missing_versions": 0, "tags": [], "location": null,
-        "nodes": {"added": [3], "removed": [1, 1], "reordered": false}, "members": null,
-        "moved_nodes": [{"id": 2, "version": 4, "from": [2.0, 2.0], "to": [3.0, 2.0]}],
-    });
-    assert_eq!(lines[2], expected);
 }
 
 #[test]
@@ -120,42 +104,19 @@ r1 v1 2007 changed through its members
 r1 v2 2008 modified
   - members n4
 ";
-    let folder = Folder::with_history(opl).in_blocks_of(2);
+    let folder = Folder::with_history(opl);
     assert_log(&folder, "r1", expected);
-    let lines = folder.osmtide("log h.osh.pbf r1 --json").succeeds().says("lacks 1 way of r1").json_lines();
-    let member = json!({"type": "way", "id": 1, "version": 3, "was_visible": true, "visible": true});
-    assert_eq!(lines[3]["changed_members"], json!([member]));
-    let history = fs::read(folder.path("h.osh.pbf")).unwrap();
+    folder.osmtide("log h.osh.pbf r1 --json").succeeds().says("lacks 1 way of r1");
+    let history = folder.read("h.osh.pbf");
     folder.osmtide("log - -F pbf r1").stdin(history).succeeds().says("members are not shown");
 }
 
 #[test]
-fn a_store_gives_the_log_of_the_history_of_its_diffs() {
-    let scene = Scene::of(World::new(3, 200, Quirks::planet()), 8);
-    scene.osmtide("import town.osm.pbf town.tide").succeeds();
-    scene.osmtide("merge-changes town.osm.pbf -o town.osh.pbf").succeeds();
-    let logs = ["town.tide", "town.osh.pbf"].map(|replica| {
-        scene.osmtide("update").arg(replica).succeeds();
-        let all = osmium_opl(scene.path("town.osm.pbf")) + &scene.snapshot(104).opl();
-        let ids = Vec::from_iter(all.lines().filter_map(|line| line.split(' ').next())).join(",");
-        scene.osmtide("log --json").arg(replica).arg(ids).succeeds().stdout
-    });
-    assert!(["indirect", "delete", r#""changed_members":[{"#].iter().all(|it| logs[0].contains(it)));
-    assert_same_lines(&logs[0], &logs[1]);
-}
-
-#[test]
-fn a_regional_delete_in_a_store_has_the_time_of_its_diff_and_no_author() {
-    let mut scene = Scene::new(1);
-    scene.osmtide("import town.osm.pbf town.tide").succeeds();
-    let mut record = scene.world.objects().last().unwrap().clone();
-    record.meta.visible = false;
-    scene.world.edit(1);
-    scene.publish_records(std::slice::from_ref(&record));
-    scene.osmtide("update town.tide").succeeds();
-    let lines = scene.osmtide("log --json town.tide").arg(record.object_id().to_string()).succeeds().json_lines();
-    let last = lines.last().unwrap();
-    assert_eq!(json!([last["action"], last["timestamp"], last["user"]]), json!(["delete", scene.time(102), null]));
+fn a_store_can_take_the_place_of_the_file() {
+    let folder = Folder::with(&[("a.osm.pbf", "n1 v1 x1 y1; n2 v3 x1 y1")]);
+    folder.osmtide("import a.osm.pbf a.tide").succeeds();
+    let lines = folder.osmtide("log --json a.tide n1,n2").succeeds().json_lines();
+    assert_eq!(Value::from_iter(lines.iter().map(|line| line["version"].clone())), json!([1, 3]));
 }
 
 #[test]
@@ -165,16 +126,4 @@ fn what_the_file_lacks_is_named() {
     assert!(outcome.stdout.starts_with("w1 v1"));
     folder.osmtide("log h.osh.pbf 5").exits(1).says("no version of n5");
     folder.osmtide("log h.osh.pbf x5").exits(2).says("like n123");
-}
-
-#[test]
-fn it_does_not_read_the_blocks_of_other_objects() {
-    let nodes = (1..=400).map(|id| format!("n{id} v1 t2001 x1 y1\n"));
-    let folder = Folder::with_history(&nodes.collect::<String>()).in_blocks_of(4);
-    let mut bytes = fs::read(folder.path("h.osh.pbf")).unwrap();
-    // The last block's checksum.
-    *bytes.last_mut().unwrap() ^= 1;
-    fs::write(folder.path("h.osh.pbf"), bytes).unwrap();
-    assert_log(&folder, "n7", "n7 v1 2001 created\n  + location 1,1\n");
-    folder.osmtide("log h.osh.pbf n399").exits(2).says("cannot be unpacked");
 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use osmtide_formats::Input;
-use osmtide_model::{Body, Object, ObjectId, Progress, Timestamp};
+use osmtide_history::log::LogAction;
+use osmtide_history::snapshots::CalendarInterval;
+use osmtide_history::{Period, snapshots};
+use osmtide_model::{Body, Object, ObjectId, ObjectType, Timestamp};
 use osmtide_testkit::model::History;
-use osmtide_testkit::{Quirks, World, assert_same_lines, print};
+use osmtide_testkit::{Folder, Quirks, World, assert_same_lines, print};
 
-use crate::support::Folder;
+use crate::support::{HISTORY_FILE, filter, history_in_blocks, open, pbfs_in, read_log, write_snapshots};
 
 const SECONDS: i64 = 30;
 
@@ -32,7 +34,7 @@ fn case(seed: u64) -> Case {
             version.meta.timestamp = Timestamp::from_seconds(start + rng.i64(0..=SECONDS));
         }
     }
-    let folder = Folder::with_history(&history.opl()).in_blocks_of(rng.usize(1..9));
+    let folder = history_in_blocks(&history.opl(), rng.usize(1..9));
     let instants = (start - 1..=start + SECONDS + 1).filter_map(Timestamp::from_seconds).collect();
     Case { history, folder, instants }
 }
@@ -43,15 +45,15 @@ fn the_snapshot_at_every_second_equals_the_model() {
         let Case { history, folder, instants } = case(seed);
         let from = instants[0];
         let until = instants[instants.len() - 1];
-        let command = format!("snapshots h.osh.pbf --every 1s --from {from} --until {until} -f opl -o out");
-        folder.osmtide(&command).succeeds();
+        let series = "1s".parse::<CalendarInterval>().unwrap().instants(from, until).unwrap();
+        let out = snapshots::Folder { path: &folder.path("out"), format: "opl", overwrite: false };
+        write_snapshots(&folder.path(HISTORY_FILE), &series, &out).succeeds();
         let files = folder.files("out");
-        let input = Input::new(&folder.path("h.osh.pbf"), None).unwrap();
         assert_eq!(files.len(), instants.len());
         for (file, &instant) in files.iter().zip(&instants) {
             let expected = history.at(instant).opl();
             assert_same_lines(&std::fs::read_to_string(folder.path("out").join(file)).unwrap(), &expected);
-            let lists = osmtide_history::History::open(&input, &Progress::default()).unwrap().at(instant);
+            let lists = open(&folder.path(HISTORY_FILE)).unwrap().at(instant);
             let objects = lists.flat_map(|list| Vec::from_iter(list.unwrap().iter().map(|object| object.to_object())));
             assert_same_lines(&print::opl(&Vec::from_iter(objects)), &expected);
         }
@@ -63,8 +65,9 @@ fn a_range_gives_the_same_snapshots_as_the_whole_history_within_it() {
     for seed in 10..18 {
         let Case { history, folder, instants } = case(seed);
         let range = &instants[seed as usize - 8..][..10];
-        folder.osmtide(&format!("time-filter h.osh.pbf {} {} -o range.osh.pbf", range[0], range[9])).succeeds();
-        folder.osmtide(&format!("snapshots range.osh.pbf --at {} {} -o out", range[0], range[8])).succeeds();
+        let part = folder.path("range.osh.pbf");
+        filter(&folder.path(HISTORY_FILE), Period::between(range[0], range[9]).unwrap(), &part).succeeds();
+        write_snapshots(&part, &[range[0], range[8]], &pbfs_in(&folder.path("out"))).succeeds();
         for (file, instant) in folder.files("out").iter().zip([range[0], range[8]]) {
             assert_same_lines(&folder.opl(&format!("out/{file}")), &history.at(instant).opl());
         }
@@ -84,16 +87,17 @@ fn the_log_of_a_way_has_each_second_at_which_only_its_geometry_changed() {
                 let Body::Way(nodes) = &way.body else { continue };
                 let place = |side: usize, node| pair[side].get(&ObjectId::node(node)).map(|node: &Object| &node.body);
                 if nodes.iter().any(|&node| place(0, node) != place(1, node)) {
-                    expected.insert(format!("{} {} \"{instant}\"", id.id, way.meta.version));
+                    expected.insert((*id, Some(way.meta.version), Some(*instant)));
                 }
             }
         }
-        let ids = BTreeSet::from_iter(history.0.keys().map(|key| key.0.to_string()));
-        let log = ids.iter().fold(folder.osmtide("log h.osh.pbf --json"), |log, id| log.arg(id));
-        let (indirect, own): (Vec<_>, Vec<_>) =
-            log.succeeds().json_lines().into_iter().partition(|line| line["action"] == "indirect");
-        let of_ways = indirect.iter().filter(|line| line["type"] == "way");
-        let moments = of_ways.map(|line| format!("{} {} {}", line["id"], line["version"], line["timestamp"]));
+        let mut ids = Vec::from_iter(history.0.keys().map(|key| key.0));
+        ids.dedup();
+        let log = read_log(&folder.path(HISTORY_FILE), &ids).succeeds();
+        let entries = ids.iter().flat_map(|&id| log.entries(id));
+        let (indirect, own): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.action == LogAction::Indirect);
+        let of_ways = indirect.iter().filter(|entry| entry.id.kind == ObjectType::Way);
+        let moments = of_ways.map(|entry| (entry.id, entry.version, entry.timestamp));
         assert_eq!(BTreeSet::from_iter(moments), expected, "seed {seed}");
         assert_eq!(own.len(), history.0.len());
         changes += expected.len();
