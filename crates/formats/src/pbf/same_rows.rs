@@ -3,16 +3,17 @@
 //! Two rows are paired only if they are sure to decode to the same object. A pair that is missed only costs time.
 
 use std::cmp::Ordering;
-use std::ops::RangeBounds;
+use std::ops::{Range, RangeBounds};
 
-use osmtide_model::{ObjectId, ObjectType};
+use osmtide_model::{ObjectId, ObjectList, ObjectType};
 
-use super::rows::{Coding, PlainBlock, RowRun, Rows};
+use super::decode::decode_group;
+use super::rows::{Coding, PlainBlock, RowRun, Rows, join};
 use super::wire::{Column, FieldValue, Fields};
 use crate::Survey;
 
 /// The most rows that are paired, or not, as one.
-const ROWS_AT_ONCE: usize = 1024;
+const ROWS_AT_ONCE: usize = 256;
 
 /// A block whose ids rise, with its rows that have been looked at so far.
 pub(super) struct BlockRows<'a> {
@@ -20,6 +21,8 @@ pub(super) struct BlockRows<'a> {
     rows: Rows<'a>,
     /// For each row, whether the other file has the same object.
     is_paired: Vec<bool>,
+    /// The rows before `next` that are not paired, with their indexes.
+    unpaired: Vec<(Range<usize>, RowRun<'a>)>,
     next: usize,
     /// Whether a row could not be taken, and so none after it.
     is_stuck: bool,
@@ -33,22 +36,28 @@ impl<'a> BlockRows<'a> {
         let PlainBlock { strings, group } = PlainBlock::parse(block)?;
         let rows = Rows::new(group).filter(Rows::ids_rise)?;
         let is_paired = vec![false; rows.ids.len()];
-        Some(Self { used: vec![false; strings.len()], strings, rows, is_paired, next: 0, is_stuck: false })
+        let used = vec![false; strings.len()];
+        Some(Self { strings, rows, is_paired, unpaired: Vec::new(), next: 0, is_stuck: false, used })
     }
 
     pub(super) fn is_paired(&self) -> &[bool] {
         &self.is_paired
     }
 
-    /// What a check of the block would find, if it is sound and each of its objects among `ids` is paired.
-    pub(super) fn survey_if_all_paired(&mut self, ids: &impl RangeBounds<ObjectId>) -> Option<Survey> {
+    /// If the block is sound: what a check of it would find, and its unpaired objects among `ids`, with some outside.
+    pub(super) fn finish(&mut self, ids: &impl RangeBounds<ObjectId>) -> Option<(Survey, ObjectList)> {
+        self.pass_over(self.rest().len());
+        let survey = self.rows.survey().filter(|_| !self.is_stuck)?;
         let kind = self.rows.kind;
-        let mut unpaired = self.rows.ids.iter().zip(&self.is_paired).filter(|(_, is_paired)| !**is_paired);
-        if unpaired.any(|(&id, _)| ids.contains(&ObjectId::new(kind, id))) {
-            return None;
-        }
-        self.take(self.rest().len())?;
-        self.rows.survey()
+        let is_wanted = |&id: &i64| ids.contains(&ObjectId::new(kind, id));
+        let wanted = self.unpaired.drain(..).filter(|(rows, _)| self.rows.ids[rows.clone()].iter().any(is_wanted));
+        let runs = Vec::from_iter(wanted.map(|(_, run)| run));
+        let list = if runs.is_empty() {
+            ObjectList::default()
+        } else {
+            decode_group(&self.strings, &join(kind, &runs)).ok()?
+        };
+        Some((survey, list))
     }
 
     fn rest(&self) -> &[i64] {
@@ -66,8 +75,13 @@ impl<'a> BlockRows<'a> {
         run
     }
 
+    fn pass_over(&mut self, count: usize) {
+        let run = self.take(count);
+        self.unpaired.extend(run.map(|run| (self.next - count..self.next, run)));
+    }
+
     fn pass_over_those_before(&mut self, id: ObjectId) {
-        self.take(self.rest().partition_point(|&own| ObjectId::new(self.rows.kind, own) < id));
+        self.pass_over(self.rest().partition_point(|&own| ObjectId::new(self.rows.kind, own) < id));
     }
 }
 
@@ -95,7 +109,8 @@ fn pair_next(old: &mut BlockRows<'_>, new: &mut BlockRows<'_>) {
     let kind = old.rows.kind;
     let strings = StringTables { old: &old.strings, new: &new.strings };
     if new.rows.take_like(&run, |coding, old, new| strings.pass_same(kind, coding, old, new)).is_none() {
-        new.take(count);
+        old.unpaired.push((old.next - count..old.next, run));
+        new.pass_over(count);
         return;
     }
     new.next += count;

@@ -1,7 +1,7 @@
 //! Reading only those objects of two PBFs that may differ, for a comparison whose cost follows the change.
 //!
 //! Blocks that both files have are passed over. The others are cut into ranges of ids, and within each range the
-//! objects that stand in both are found by their bytes. Only a block with any other object is decoded.
+//! objects that stand in both are found by their bytes. Only the others and their neighbours are decoded.
 
 use std::ops::{Bound, RangeBounds};
 
@@ -134,16 +134,17 @@ impl IdRange {
         mut rows: Option<&mut BlockRows<'_>>,
         read: &mut RangeRead,
     ) -> Result<()> {
-        if let Some(survey) = rows.as_mut().and_then(|rows| rows.survey_if_all_paired(&self.ids)) {
-            read.surveys.push((index, file.confirm_first_id(index, survey)?));
-            return Ok(());
-        }
-        let list = file.read_block(index)?;
-        read.surveys.push((index, file.survey_block(index, &list)?));
-        let is_paired = rows.map_or(&[][..], |rows| rows.is_paired());
+        let (survey, list, is_paired) = match rows.as_mut().and_then(|rows| rows.finish(&self.ids)) {
+            Some((survey, unpaired)) => (file.confirm_first_id(index, survey)?, unpaired, &[][..]),
+            None => {
+                let list = file.read_block(index)?;
+                (file.survey_block(index, &list)?, list, rows.map_or(&[][..], |rows| rows.is_paired()))
+            }
+        };
         if !is_paired.is_empty() && is_paired.len() != list.len() {
             return Err(wire::uneven().at(file.path().display()));
         }
+        read.surveys.push((index, survey));
         let is_wanted = |&at: &usize| is_paired.get(at) != Some(&true) && self.ids.contains(&list.get(at).id());
         let wanted = Vec::from_iter((0..list.len()).filter(is_wanted));
         if wanted.len() == list.len() {
