@@ -186,19 +186,34 @@ impl View {
 
     /// The location of each node, which may be in any order and repeat. It works on all cores.
     pub fn locations(&self, nodes: &[i64]) -> Result<Vec<Option<Location>>> {
-        if nodes.is_sorted_by(|&a, &b| key_of(a) < key_of(b)) {
-            return self.pages.locations(&Vec::from_iter(nodes.iter().copied().map(ObjectId::node)));
+        if nodes.is_sorted_by(|&a, &b| key_of(a) <= key_of(b)) {
+            return self.sorted_locations(nodes);
         }
         let order = sorted(nodes.iter().enumerate().map(|(at, &node)| (key_of(node), at)));
-        let ids: Vec<ObjectId> = order.iter().map(|&(_, at)| ObjectId::node(nodes[at])).collect();
+        let found = self.sorted_locations(&Vec::from_iter(order.iter().map(|&(_, at)| nodes[at])))?;
         let mut locations = vec![None; nodes.len()];
-        order.iter().zip(self.pages.locations(&ids)?).for_each(|(&(_, at), location)| locations[at] = location);
+        order.iter().zip(found).for_each(|(&(_, at), location)| locations[at] = location);
         Ok(locations)
+    }
+
+    fn sorted_locations(&self, nodes: &[i64]) -> Result<Vec<Option<Location>>> {
+        // The pages of so many nodes would only push each other out of the cache.
+        if nodes.len() >= self.chunk_length() {
+            return self.pages.skim_locations(nodes);
+        }
+        self.pages.locations(&Vec::from_iter(nodes.iter().copied().map(ObjectId::node)))
     }
 
     /// All objects in order, in short lists of one type. It works on all cores, in constant memory.
     pub fn scan(&self) -> impl Iterator<Item = Result<ObjectList>> + '_ {
         ObjectType::ALL.into_iter().flat_map(|kind| self.scan_type(kind))
+    }
+
+    /// [`Self::scan`], but it may leave out any node that has no tags.
+    #[doc(hidden)]
+    pub fn scan_past_bare_nodes(&self) -> impl Iterator<Item = Result<ObjectList>> + '_ {
+        let nodes = self.pages.skim_tagged_nodes().filter(|list| !list.as_ref().is_ok_and(ObjectList::is_empty));
+        nodes.chain(self.scan_type(ObjectType::Way)).chain(self.scan_type(ObjectType::Relation))
     }
 
     /// All objects of one type, as [`Self::scan`] gives them.

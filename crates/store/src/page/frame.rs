@@ -88,13 +88,15 @@ impl Frame {
     }
 
     pub fn unpack<C: PageContent>(&self) -> Option<C> {
+        self.read(|bytes| C::decode(self.table, bytes))
+    }
+
+    /// Gives `read` the encoded items.
+    pub fn read<T>(&self, read: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
         let mut bytes = &self.packed.0[..];
         match varint::read(&mut bytes).filter(|&length| length <= LONGEST_CONTENT)? {
-            0 => C::decode(self.table, bytes),
-            length => {
-                let plain = DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(bytes, length as usize)).ok()?;
-                C::decode(self.table, &plain)
-            }
+            0 => read(bytes),
+            length => read(&DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(bytes, length as usize)).ok()?),
         }
     }
 }

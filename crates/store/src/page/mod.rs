@@ -9,6 +9,7 @@ mod frame;
 mod objects;
 mod pairs;
 mod reader;
+mod skim;
 
 use std::ops::{Range, RangeInclusive};
 
@@ -54,6 +55,10 @@ pub fn recode_page(bytes: &[u8]) -> Option<Vec<u8>> {
     }
     let (&code, content) = bytes.split_first()?;
     match Table::from_code(code)? {
+        table @ Table::Objects(ObjectType::Node) => {
+            let is_skimmed = objects::tagged_nodes(content).and(objects::locations(content, &[i64::MAX])).is_some();
+            recode::<ObjectList>(table, content).inspect(|_| assert!(is_skimmed, "a sound page can be skimmed"))
+        }
         table if table.object_type().is_some() => recode::<ObjectList>(table, content),
         table => recode::<Pairs>(table, content),
     }

@@ -13,6 +13,8 @@ const TAGGED: u64 = 4;
 /// It is not visible, or is a node without a location. Which of the two follows the head.
 const UNUSUAL: u64 = 8;
 const FLAG_BITS: u32 = 4;
+const INVISIBLE: u64 = 1;
+const UNLOCATED: u64 = 2;
 
 /// Like values stand together, which is what makes them compress.
 #[derive(Default)]
@@ -33,6 +35,16 @@ impl<T> Columns<T> {
     }
 }
 
+impl<'a> Columns<&'a [u8]> {
+    fn of(mut bytes: &'a [u8]) -> Option<Self> {
+        let mut columns = Self::default();
+        for column in columns.each() {
+            *column = take_counted(&mut bytes)?;
+        }
+        Some(columns)
+    }
+}
+
 /// The values that the next object's are stored as differences from.
 #[derive(Default)]
 struct Previous {
@@ -43,6 +55,15 @@ struct Previous {
     x: i64,
     y: i64,
     references: [i64; 3],
+}
+
+impl Previous {
+    #[inline(always)]
+    fn read_location(&mut self, shapes: &mut &[u8]) -> Option<Location> {
+        let x = read_difference(shapes, &mut self.x)? as i32;
+        let y = read_difference(shapes, &mut self.y)? as i32;
+        Some(Location { x, y })
+    }
 }
 
 impl PageContent for ObjectList {
@@ -102,19 +123,46 @@ impl PageContent for ObjectList {
         }
     }
 
-    fn decode(table: Table, mut bytes: &[u8]) -> Option<Self> {
+    fn decode(table: Table, bytes: &[u8]) -> Option<Self> {
         let kind = table.object_type()?;
-        let mut decoder = Decoder::default();
-        for column in decoder.columns.each() {
-            *column = take_counted(&mut bytes)?;
-        }
-        decoder.strings()?;
+        let mut decoder = Decoder::new(bytes)?;
         decoder.list.reserve(decoder.columns.ids.len());
         while !decoder.columns.ids.is_empty() {
-            decoder.object(kind)?;
+            let (id, location) = decoder.parts(kind)?;
+            decoder.finish(id, location)?;
         }
         Some(decoder.list)
     }
+}
+
+/// Those nodes of a page that have tags.
+pub(super) fn tagged_nodes(bytes: &[u8]) -> Option<ObjectList> {
+    let mut decoder = Decoder::new(bytes)?;
+    while !decoder.columns.tags.is_empty() && !decoder.columns.ids.is_empty() {
+        let tags_before = decoder.columns.tags.len();
+        let (id, location) = decoder.parts(ObjectType::Node)?;
+        if decoder.columns.tags.len() < tags_before {
+            decoder.finish(id, location)?;
+        }
+    }
+    Some(decoder.list)
+}
+
+/// The location of each of the sorted `nodes` in a page. It reads three columns, and only up to the last of them.
+pub(super) fn locations(bytes: &[u8], nodes: &[i64]) -> Option<Vec<Option<Location>>> {
+    let Columns { mut ids, mut heads, mut shapes, .. } = Columns::of(bytes)?;
+    let mut previous = Previous::default();
+    let mut locations = Vec::with_capacity(nodes.len());
+    while locations.len() < nodes.len() && !ids.is_empty() {
+        let id = read_difference(&mut ids, &mut previous.id)?;
+        let (_, unusual) = read_head(&mut heads)?;
+        let location = if unusual & UNLOCATED == 0 { Some(previous.read_location(&mut shapes)?) } else { None };
+        while let Some(&node) = nodes.get(locations.len()).filter(|&&node| key_of(node) <= key_of(id)) {
+            locations.push(location.filter(|_| node == id));
+        }
+    }
+    locations.resize(nodes.len(), None);
+    Some(locations)
 }
 
 struct Encoder<'a> {
@@ -163,7 +211,7 @@ impl<'a> Encoder<'a> {
         let new_time = time != self.previous.time;
         let tagged = !object.tag_ids().is_empty();
         let unlocated = id.kind == ObjectType::Node && object.location().is_none();
-        let unusual = u64::from(!meta.visible) | u64::from(unlocated) << 1;
+        let unusual = (u64::from(!meta.visible) * INVISIBLE) | (u64::from(unlocated) * UNLOCATED);
         let flags = (u64::from(new_changeset) * NEW_CHANGESET)
             | (u64::from(new_time) * NEW_TIME)
             | (u64::from(tagged) * TAGGED)
@@ -232,7 +280,13 @@ struct Decoder<'a> {
     user: u64,
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
+    fn new(bytes: &'a [u8]) -> Option<Self> {
+        let mut decoder = Self { columns: Columns::of(bytes)?, ..Self::default() };
+        decoder.strings()?;
+        Some(decoder)
+    }
+
     fn strings(&mut self) -> Option<()> {
         let mut text = str::from_utf8(self.columns.text).ok()?;
         while !self.columns.string_lengths.is_empty() {
@@ -249,13 +303,13 @@ impl Decoder<'_> {
         (number < self.list.string_count() as u64).then_some(StringId(number as u32))
     }
 
-    #[inline]
-    fn object(&mut self, kind: ObjectType) -> Option<()> {
+    /// Reads the next object. Its tags, nodes and members go into the list.
+    #[inline(always)]
+    fn parts(&mut self, kind: ObjectType) -> Option<(ObjectId, Option<Location>)> {
         let id = read_difference(&mut self.columns.ids, &mut self.previous.id)?;
-        let head = varint::read_small(&mut self.columns.heads)?;
-        let unusual = if head & UNUSUAL == 0 { 0 } else { varint::read_small(&mut self.columns.heads)? };
+        let (head, unusual) = read_head(&mut self.columns.heads)?;
         self.meta.version = (head >> FLAG_BITS) as u32;
-        self.meta.visible = unusual & 1 == 0;
+        self.meta.visible = unusual & INVISIBLE == 0;
         if head & NEW_CHANGESET != 0 {
             self.meta.changeset = read_difference(&mut self.columns.stamps, &mut self.previous.changeset)? as u32;
             self.meta.uid = varint::read(&mut self.columns.stamps)? as u32;
@@ -274,16 +328,17 @@ impl Decoder<'_> {
         }
         let mut location = None;
         match kind {
-            ObjectType::Node if unusual & 2 != 0 => {}
-            ObjectType::Node => {
-                let x = read_difference(&mut self.columns.shapes, &mut self.previous.x)? as i32;
-                let y = read_difference(&mut self.columns.shapes, &mut self.previous.y)? as i32;
-                location = Some(Location { x, y });
-            }
+            ObjectType::Node if unusual & UNLOCATED != 0 => {}
+            ObjectType::Node => location = Some(self.previous.read_location(&mut self.columns.shapes)?),
             ObjectType::Way => self.way_nodes()?,
             ObjectType::Relation => self.members()?,
         }
-        self.list.finish_object(ObjectId::new(kind, id), self.meta, self.string(self.user)?, location);
+        Some((ObjectId::new(kind, id), location))
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, id: ObjectId, location: Option<Location>) -> Option<()> {
+        self.list.finish_object(id, self.meta, self.string(self.user)?, location);
         Some(())
     }
 
@@ -305,6 +360,14 @@ impl Decoder<'_> {
         }
         Some(())
     }
+}
+
+/// An object's head, and what is unusual about it.
+#[inline(always)]
+fn read_head(heads: &mut &[u8]) -> Option<(u64, u64)> {
+    let head = varint::read_small(heads)?;
+    let unusual = if head & UNUSUAL == 0 { 0 } else { varint::read_small(heads)? };
+    Some((head, unusual))
 }
 
 #[inline(always)]

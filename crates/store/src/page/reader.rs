@@ -18,7 +18,7 @@ use crate::database::Database;
 use crate::revision::{self, Revision};
 
 /// The fewest pages that are worth handing to another thread.
-const PAGES_PER_JOB: usize = 8;
+pub(super) const PAGES_PER_JOB: usize = 8;
 
 /// An unpacked page.
 #[derive(Debug)]
@@ -45,6 +45,11 @@ impl StoredPage {
         self.unpack().map(|page| page.content).ok_or(*self.keys().start())
     }
 
+    /// Its frame, unless later changes have to be undone.
+    pub(super) fn unchanged(&self) -> Option<&Frame> {
+        self.undos.is_empty().then_some(&self.frame)
+    }
+
     fn unpack<C: PageContent>(&self) -> Option<Page<C>> {
         let keys = self.frame.keys.clone();
         let mut content = self.frame.unpack::<C>()?;
@@ -59,7 +64,7 @@ impl StoredPage {
     }
 }
 
-enum FoundPage<C> {
+pub(super) enum FoundPage<C> {
     Cached(Arc<Page<C>>),
     Stored(StoredPage),
 }
@@ -122,22 +127,8 @@ impl Pages {
     ) -> Result<()> {
         let mut next = 0;
         while next < count {
-            let mut found = Vec::new();
-            let mut shares = Vec::new();
-            self.database.snapshot(|| {
-                while next < count && found.len() < self.budget.batch() {
-                    let page = self.cached::<C>(table, key_at(next)).map(FoundPage::Cached);
-                    let page = page.map_or_else(|| self.stored(table, key_at(next)).map(FoundPage::Stored), Ok)?;
-                    let last = match &page {
-                        FoundPage::Cached(page) => *page.keys.end(),
-                        FoundPage::Stored(stored) => *stored.frame.keys.end(),
-                    };
-                    let end = (next + 1..count).find(|&at| key_at(at) > last).unwrap_or(count);
-                    found.push(page);
-                    shares.push(std::mem::replace(&mut next, end)..end);
-                }
-                Ok(())
-            })?;
+            let (found, shares): (Vec<_>, Vec<_>) =
+                self.find_batch(table, &mut next, count, &key_at)?.into_iter().unzip();
             let unpack = |found: &FoundPage<C>| match found {
                 FoundPage::Cached(page) => Some(Arc::clone(page)),
                 FoundPage::Stored(stored) => stored.unpack().map(Arc::new),
@@ -155,6 +146,33 @@ impl Pages {
             }
         }
         Ok(())
+    }
+
+    /// A batch of the pages for the keys from index `next` on, with the indexes of each. It moves `next` past them.
+    pub(super) fn find_batch<C: PageContent>(
+        &self,
+        table: Table,
+        next: &mut usize,
+        count: usize,
+        key_at: &impl Fn(usize) -> Key,
+    ) -> Result<Vec<(FoundPage<C>, Range<usize>)>> {
+        let mut found = Vec::new();
+        self.database.snapshot(|| {
+            while *next < count && found.len() < self.budget.batch() {
+                let page = match self.cached::<C>(table, key_at(*next)) {
+                    Some(page) => FoundPage::Cached(page),
+                    None => FoundPage::Stored(self.stored(table, key_at(*next))?),
+                };
+                let last = match &page {
+                    FoundPage::Cached(page) => *page.keys.end(),
+                    FoundPage::Stored(stored) => *stored.frame.keys.end(),
+                };
+                let end = (*next + 1..count).find(|&at| key_at(at) > last).unwrap_or(count);
+                found.push((page, std::mem::replace(next, end)..end));
+            }
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     /// The pages that answer for any of `keys`, in order. It ends after its first error.
@@ -182,12 +200,22 @@ impl Pages {
         table: Table,
         wanted_from: impl Fn(Key) -> Option<Key> + 'a,
     ) -> impl Iterator<Item = Result<C>> + 'a {
+        self.scan_with(table, wanted_from, StoredPage::content)
+    }
+
+    /// What `read` makes of each of those pages.
+    pub(super) fn scan_with<'a, C: Send + 'a>(
+        &'a self,
+        table: Table,
+        wanted_from: impl Fn(Key) -> Option<Key> + 'a,
+        read: fn(&StoredPage) -> Result<C, Key>,
+    ) -> impl Iterator<Item = Result<C>> + 'a {
         let mut batches = Some(self.scan_packed(table, wanted_from));
         let mut ready = Vec::new().into_iter();
         std::iter::from_fn(move || {
             while ready.len() == 0 {
                 let unpacked = batches.as_mut()?.next()?.and_then(|batch| {
-                    let contents = batch.par_iter().with_min_len(PAGES_PER_JOB).map(StoredPage::content);
+                    let contents = batch.par_iter().with_min_len(PAGES_PER_JOB).map(read);
                     contents.collect::<Result<Vec<C>, Key>>().map_err(|key| self.unreadable(table, key))
                 });
                 match unpacked {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use osmtide_model::{Body, Bounds, Object, ObjectId, ObjectType};
+use osmtide_model::{Body, Bounds, Location, Object, ObjectId, ObjectType};
 use osmtide_store::{Action, View};
 use osmtide_testkit::model::Snapshot;
 
@@ -78,6 +78,19 @@ fn bounds(snapshot: &Snapshot) -> BTreeMap<ObjectId, Bounds> {
     }
 }
 
+/// Checks the two ways in which a view takes only a part from pages of nodes.
+fn assert_skims(view: &View, snapshot: &Snapshot, nodes: &[i64], locations: &[Option<Location>]) {
+    // Only so many nodes at once are skimmed, and only in pages that are not in the cache.
+    let times = view.chunk_length().div_ceil(nodes.len().max(1));
+    let found = view.try_clone().unwrap().locations(&nodes.repeat(times)).unwrap();
+    assert!(found == locations.repeat(times), "the skimmed locations in {view:?}");
+
+    let is_due = |object: &Object| !object.tags.is_empty() || object.object_id().kind != ObjectType::Node;
+    let lists = Vec::from_iter(view.scan_past_bare_nodes().map(Result::unwrap));
+    let scanned = lists.iter().flat_map(|list| list.iter()).map(|object| object.to_object());
+    assert!(scanned.filter(is_due).eq(snapshot.objects().filter(|object| is_due(object)).cloned()), "{view:?}");
+}
+
 /// Checks every kind of question that a view answers.
 pub fn assert_view_equals(view: &View, snapshot: &Snapshot, random: &mut fastrand::Rng) {
     assert!(objects_of(view).unwrap().iter().eq(snapshot.objects()), "the objects of {view:?}");
@@ -100,7 +113,9 @@ pub fn assert_view_equals(view: &View, snapshot: &Snapshot, random: &mut fastran
     assert!(fetched.iter().flat_map(|list| list.iter()).map(|object| object.to_object()).eq(expected));
     let nodes: Vec<i64> = sample.iter().chain(&sample).map(|id| id.id).collect();
     let locations = nodes.iter().map(|&node| bounds.get(&ObjectId::node(node)).map(|point| point.min));
-    assert_eq!(view.locations(&nodes).unwrap(), Vec::from_iter(locations));
+    let locations = Vec::from_iter(locations);
+    assert_eq!(view.locations(&nodes).unwrap(), locations);
+    assert_skims(view, snapshot, &nodes, &locations);
 
     for object in sample.iter().filter_map(|id| snapshot.0.get(id)).take(10) {
         let Some((key, value)) = object.tags.first() else { continue };
