@@ -22,7 +22,7 @@ pub use extract::{
 #[cfg(feature = "parquet")]
 pub use features::GeoColumns;
 pub use features::{
-    Absences, Attribute, Export, Exported, Feature, FeatureChunk, FeatureFormat, FeatureRules, FeatureWriter,
+    Absences, Attribute, Export, Exported, Feature, FeatureChunk, FeatureFormat, FeatureRules, FeatureWriter, Findings,
     GeometryType, Layout, Parts, PartsLookup, UniqueId, for_each_batch, for_each_batch_with_lines, has_lines,
     is_feature,
 };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use osmtide_export::{Absences, Export, Exported, FeatureFormat, FeatureWriter, Layout};
+use osmtide_export::{Absences, Export, Exported, FeatureFormat, FeatureWriter, Findings, Layout};
 use osmtide_formats::{Content, Input, OrderCheck, Reader};
 use osmtide_model::merge::Keep;
 
@@ -95,21 +95,23 @@ impl Features {
         };
         let writer = FeatureWriter::new(create_sink(Some(output), overwrite)?, format, Layout::default())?;
         let mut count = counter(&self.progress, "features");
-        let (exported, _) = self.write(objects, writer, |features| count(features.len()))?;
+        let (exported, _) = self.write(objects, writer, |findings| count(findings.features))?;
         Ok(exported.total())
     }
 
-    /// `check` sees the features before they are written, and may refuse them.
+    /// `check` is told of the features before they are written, and may refuse them.
     pub(crate) fn write(
         &self,
         objects: Objects,
         mut writer: FeatureWriter,
-        mut check: impl FnMut(&[Feature<'_>]) -> Result<()>,
+        mut check: impl FnMut(&Findings) -> Result<()>,
     ) -> Result<(Exported, Absences)> {
-        let write = |features: &[Feature<'_>]| check(features).and_then(|()| writer.write(features));
         let absences = match objects {
-            Objects::View(view) => self.export.of_view(&view, write),
-            Objects::Lists(lists) => self.export.of_lists(lists, write),
+            Objects::View(view) => self.export.write_view(&view, &mut writer, check),
+            Objects::Lists(lists) => self.export.of_lists(lists, |features| {
+                check(&Findings::of(features))?;
+                writer.write(features)
+            }),
         }?;
         Ok((writer.finish()?, absences))
     }

@@ -1,5 +1,6 @@
 //! Objects together with their parts, a bounded amount at a time, so that geometry can be built on all cores.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use osmtide_geometry::{LineRelation, Outcome, build, build_lines};
@@ -107,8 +108,25 @@ pub(super) struct OwnedChunk {
 
 impl OwnedChunk {
     pub(super) fn lend(&self, each: impl FnOnce(FeatureChunk<'_>) -> Result<()>) -> Result<()> {
-        let objects = Vec::from_iter(self.indexes.iter().map(|&(list, at)| self.lists[list].get(at)));
+        let objects = Vec::from_iter(self.objects(0..self.indexes.len()));
         each(FeatureChunk { objects: &objects, parts: &self.parts })
+    }
+
+    pub(super) fn objects(&self, range: Range<usize>) -> impl Iterator<Item = ObjectRef<'_>> {
+        self.indexes[range].iter().map(|&(list, at)| self.lists[list].get(at))
+    }
+
+    pub(super) fn parts(&self) -> &Parts {
+        &self.parts
+    }
+
+    /// Cuts its objects into ranges of about this [`cost`].
+    pub(super) fn ranges(&self, most: usize) -> impl Iterator<Item = Range<usize>> {
+        let mut end = 0;
+        runs(&self.indexes, most, |&(list, at)| cost(self.lists[list].get(at))).map(move |run| {
+            end += run.len();
+            end - run.len()..end
+        })
     }
 }
 
@@ -148,11 +166,16 @@ pub(crate) fn cost(object: ObjectRef<'_>) -> usize {
 }
 
 /// Cuts `items` into runs whose parts fit in memory.
-pub(crate) fn affordable_runs<T>(mut items: &[T], cost: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+pub(crate) fn affordable_runs<T>(items: &[T], cost: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
+    runs(items, BATCH_COST, cost)
+}
+
+/// Each run ends with the item that takes its cost to `most`.
+fn runs<T>(mut items: &[T], most: usize, cost: impl Fn(&T) -> usize) -> impl Iterator<Item = &[T]> {
     std::iter::from_fn(move || {
         let mut spent = 0;
         let before_limit = |item: &&T| {
-            let room = spent < BATCH_COST;
+            let room = spent < most;
             spent += cost(item);
             room
         };

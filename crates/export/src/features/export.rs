@@ -95,7 +95,7 @@ impl FromStr for GeometryType {
 /// What an export noticed that explains why features are not there.
 #[derive(Clone, Debug, Default)]
 pub struct Absences {
-    objects: u64,
+    has_objects: bool,
     /// The objects that match the filter, wherever they are.
     matches: u64,
     /// The relations among those that have no geometry, and the first.
@@ -118,22 +118,33 @@ impl Absences {
 impl Export {
     /// Gives `each` the features of a view in order, broken ones included. A region costs the objects in its box.
     pub fn of_view(&self, view: &View, mut each: impl FnMut(&[Feature<'_>]) -> Result<()>) -> Result<Absences> {
-        let source = Dataset::View(view);
         let mut is_empty = true;
         let mut take = |chunk: FeatureChunk<'_>| {
             let features = self.features(chunk)?;
             is_empty &= !features.iter().any(|feature| matches!(feature.outcome, Outcome::Valid(_)));
             each(&features)
         };
-        // Another thread reads the next chunk meanwhile.
+        let absences = self.each_chunk(view, |chunk| chunk.lend(&mut take))?;
+        if is_empty { self.with_region_checked(view, absences) } else { Ok(absences) }
+    }
+
+    /// Gives `each` the chosen objects with their parts. Another thread reads ahead meanwhile.
+    pub(super) fn each_chunk(&self, view: &View, each: impl FnMut(OwnedChunk) -> Result<()>) -> Result<Absences> {
         let own_view = view.try_clone()?;
-        let mut absences = thread::scope(|scope| {
-            let (sender, chunks) = sync_channel(0);
-            let reader = scope.spawn(move || self.read(&own_view, &sender));
-            chunks.into_iter().try_for_each(|chunk| chunk.lend(&mut take))?;
+        // On the shared pool, each batch of its pages would wait until all work on the last chunk is done.
+        let pool = rayon::ThreadPoolBuilder::new().build().map_err(|error| Error::new(ErrorKind::Io, error))?;
+        thread::scope(|scope| {
+            let (sender, chunks) = sync_channel(1);
+            let reader = scope.spawn(move || pool.install(move || self.read(&own_view, &sender)));
+            chunks.into_iter().try_for_each(each)?;
             reader.join().unwrap_or_else(|panic| resume_unwind(panic))
-        })?;
-        if let Some(region) = self.region.as_ref().filter(|_| is_empty && !source.is_empty()) {
+        })
+    }
+
+    /// For a view that gave no valid feature.
+    pub(super) fn with_region_checked(&self, view: &View, mut absences: Absences) -> Result<Absences> {
+        let source = Dataset::View(view);
+        if let Some(region) = self.region.as_ref().filter(|_| !source.is_empty()) {
             absences.misplaced = why_misplaced(region, |bounds| source.has_data_near(bounds))?;
         }
         Ok(absences)
@@ -143,7 +154,11 @@ impl Export {
         let mut absences = Absences::default();
         let lists = match self.candidates(view)? {
             Some(ids) => fetch(view, ids.into_ids()),
-            None => Box::new(view.scan()),
+            None if self.untagged => Box::new(view.scan()),
+            None => {
+                absences.has_objects = !Dataset::View(view).is_empty();
+                Box::new(view.scan_past_bare_nodes())
+            }
         };
         let wanted = |object: ObjectRef<'_>| self.wants(object, &mut absences);
         let send =
@@ -204,7 +219,7 @@ impl Export {
     pub fn why_empty(&self, absences: &Absences) -> String {
         let unexplained = || match (&self.filter, &self.types, &self.region) {
             (Some(_), _, region) if absences.matches == 0 => why_unmatched(region.is_some()),
-            _ if absences.objects == 0 => NO_OBJECTS.to_owned(),
+            _ if !absences.has_objects => NO_OBJECTS.to_owned(),
             (_, Some(_), _) => "no feature has one of the types in --geometry-types".to_owned(),
             (_, _, Some(_)) => "no feature shares a point with the region".to_owned(),
             _ => "no node, way, multipolygon or boundary has tags; -n also exports those without".to_owned(),
@@ -214,7 +229,7 @@ impl Export {
 
     #[inline]
     fn wants(&self, object: ObjectRef<'_>, absences: &mut Absences) -> bool {
-        absences.objects += 1;
+        absences.has_objects = true;
         if let Some(filter) = &self.filter {
             if !filter.matches(object) {
                 return false;
@@ -255,14 +270,21 @@ impl Export {
     }
 
     fn features<'a>(&self, batch: FeatureChunk<'a>) -> Result<Vec<Feature<'a>>> {
-        let features = batch.map(|object, lookup| {
-            let mut features = [None, None];
-            for (feature, outcome) in features.iter_mut().zip(self.outcomes(object, lookup)?.into_iter().flatten()) {
-                *feature = self.keeps(object, &outcome, lookup)?.then_some(Feature { object, outcome });
-            }
-            Ok(features)
-        })?;
+        let features = batch.map(|object, lookup| self.features_of(object, lookup))?;
         Ok(features.into_iter().flatten().flatten().collect())
+    }
+
+    /// Those of an object's features that are kept.
+    pub(super) fn features_of<'a>(
+        &self,
+        object: ObjectRef<'a>,
+        lookup: &mut PartsLookup<'_>,
+    ) -> Result<[Option<Feature<'a>>; 2]> {
+        let mut features = [None, None];
+        for (feature, outcome) in features.iter_mut().zip(self.outcomes(object, lookup)?.into_iter().flatten()) {
+            *feature = self.keeps(object, &outcome, lookup)?.then_some(Feature { object, outcome });
+        }
+        Ok(features)
     }
 
     /// The one or two geometries of an object.

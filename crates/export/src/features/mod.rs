@@ -9,6 +9,7 @@ mod layout;
 mod located;
 mod parts;
 mod pg;
+mod pieces;
 mod shelves;
 mod writer;
 
@@ -18,4 +19,5 @@ pub use self::export::{Absences, Export, FeatureRules, GeometryType};
 pub use self::geoparquet::GeoColumns;
 pub use self::layout::{Attribute, Layout, UniqueId};
 pub use self::parts::{Parts, PartsLookup};
+pub use self::pieces::Findings;
 pub use self::writer::{Exported, FeatureFormat, FeatureWriter};

@@ -13,7 +13,8 @@ use serde::Serialize;
 
 #[cfg(feature = "parquet")]
 use super::geoparquet::GeoParquet;
-use super::layout::{Layout, Row};
+use super::layout::{Layout, Row, UniqueId};
+use super::pieces::TextPiece;
 use super::{geojson, pg};
 use crate::Feature;
 
@@ -22,7 +23,7 @@ const WARNINGS: u64 = 50;
 /// The features that one thread turns into text at a time.
 const TEXT_CHUNK: usize = 512;
 /// The bytes of a building in GeoJSON.
-const TYPICAL_TEXT: usize = 400;
+pub(super) const TYPICAL_TEXT: usize = 400;
 
 /// A format of features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +95,14 @@ impl Exported {
         }
     }
 
+    fn add(&mut self, piece: &TextPiece) {
+        self.points += piece.valid.points;
+        self.lines += piece.valid.lines;
+        self.multilines += piece.valid.multilines;
+        self.areas += piece.valid.areas;
+        piece.findings.broken.iter().for_each(|&(id, reason)| self.count_broken(id, reason));
+    }
+
     fn count_broken(&mut self, id: ObjectId, reason: Broken) {
         *self.broken.entry(reason.name()).or_default() += 1;
         if self.broken_total() <= WARNINGS {
@@ -122,14 +131,17 @@ pub struct FeatureWriter {
 }
 
 enum Encoder {
-    Text {
-        sink: Sink,
-        format: FeatureFormat,
-        rows: u64,
-        without_geometry: bool,
-    },
+    Text(TextOutput),
     #[cfg(feature = "parquet")]
     Table(Box<GeoParquet>),
+}
+
+struct TextOutput {
+    sink: Sink,
+    format: FeatureFormat,
+    rows: u64,
+    is_empty: bool,
+    without_geometry: bool,
 }
 
 impl FeatureWriter {
@@ -152,7 +164,7 @@ impl FeatureWriter {
             FeatureFormat::GeoParquet => Encoder::Table(Box::new(GeoParquet::new(sink, layout.metadata)?)),
             #[cfg(not(feature = "parquet"))]
             FeatureFormat::GeoParquet => return Err(Error::usage("this build has no Parquet")),
-            _ => Encoder::Text { sink, format, rows: 0, without_geometry: false },
+            _ => Encoder::Text(TextOutput { sink, format, rows: 0, is_empty: true, without_geometry: false }),
         };
         Ok(Self { encoder, layout, exported: Exported::default() })
     }
@@ -161,7 +173,7 @@ impl FeatureWriter {
     #[must_use]
     pub fn with_null_geometries(mut self) -> Self {
         match &mut self.encoder {
-            Encoder::Text { without_geometry, .. } => *without_geometry = true,
+            Encoder::Text(text) => text.without_geometry = true,
             #[cfg(feature = "parquet")]
             Encoder::Table(_) => {}
         }
@@ -172,33 +184,44 @@ impl FeatureWriter {
     pub fn write(&mut self, features: &[Feature<'_>]) -> Result<()> {
         features.iter().for_each(|feature| self.exported.count(feature));
         let layout = &self.layout;
-        let (sink, format, written, without_geometry) = match &mut self.encoder {
+        match &mut self.encoder {
+            Encoder::Text(text) => text.write_features(features, layout),
             #[cfg(feature = "parquet")]
-            Encoder::Table(table) => {
-                let mut valid = features.iter().filter_map(valid);
-                return valid.try_for_each(|(object, geometry)| table.write(object, geometry, layout));
-            }
-            Encoder::Text { sink, format, rows, without_geometry } => (sink, *format, rows, *without_geometry),
-        };
-        let shown = features.iter().filter(|feature| without_geometry || valid(feature).is_some());
-        let rows = Vec::from_iter(shown.zip(*written + 1..).map(|(feature, number)| Row {
-            object: feature.object,
-            geometry: valid(feature).map(|(_, geometry)| geometry),
-            number,
-        }));
-        *written += rows.len() as u64;
-        let texts: Vec<String> = rows.par_chunks(TEXT_CHUNK).map(|rows| text_of(rows, format, layout)).collect();
-        Ok(texts.iter().try_for_each(|text| sink.write_all(text.as_bytes()))?)
+            Encoder::Table(table) => features
+                .iter()
+                .filter_map(valid)
+                .try_for_each(|(object, geometry)| table.write(object, geometry, layout)),
+        }
+    }
+
+    /// What another thread needs to make its text, unless it is no text or needs each feature's place in it.
+    pub(super) fn text_form(&self) -> Option<(FeatureFormat, Layout)> {
+        let is_numbered = self.layout.unique_id == Some(UniqueId::Counter);
+        match &self.encoder {
+            Encoder::Text(text) if !is_numbered && !text.without_geometry => Some((text.format, self.layout.clone())),
+            _ => None,
+        }
+    }
+
+    /// Writes the next features, which are in its [`Self::text_form`].
+    pub(super) fn write_piece(&mut self, piece: &TextPiece) -> Result<()> {
+        self.exported.add(piece);
+        match &mut self.encoder {
+            Encoder::Text(text) => text.write(&piece.text),
+            #[cfg(feature = "parquet")]
+            Encoder::Table(_) => unreachable!("a table has no text form"),
+        }
+    }
+
+    /// What it has written so far.
+    pub(super) fn exported(&self) -> &Exported {
+        &self.exported
     }
 
     /// Completes the output.
     pub fn finish(self) -> Result<Exported> {
         match self.encoder {
-            Encoder::Text { mut sink, format: FeatureFormat::GeoJson, .. } => {
-                sink.write_all(b"\n]}\n")?;
-                sink.finish()?;
-            }
-            Encoder::Text { sink, .. } => sink.finish()?,
+            Encoder::Text(text) => text.finish()?,
             #[cfg(feature = "parquet")]
             Encoder::Table(table) => table.finish()?,
         }
@@ -211,24 +234,55 @@ impl FeatureWriter {
     }
 }
 
-fn text_of(rows: &[Row<'_>], format: FeatureFormat, layout: &Layout) -> String {
-    let mut text = String::with_capacity(rows.len() * TYPICAL_TEXT);
-    for &row in rows {
-        let (before, after) = match format {
-            FeatureFormat::GeoJson if row.number == 1 => ("\n", ""),
-            FeatureFormat::GeoJson => (",\n", ""),
-            FeatureFormat::GeoJsonRecords => ("\u{1e}", "\n"),
-            _ => ("", "\n"),
+impl TextOutput {
+    fn write_features(&mut self, features: &[Feature<'_>], layout: &Layout) -> Result<()> {
+        let shown = features.iter().filter(|feature| self.without_geometry || valid(feature).is_some());
+        let rows = Vec::from_iter(shown.zip(self.rows + 1..).map(|(feature, number)| Row {
+            object: feature.object,
+            geometry: valid(feature).map(|(_, geometry)| geometry),
+            number,
+        }));
+        self.rows += rows.len() as u64;
+        let format = self.format;
+        let text_of = |rows: &[Row<'_>]| {
+            let mut text = String::with_capacity(rows.len() * TYPICAL_TEXT);
+            rows.iter().for_each(|&row| write_row(&mut text, row, format, layout));
+            text
         };
-        text.push_str(before);
-        if format == FeatureFormat::Pg {
-            pg::write(&mut text, row, layout)
-        } else {
-            geojson::write(&mut text, row, layout)
-        }
-        text.push_str(after);
+        let texts: Vec<String> = rows.par_chunks(TEXT_CHUNK).map(text_of).collect();
+        texts.iter().try_for_each(|text| self.write(text))
     }
-    text
+
+    fn write(&mut self, mut text: &str) -> Result<()> {
+        if self.is_empty && self.format == FeatureFormat::GeoJson {
+            text = text.trim_start_matches(',');
+        }
+        self.is_empty &= text.is_empty();
+        Ok(self.sink.write_all(text.as_bytes())?)
+    }
+
+    fn finish(mut self) -> Result<()> {
+        if self.format == FeatureFormat::GeoJson {
+            self.sink.write_all(b"\n]}\n")?;
+        }
+        self.sink.finish()
+    }
+}
+
+/// In a collection each row starts with a comma, which the output takes from the first.
+pub(super) fn write_row(text: &mut String, row: Row<'_>, format: FeatureFormat, layout: &Layout) {
+    let (before, after) = match format {
+        FeatureFormat::GeoJson => (",\n", ""),
+        FeatureFormat::GeoJsonRecords => ("\u{1e}", "\n"),
+        _ => ("", "\n"),
+    };
+    text.push_str(before);
+    if format == FeatureFormat::Pg {
+        pg::write(text, row, layout)
+    } else {
+        geojson::write(text, row, layout)
+    }
+    text.push_str(after);
 }
 
 fn valid<'a>(feature: &'a Feature<'_>) -> Option<(ObjectRef<'a>, &'a Geometry)> {

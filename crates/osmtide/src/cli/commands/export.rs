@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use osmtide_export::{
-    Absences, Attribute, Export, Exported, Feature, FeatureFormat, FeatureRules, FeatureWriter, GeometryType, Layout,
+    Absences, Attribute, Export, Exported, FeatureFormat, FeatureRules, FeatureWriter, Findings, GeometryType, Layout,
     UniqueId,
 };
-use osmtide_geometry::Outcome;
 use osmtide_history::History;
 use osmtide_model::{Error, Progress, Result};
 use osmtide_store::{Point, Store};
@@ -149,7 +148,7 @@ impl Arguments {
         let objects = self.objects(&terminal.progress())?;
         let writer = FeatureWriter::new(self.output.sink()?, format, layout)?;
         let features = Features { export, progress: Progress::default() };
-        let (exported, absences) = features.write(objects, writer, |features| self.refuse_broken(features))?;
+        let (exported, absences) = features.write(objects, writer, |findings| self.refuse_broken(findings))?;
         self.warn_of_absences(&features.export, &exported, &absences);
         if terminal.json && self.output.path().is_some() {
             terminal.result(&exported, "")?;
@@ -157,18 +156,10 @@ impl Arguments {
         Ok(Answer::Done)
     }
 
-    fn refuse_broken(&self, features: &[Feature<'_>]) -> Result<()> {
-        for feature in features.iter().filter(|_| self.osmium.stop_on_error) {
-            if let Outcome::Broken(reason) = feature.outcome {
-                return Err(Error::input(format_args!(
-                    "{} is broken ({}): {reason}",
-                    feature.object.id(),
-                    reason.name()
-                ))
-                .with_hint("without -E a broken object is reported and left out"));
-            }
-        }
-        Ok(())
+    fn refuse_broken(&self, findings: &Findings) -> Result<()> {
+        let Some((id, reason)) = findings.broken.first().filter(|_| self.osmium.stop_on_error) else { return Ok(()) };
+        Err(Error::input(format_args!("{id} is broken ({}): {reason}", reason.name()))
+            .with_hint("without -E a broken object is reported and left out"))
     }
 
     fn warn_of_absences(&self, export: &Export, exported: &Exported, absences: &Absences) {
