@@ -64,6 +64,7 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>, launcher: Opti
     if let Some(launcher) = launcher {
         LAUNCHER.get_or_init(|| launcher);
     }
+    keep_freed_memory();
     let matches = Cli::with_examples().try_get_matches_from(arguments);
     let cli = matches
         .and_then(|matches| Cli::from_arg_matches(&matches))
@@ -77,6 +78,14 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>, launcher: Opti
             exit_code(&error)
         }
     }
+}
+
+/// Spares each block of a file the page faults of fresh memory, which take up to a sixth of a command's time.
+///
+/// glibc gives freed memory back at once, until it has seen a large block go. From then on each thread keeps up to twice
+/// as much. See `M_MMAP_THRESHOLD` in mallopt(3).
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 }
 
 fn launcher() -> io::Result<Vec<PathBuf>> {
