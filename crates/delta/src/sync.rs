@@ -21,7 +21,8 @@ use crate::{Table, TableContent};
 /// Without a given size, a first build of features aims at this many files, of sizes within these bounds.
 const FILES: u64 = 240;
 const LEAST_FILE_BYTES: u64 = 1_000_000;
-const MOST_FILE_BYTES: u64 = 32_000_000;
+/// A sync rewrites a file for each place that was edited, so larger ones would make its cost follow the table.
+const MOST_FILE_BYTES: u64 = 3_000_000;
 const EDIT_FILE_BYTES: u64 = 16_000_000;
 
 /// A table to keep.
