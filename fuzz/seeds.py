@@ -40,6 +40,9 @@ def main() -> None:
         "pair": [b"\0" * 6 + block for pbf in raw for block in blocks(pbf)],
         "o5m": [subprocess.check_output(["osmconvert", EXAMPLES / "town.osm", "--out-o5m"])],
         "ids": [b"n1 w2,r-3 4 # a comment\nway/5 https://www.openstreetmap.org/node/6"],
+        "words": [b"1h30m", b"2 weeks", b"1.5d", b"PT20M", b"rev:12", b"6999990", b"2025-01-01T12:00:00+01:00"],
+        # A collection with an SRID, of a point and of a polygon.
+        "ewkb": [struct.pack("<BIII BI2d BIII8d", 1, 0x20000007, 4326, 2, 1, 1, 9, 47, 1, 3, 1, 4, *range(6), 0, 1)],
         "xml": [gzip.decompress(DIFF.read_bytes()), town("osm")[:700].rpartition(b"\n")[0] + b"</osm>"],
         "opl": town("opl").splitlines(keepends=True),
         "state": [(EXAMPLES / "stream/state.txt").read_bytes()],

@@ -6,12 +6,18 @@ mod files;
 mod pair;
 mod splice;
 
+use std::time::Duration;
+
 use osmtide_formats::{Encoding, Format, Reader, StreamState, poly};
 use osmtide_geometry::Region;
-use osmtide_model::{Body, Meta, Object, ObjectType, TagFilter, parse_ids};
+use osmtide_model::{Body, Meta, Object, ObjectType, TagFilter, format_duration, parse_duration, parse_ids};
+use osmtide_store::Point;
 
 pub use crate::pair::pair;
 pub use crate::splice::block;
+
+/// Much longer durations are read in years, and not in days.
+const CENTURY: Duration = Duration::from_secs(36_500 * 86_400);
 
 /// A whole PBF.
 pub fn pbf(bytes: &[u8]) {
@@ -85,5 +91,23 @@ pub fn query(bytes: &[u8]) {
 pub fn page(bytes: &[u8]) {
     if let Some(page) = osmtide_store::recode_page(bytes) {
         assert_eq!(osmtide_store::recode_page(&page), Some(page));
+    }
+}
+
+/// A short value that a person types: a duration, a time or a point.
+pub fn words(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    if let Ok(duration) = parse_duration(&text) {
+        assert!(parse_duration(&format_duration(duration)).is_ok_and(|shown| shown <= duration) || duration > CENTURY);
+    }
+    if let Ok(point) = text.parse::<Point>() {
+        assert_eq!(point.to_string().parse::<Point>().unwrap(), point);
+    }
+}
+
+/// A geometry as PostGIS gives it back.
+pub fn ewkb(bytes: &[u8]) {
+    if let Some(geometry) = osmtide_style::recode_ewkb(bytes) {
+        assert!(osmtide_style::recode_ewkb(&geometry).is_some());
     }
 }

@@ -16,6 +16,7 @@ mod run;
 
 pub use definition::{Column, ColumnKind, Definition, IdColumns, IdIndex, IdKind, Index, IndexKey, Table};
 pub use expiry::{ExpireOutput, ExpiredTiles, Tile};
+pub use geometry::recode_ewkb;
 pub use lua::Sources;
 pub use rows::{Form, LeftOut, Row, Rows};
 pub use run::{Limits, Mode, Print, RowSink, Style, StyleRun};

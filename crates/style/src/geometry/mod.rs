@@ -14,6 +14,7 @@ use std::slice;
 pub(crate) use self::measure::Envelope;
 pub(crate) use self::mercator::HALF_WORLD;
 pub(crate) use self::validity::{encloses, segments_meet};
+pub use self::wkb::recode_ewkb;
 
 /// x and y.
 pub(crate) type Xy = [f64; 2];

@@ -6,6 +6,14 @@ const LITTLE_ENDIAN: u8 = 1;
 /// The bit of the type which says that an SRID follows.
 const HAS_SRID: u32 = 0x2000_0000;
 
+/// The way in for a fuzzer: reads a geometry, and writes it again unless it is empty.
+pub fn recode_ewkb(bytes: &[u8]) -> Option<Vec<u8>> {
+    let (shape, _) = Shape::read_ewkb(bytes)?;
+    let mut out = Vec::new();
+    shape.write_ewkb(shape.kind()?, Srid::Degrees, &mut out);
+    Some(out)
+}
+
 impl Shape {
     /// Writes a shape that is not null. A single one is wrapped if `kind` is its multiple.
     pub(crate) fn write_ewkb(&self, kind: Kind, srid: Srid, out: &mut Vec<u8>) {
