@@ -15,7 +15,13 @@ PBFHOGG_VERSION = "0.4.1"
 Word = str | int | Path
 
 # Without more threads osmium leaves a core idle. Streams are on loopback, which no proxy should see.
-ENVIRONMENT = os.environ | {"OSMIUM_POOL_THREADS": "2", "no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
+ENVIRONMENT = os.environ | {
+    "OSMIUM_POOL_THREADS": "2",
+    # Otherwise osmium drops its input from the system's cache, and only the job after it reads from the disk.
+    "OSMIUM_CLEAN_PAGE_CACHE_AFTER_READ": "no",
+    "no_proxy": "127.0.0.1",
+    "NO_PROXY": "127.0.0.1",
+}
 
 
 def note(text: str) -> None:
