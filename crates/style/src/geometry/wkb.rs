@@ -42,6 +42,7 @@ impl Shape {
         let kind = reader.kind()?;
         let mut members = Vec::new();
         let mut next = Some(kind);
+        let has_members = kind == kind.multi();
         while let Some(kind) = next {
             match kind {
                 Kind::Point => members.push(Self::Point(reader.point()?)),
@@ -49,7 +50,7 @@ impl Shape {
                 Kind::Polygon => members.push(Self::Polygon(reader.list(|reader| reader.list(WkbReader::point))?)),
                 _ => drop(reader.number()?),
             }
-            next = if reader.bytes.is_empty() { None } else { Some(reader.kind()?) };
+            next = if reader.bytes.is_empty() { None } else { Some(reader.kind().filter(|_| has_members)?) };
         }
         Some((Self::simplest(kind, members), reader.srid))
     }
@@ -102,5 +103,24 @@ impl WkbReader<'_> {
 
     fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         (0..self.number()?).map(|_| read(self)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_collection_may_go_on_after_its_first_shape() {
+        let line = Shape::Line(vec![[0.0, 0.0], [1.0, 1.0]]);
+        let mut bytes = Vec::new();
+        line.write_ewkb(Kind::Line, Srid::Degrees, &mut bytes);
+        assert_eq!(Shape::read_ewkb(&bytes), Some((line.clone(), 4326)));
+        assert_eq!(Shape::read_ewkb(&bytes.repeat(2)), None);
+
+        let lines = Shape::multi(Kind::MultiLine, vec![line.clone(), line]);
+        bytes.clear();
+        lines.write_ewkb(Kind::MultiLine, Srid::Degrees, &mut bytes);
+        assert_eq!(Shape::read_ewkb(&bytes), Some((lines, 4326)));
     }
 }
