@@ -152,18 +152,20 @@ impl Export {
 
     fn read(&self, view: &View, chunks: &SyncSender<OwnedChunk>) -> Result<Absences> {
         let mut absences = Absences::default();
-        let lists = match self.candidates(view)? {
+        let candidates = self.candidates(view)?;
+        let passes_bare_nodes = candidates.is_none() && !self.untagged;
+        let lists = match candidates {
             Some(ids) => fetch(view, ids.into_ids()),
-            None if self.untagged => Box::new(view.scan()),
-            None => {
-                absences.has_objects = !Dataset::View(view).is_empty();
-                Box::new(view.scan_past_bare_nodes())
-            }
+            None if passes_bare_nodes => Box::new(view.scan_past_bare_nodes()),
+            None => Box::new(view.scan()),
         };
         let wanted = |object: ObjectRef<'_>| self.wants(object, &mut absences);
         let send =
             |chunk| chunks.send(chunk).map_err(|_| Error::new(ErrorKind::Cancelled, "nobody takes the features"));
         read_chunks(view, lists, wanted, |object| self.has_geometry(object), send)?;
+        if passes_bare_nodes && !absences.has_objects {
+            absences.has_objects = !Dataset::View(view).is_empty();
+        }
         Ok(absences)
     }
 
