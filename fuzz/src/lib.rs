@@ -16,7 +16,7 @@ use osmtide_store::Point;
 pub use crate::pair::pair;
 pub use crate::splice::block;
 
-/// Much longer durations are read in years, and not in days.
+/// Only durations up to this must come back from their text.
 const CENTURY: Duration = Duration::from_secs(36_500 * 86_400);
 
 /// A whole PBF.
