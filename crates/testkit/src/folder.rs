@@ -8,6 +8,15 @@ use tempfile::TempDir;
 
 use crate::{Program, osmium_opl, write_with_osmium};
 
+/// The sorted names in any folder.
+#[track_caller]
+pub fn file_names(folder: impl AsRef<Path>) -> Vec<String> {
+    let entries = fs::read_dir(folder).unwrap();
+    let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    names.sort();
+    names
+}
+
 /// A temporary folder, whose map files osmium writes and reads.
 pub struct Folder(TempDir);
 
@@ -71,10 +80,7 @@ impl Folder {
 
     /// The sorted names in a folder below this one, or in `.`.
     pub fn files(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path(folder)).unwrap();
-        let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
-        names.sort();
-        names
+        file_names(self.path(folder))
     }
 
     /// osmtide with these arguments, in the folder.

@@ -20,7 +20,7 @@ mod world;
 
 pub use called::{Called, Failure, call};
 pub use daemon::{Daemon, Reply, eventually};
-pub use folder::Folder;
+pub use folder::{Folder, file_names};
 pub use http::{Fault, Proxy, Request, Server};
 pub use planet::Planet;
 pub use program::{
@@ -28,6 +28,6 @@ pub use program::{
     write_with_osmium,
 };
 pub use publisher::{Publisher, REGIONS};
-pub use scene::Scene;
+pub use scene::{Scene, shifted};
 pub use stream::Stream;
 pub use world::{Metadata, Quirks, World};

@@ -1,14 +1,17 @@
 //! The usual start of a test: a replica, its stream behind a server, and what each sequence must hold.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::PathBuf;
 
 use osmtide_model::{Object, Timestamp};
-use tempfile::TempDir;
 
 use crate::model::Snapshot;
-use crate::{Program, Quirks, Server, Stream, World, assert_same_lines, osmium_opl, write_with_osmium};
+use crate::{Folder, Program, Quirks, Server, Stream, World, assert_same_lines, osmium_opl, write_with_osmium};
+
+/// A time some seconds later, or earlier.
+pub fn shifted(time: Timestamp, seconds: i64) -> Timestamp {
+    Timestamp::from_seconds(time.seconds() + seconds).unwrap()
+}
 
 /// A temporary folder with [`Self::REPLICA`] at [`Self::BASE`], written by osmium, and `stream/`.
 pub struct Scene {
@@ -20,7 +23,7 @@ pub struct Scene {
     pub server: Server,
     states: BTreeMap<u32, (Timestamp, Snapshot)>,
     last_edit: Vec<Object>,
-    folder: TempDir,
+    folder: Folder,
 }
 
 impl Scene {
@@ -36,8 +39,8 @@ impl Scene {
 
     /// The world as the base, with this many diffs of about 20 records to apply.
     pub fn of(world: World, diffs: u32) -> Self {
-        let folder = TempDir::new().unwrap();
-        let stream = Stream::new(folder.path().join("stream"));
+        let folder = Folder::new();
+        let stream = Stream::new(folder.path("stream"));
         stream.publish(Self::BASE, world.now(), &[]);
         let states = [(Self::BASE, (world.now(), Snapshot::of(world.objects())))].into();
         let mut scene =
@@ -87,27 +90,24 @@ impl Scene {
 
     /// A path in the scene's folder.
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
+        self.folder.path(name)
     }
 
     /// The bytes of a file in the scene's folder.
     #[track_caller]
     pub fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.path(name)).unwrap()
+        self.folder.read(name)
     }
 
     /// Writes a file in the scene's folder.
     #[track_caller]
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::write(self.path(name), bytes).unwrap();
+        self.folder.write(name, bytes);
     }
 
     /// The sorted names in the scene's folder.
     pub fn files(&self) -> Vec<String> {
-        let entries = fs::read_dir(&self.folder).unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
+        self.folder.files(".")
     }
 
     /// The options with which `osmium cat` or `osmtide cat` write a sequence's position into a header.
@@ -130,7 +130,7 @@ impl Scene {
 
     /// osmtide with these arguments, in the scene's folder.
     pub fn osmtide(&self, words: &str) -> Program {
-        Program::osmtide(words).within(&self.folder)
+        self.folder.osmtide(words)
     }
 
     /// `osmtide update` on the replica, with these options and next to no back-off.
@@ -141,8 +141,13 @@ impl Scene {
     /// One `osmosis_replication_` field of a file's header as osmium reads it, or nothing.
     #[track_caller]
     pub fn header(&self, name: &str, field: &str) -> String {
-        let info = Program::osmium("fileinfo -j").arg(self.path(name)).succeeds().json();
-        info["header"]["option"][format!("osmosis_replication_{field}")].as_str().unwrap_or_default().to_owned()
+        self.folder.header(name, field).as_str().unwrap_or_default().to_owned()
+    }
+
+    /// The sequence in the replica's header.
+    #[track_caller]
+    pub fn sequence(&self) -> u32 {
+        self.header(Self::REPLICA, "sequence_number").parse().unwrap()
     }
 
     /// Checks, through osmium, that the replica's position and objects are those of a sequence.

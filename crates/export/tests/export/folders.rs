@@ -12,7 +12,7 @@ use osmtide_fixtures::Town;
 use osmtide_formats::{Disk, RealDisk};
 use osmtide_model::ErrorKind;
 use osmtide_store::{Retention, Store, SyncOptions, Synced};
-use osmtide_testkit::{Called, Program, call};
+use osmtide_testkit::{Called, Program, call, file_names};
 
 use crate::support::{Views, at_zoom, read, view_at};
 
@@ -38,10 +38,7 @@ fn follow_store(store: &Path, folder: &Path, report: Report, until: Option<u32>)
 }
 
 fn files(town: &Town, folder: &str) -> Vec<String> {
-    let names = fs::read_dir(town.path(folder)).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut names = Vec::from_iter(names.filter(|name| name != ".state.json"));
-    names.sort();
-    names
+    file_names(town.path(folder)).into_iter().filter(|name| name != ".state.json").collect()
 }
 
 #[test]

@@ -9,6 +9,7 @@ use osmtide_testkit::model::History;
 use osmtide_testkit::{Folder, Quirks, Scene, World, assert_same_lines, write_with_osmium};
 use serde_json::{Value, json};
 
+use crate::samples::WAY;
 use crate::support::{HISTORY_FILE, history_in_blocks, read_log};
 
 /// The entries of one object, serialised.
@@ -64,12 +65,6 @@ fn a_node_has_the_same_changes_however_the_blocks_fall() {
         assert_eq!(column(&entries, "location"), locations);
     }
 }
-
-const WAY: &str = "
-    n1 v1 t2001 x1 y1 \n n1 v2 t2002 Tonly=tags x1 y1 \n n1 v3 t2003 c5 i7 uann x2 y1 \n n1 v4 t2007 x3 y1
-    n2 v1 t2001 x1 y2 \n n2 v2 t2003 c5 i7 uann x9 y9 \n n2 v3 t2003 c5 i7 uann x2 y2 \n n2 v4 t2005 x3 y2
-    n2 v5 dD t2008 \n n2 v6 t2010 x4 y2 \n n3 v1 t2005 x1 y3
-    w1 v1 t2001 Nn1,n2,n1 \n w1 v2 t2005 Nn2,n3 \n w1 v3 dD t2009";
 
 #[test]
 fn a_way_has_the_moves_of_its_nodes_in_small_blocks_and_in_text() {

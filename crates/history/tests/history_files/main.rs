@@ -4,6 +4,7 @@ mod guards;
 mod log;
 mod random;
 mod real;
+mod samples;
 mod snapshots;
 mod stats;
 mod support;

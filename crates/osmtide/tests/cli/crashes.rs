@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use osmtide_testkit::{Program, Quirks, Scene, World};
 
-use crate::{LEDGER, REPLICA, assert_ledger_lists, assert_no_temporary_files, sequence_of};
+use crate::{LEDGER, REPLICA, assert_ledger_lists, assert_no_temporary_files};
 
 fn restart_from_the_base(scene: &Scene) {
     scene.write_replica(Scene::BASE);
@@ -31,14 +31,14 @@ fn a_kill_at_any_moment_leaves_a_whole_replica() {
     for _ in 0..12 {
         restart_from_the_base(&scene);
         for _ in 0..3 {
-            let before = sequence_of(&scene);
+            let before = scene.sequence();
             let run = scene.update("--batch-memory 0").spawn();
             thread::sleep(whole_run.mul_f64(rng.f64().powi(2) / 2.0));
             let outcome = run.kill();
             assert!(matches!(outcome.code, None | Some(0)), "{outcome:?}");
             kills += usize::from(outcome.code.is_none());
-            assert!(sequence_of(&scene) >= before);
-            scene.assert_at(sequence_of(&scene));
+            assert!(scene.sequence() >= before);
+            scene.assert_at(scene.sequence());
         }
         assert_carries_on(&scene);
     }
@@ -55,8 +55,8 @@ fn a_failing_write_leaves_a_whole_replica() {
         let script = format!(r#"trap "" XFSZ; ulimit -f {blocks_of_512_bytes}; exec "$@""#);
         let limited = Program::new("sh").arg("-c").arg(script).arg("sh").arg(Program::osmtide_path());
         limited.args("update --batch-memory 0").arg(scene.path(REPLICA)).exits(2).says("too large");
-        reached.push(sequence_of(&scene));
-        scene.assert_at(sequence_of(&scene));
+        reached.push(scene.sequence());
+        scene.assert_at(scene.sequence());
         assert_no_temporary_files(&scene);
         assert_carries_on(&scene);
         restart_from_the_base(&scene);

@@ -16,7 +16,6 @@ mod status;
 mod transport;
 mod update;
 
-use osmtide_model::Timestamp;
 use osmtide_testkit::Scene;
 use serde_json::Value;
 
@@ -50,13 +49,4 @@ fn assert_refused(scene: &Scene, options: &str, code: i32) -> osmtide_testkit::O
 #[track_caller]
 fn assert_no_temporary_files(scene: &Scene) {
     assert!(!scene.files().iter().any(|name| name.ends_with(".tmp")), "{:?}", scene.files());
-}
-
-/// The sequence in the replica's header.
-fn sequence_of(scene: &Scene) -> u32 {
-    scene.header(REPLICA, "sequence_number").parse().unwrap()
-}
-
-fn shifted(time: Timestamp, seconds: i64) -> Timestamp {
-    Timestamp::from_seconds(time.seconds() + seconds).unwrap()
 }

@@ -1,7 +1,7 @@
 //! What the program says of a replica's position, and the flags that set it.
 
-use osmtide_testkit::Scene;
 use osmtide_testkit::stream::{diff_path, state_path};
+use osmtide_testkit::{Scene, shifted};
 
 use crate::{REPLICA, assert_ledger_lists, assert_refused};
 
@@ -51,7 +51,7 @@ fn another_regions_stream_does_not_fit_and_a_mirror_has_expired() {
         let stream = osmtide_testkit::Stream::new(scene.path(name));
         let diff = format!("<osmChange version='0.6'><create><node id='1' version='1' {node}/></create></osmChange>");
         for step in 0..5 {
-            stream.publish(first + step, crate::shifted(scene.time(100), 60 * (minutes_later + i64::from(step))), &[]);
+            stream.publish(first + step, shifted(scene.time(100), 60 * (minutes_later + i64::from(step))), &[]);
             stream.write(&osmtide_testkit::stream::diff_path(first + step), osmtide_testkit::stream::gzip(&diff));
         }
         format!("--server {name}")

@@ -2,9 +2,7 @@
 
 use osmtide_model::Timestamp;
 use osmtide_testkit::stream::state_path;
-use osmtide_testkit::{Fault, Program, Scene};
-
-use crate::shifted;
+use osmtide_testkit::{Fault, Program, Scene, shifted};
 
 fn sequence(scene: &Scene, time: Timestamp) -> Program {
     scene.osmtide("sequence --retry-wait 1ms --server").arg(scene.server.url()).arg(time.to_string())

@@ -4,9 +4,9 @@ use std::time::SystemTime;
 
 use osmtide_model::Timestamp;
 use osmtide_testkit::stream::{ROOT_STATE, diff_path};
-use osmtide_testkit::{Fault, Scene, Server};
+use osmtide_testkit::{Fault, Scene, Server, shifted};
 
-use crate::{REPLICA, shifted};
+use crate::REPLICA;
 
 #[test]
 fn it_reports_position_head_and_lag_and_writes_nothing() {

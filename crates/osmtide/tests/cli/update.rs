@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use osmtide_model::Timestamp;
 use osmtide_testkit::{Scene, print};
 
-use crate::{REPLICA, assert_refused, ledger_entries, sequence_of};
+use crate::{REPLICA, assert_refused, ledger_entries};
 
 /// Diff 102 takes a node three versions on.
 fn scene_with_a_jump() -> Scene {
@@ -65,7 +65,7 @@ fn size_counts_unpacked_megabytes() {
     let sizes: Vec<usize> = (0..10).map(|_| print::osm_change(&scene.publish(100)).len()).collect();
     let three_and_a_half = sizes[..3].iter().sum::<usize>() + sizes[3] / 2;
     scene.update(&format!("--size {}", three_and_a_half as f64 / 1e6)).exits(1);
-    assert!((103..=104).contains(&sequence_of(&scene)));
+    assert!((103..=104).contains(&scene.sequence()));
     scene.update("--size 100").succeeds();
     scene.assert_at(110);
 }

@@ -3,6 +3,8 @@
 use osmtide_testkit::{Folder, assert_same_lines};
 use serde_json::{Value, json};
 
+use crate::samples::WAY;
+
 #[track_caller]
 fn assert_log(folder: &Folder, ids: &str, expected: &str) {
     let log = folder.osmtide(&format!("log h.osh.pbf {ids}")).succeeds().stdout;
@@ -30,12 +32,6 @@ n1 v6 2004 undeleted by uid 8
 ";
     assert_log(&Folder::with_history(opl), "n1", expected);
 }
-
-const WAY: &str = "
-    n1 v1 t2001 x1 y1 \n n1 v2 t2002 Tonly=tags x1 y1 \n n1 v3 t2003 c5 i7 uann x2 y1 \n n1 v4 t2007 x3 y1
-    n2 v1 t2001 x1 y2 \n n2 v2 t2003 c5 i7 uann x9 y9 \n n2 v3 t2003 c5 i7 uann x2 y2 \n n2 v4 t2005 x3 y2
-    n2 v5 dD t2008 \n n2 v6 t2010 x4 y2 \n n3 v1 t2005 x1 y3
-    w1 v1 t2001 Nn1,n2,n1 \n w1 v2 t2005 Nn2,n3 \n w1 v3 dD t2009";
 
 #[test]
 fn a_way_shows_the_moves_of_its_nodes_while_they_are_its_nodes() {

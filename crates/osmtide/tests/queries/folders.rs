@@ -3,6 +3,7 @@
 use std::fs;
 
 use osmtide_export::{Report, ReportFolder};
+use osmtide_testkit::file_names;
 
 use crate::support::Site;
 
@@ -13,10 +14,7 @@ fn site() -> Site {
 }
 
 fn files(site: &Site, folder: &str) -> Vec<String> {
-    let names = fs::read_dir(site.path(folder)).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut names = Vec::from_iter(names.filter(|name| name != ".state.json"));
-    names.sort();
-    names
+    file_names(site.path(folder)).into_iter().filter(|name| name != ".state.json").collect()
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 use osmtide_formats::{Header, Output, Writer};
 use osmtide_model::{Position, Sequence, StreamUrl};
-use osmtide_testkit::{Quirks, Scene, World};
+use osmtide_testkit::{Quirks, Scene, World, shifted};
 
-use crate::{REPLICA, assert_ledger_lists, edited_node, sequence_of, shifted, update};
+use crate::{REPLICA, assert_ledger_lists, edited_node, update};
 
 /// Writes the base anew, in so many blocks that a diff touches only some.
 fn write_base_in_small_blocks(scene: &Scene) {
@@ -33,8 +33,8 @@ fn assert_any_batching_equals_the_model(seed: u64, quirks: Quirks) {
     write_base_in_small_blocks(&scene);
     scene.assert_at(Scene::BASE);
 
-    while sequence_of(&scene) < scene.head() {
-        let until = scene.head().min(sequence_of(&scene) + rng.choice([1, 2, 5, 24]).unwrap());
+    while scene.sequence() < scene.head() {
+        let until = scene.head().min(scene.sequence() + rng.choice([1, 2, 5, 24]).unwrap());
         let memory = rng.choice([0, 5_242, 31_457, 100 << 20]).unwrap();
         update(&scene).until(until).batch_memory(memory).succeeds();
         scene.assert_at(until);

@@ -8,7 +8,7 @@ use osmtide_testkit::stream::{ROOT_STATE, diff_path, gzip, state_path, state_tex
 use osmtide_testkit::{Fault, Scene, Server, print};
 
 use crate::run::Run;
-use crate::{assert_ledger_lists, edited_node, sequence_of, update};
+use crate::{assert_ledger_lists, edited_node, update};
 
 /// Faults that can strike any file, each with the error that it ends in.
 fn transport_faults() -> Vec<(Fault, ErrorKind)> {
@@ -188,8 +188,8 @@ fn a_commit_is_only_at_a_sequence_whose_state_was_read() {
         let scene = Scene::new(5);
         scene.server.fail_always(&state_path(104), fault);
         update(&scene).until(104).fails(kind).says(104);
-        assert!(sequence_of(&scene) < 104);
-        scene.assert_at(sequence_of(&scene));
+        assert!(scene.sequence() < 104);
+        scene.assert_at(scene.sequence());
     }
 }
 

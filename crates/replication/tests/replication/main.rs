@@ -90,19 +90,10 @@ fn assert_ledger_lists(scene: &Scene, sequences: impl IntoIterator<Item = u32>) 
     assert_eq!(listed, Vec::from_iter(sequences));
 }
 
-/// The sequence in the replica's header.
-fn sequence_of(scene: &Scene) -> u32 {
-    scene.header(REPLICA, "sequence_number").parse().unwrap()
-}
-
 /// The first node at the stream's head, retagged, with its version raised by `step`.
 fn edited_node(scene: &Scene, step: u32) -> Object {
     let mut node = scene.snapshot(scene.head()).objects().next().unwrap().clone();
     node.meta.version += step;
     node.tags = vec![("name".to_owned(), "Edited".to_owned())];
     node
-}
-
-fn shifted(time: Timestamp, seconds: i64) -> Timestamp {
-    Timestamp::from_seconds(time.seconds() + seconds).unwrap()
 }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use osmtide_model::{ErrorKind, Timestamp};
 use osmtide_testkit::stream::diff_path;
-use osmtide_testkit::{Quirks, Scene, World};
+use osmtide_testkit::{Quirks, Scene, World, shifted};
 
-use crate::{REPLICA, assert_ledger_lists, sequence_of, shifted, update};
+use crate::{REPLICA, assert_ledger_lists, update};
 
 /// Diffs 101 to 120, of which nine make the default margin of three hours.
 fn slow_scene() -> Scene {
@@ -58,8 +58,8 @@ fn the_overlap_ignores_size_and_strict() {
     let scene = slow_scene();
     stamp_only(&scene, 115, scene.time(115));
     update(&scene).size(1).strict().stops_early();
-    assert!((115..=116).contains(&sequence_of(&scene)));
-    scene.assert_at(sequence_of(&scene));
+    assert!((115..=116).contains(&scene.sequence()));
+    scene.assert_at(scene.sequence());
 }
 
 #[test]

@@ -5,9 +5,9 @@ use osmtide_model::{ErrorKind, Sequence};
 use osmtide_replication::ledger::Event;
 use osmtide_replication::{Status, Stream};
 use osmtide_testkit::stream::{diff_path, state_path};
-use osmtide_testkit::{Quirks, Scene, Server, World, call};
+use osmtide_testkit::{Quirks, Scene, Server, World, call, shifted};
 
-use crate::{LEDGER, REPLICA, count_in_ledger, impatient, ledgered_diffs, sequence_at, shifted, update};
+use crate::{LEDGER, REPLICA, count_in_ledger, impatient, ledgered_diffs, sequence_at, update};
 
 fn ledger_mentions(scene: &Scene, word: &str) -> bool {
     String::from_utf8(scene.read(LEDGER)).unwrap().contains(word)

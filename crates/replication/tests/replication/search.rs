@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use osmtide_model::{ErrorKind, Timestamp};
 use osmtide_testkit::stream::state_path;
-use osmtide_testkit::{Called, Fault, Folder, Server, Stream};
+use osmtide_testkit::{Called, Fault, Folder, Server, Stream, shifted};
 
-use crate::{sequence_at, shifted};
+use crate::sequence_at;
 
 /// A stream of states alone, each given in seconds after a fixed start.
 struct States {

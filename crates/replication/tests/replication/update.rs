@@ -4,10 +4,10 @@ use osmtide_model::ErrorKind;
 use osmtide_replication::Ending;
 use osmtide_replication::ledger::Event;
 use osmtide_testkit::stream::diff_path;
-use osmtide_testkit::{Scene, print};
+use osmtide_testkit::{Scene, print, shifted};
 
 use crate::run::Run;
-use crate::{LEDGER, assert_ledger_lists, count_in_ledger, edited_node, sequence_of, shifted, update, verify};
+use crate::{LEDGER, assert_ledger_lists, count_in_ledger, edited_node, update, verify};
 
 /// Diff 102 takes a node three versions on.
 fn scene_with_a_jump() -> Scene {
@@ -36,7 +36,7 @@ fn until_takes_a_sequence_or_a_time() {
 fn until_beyond_the_head_is_not_yet_possible() {
     let scene = Scene::new(2);
     update(&scene).until(103).fails(ErrorKind::StreamBehind).says(103);
-    scene.assert_at(sequence_of(&scene));
+    scene.assert_at(scene.sequence());
 }
 
 #[test]
